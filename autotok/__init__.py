@@ -1,0 +1,3 @@
+"""A standalone AutoTokenizer."""
+
+__version__ = "0.1.0"
