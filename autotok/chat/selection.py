@@ -1,0 +1,36 @@
+"""Chooses among a tokenizer's chat templates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from autotok.chat.turns import is_turn_template
+from autotok.errors import ChatTemplateError
+
+Template = str | Mapping[str, Any]
+
+
+def select_template(templates: Template | None, requested: str | None, *, has_tools: bool) -> Template:
+    """The requested name or text; else "tool_use" when there are tools; else "default" or the only template."""
+    if isinstance(templates, Mapping) and templates and not is_turn_template(templates):
+        return _select_named(templates, requested, has_tools)
+    if requested is not None and (requested != "default" or not templates):
+        return requested
+    if templates is None or templates == {}:
+        raise ChatTemplateError(
+            "This tokenizer has no chat template. "
+            "Load the model's chat or instruct variant, set `tokenizer.chat_template`, or pass `chat_template`."
+        )
+    return templates
+
+
+def _select_named(templates: Mapping[str, Template], requested: str | None, has_tools: bool) -> Template:
+    if requested is None:
+        requested = "tool_use" if has_tools and "tool_use" in templates else "default"
+    if not isinstance(requested, str) or (requested not in templates and "{" in requested):
+        return requested
+    if requested not in templates:
+        raise ChatTemplateError(
+            f"This tokenizer has no chat template named {requested!r}. "
+            f"Pass one of {sorted(templates)}, or a template's text, as `chat_template`."
+        )
+    return templates[requested]
