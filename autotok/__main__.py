@@ -1,0 +1,5 @@
+import sys
+
+from autotok.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Config files, validated and merged into plain settings."""

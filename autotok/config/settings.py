@@ -1,0 +1,119 @@
+"""One dict of settings from a folder's config files and the caller's arguments."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from autotok import cache
+from autotok.errors import ConfigError
+from autotok.files import folder as names
+from autotok.files.folder import Folder
+from autotok.files.source import Source
+from autotok.tokens import token_fields
+
+Settings = dict[str, Any]
+
+
+def read_settings(folder: Folder) -> Settings:
+    """tokenizer_config.json, completed by the other config files and the chat templates."""
+    settings = _validated(folder, names.TOKENIZER_CONFIG, "TokenizerConfig")
+    special = _validated(folder, names.SPECIAL_TOKENS_MAP, "SpecialTokensMap")
+    if "added_tokens_decoder" in settings:
+        settings = special | settings
+    else:
+        lists = [part.get("additional_special_tokens") or [] for part in (settings, special)]
+        settings |= special
+        if any(lists):
+            settings["additional_special_tokens"] = lists[0] + lists[1]
+    if added := _validated(folder, names.ADDED_TOKENS, "AddedTokens"):
+        settings["added_tokens_encoder"] = added
+    if template := _chat_template(folder, settings.get("chat_template")):
+        settings["chat_template"] = template
+    return settings
+
+
+def read_model_config(folder: Folder) -> Settings:
+    """The keys of config.json or model_config.json that say what kind of model this is."""
+    found: Settings = {}
+    for name in names.MODEL_CONFIGS:
+        for source in folder.configs(name):
+            found = source.json(ConfigError) | found
+    architectures = found.get("architectures")
+    kinds = {key: found[key] for key in ("tokenizer_class", "init_class", "model_type") if _is_name(found.get(key))}
+    return kinds | {"architectures": list(filter(_is_name, architectures)) if isinstance(architectures, list) else []}
+
+
+def check_arguments(arguments: Mapping[str, Any]) -> Settings:
+    """Keyword arguments, validated as a config would be."""
+    if not arguments:
+        return {}
+    from autotok.config import schema
+
+    plain = {name: _plain(value) for name, value in arguments.items()}
+    known = {name: value for name, value in plain.items() if name in schema.TokenizerConfig.model_fields}
+    return _one_spelling(plain | schema.validate(schema.TokenizerConfig, known, "keyword arguments"))
+
+
+def _validated(folder: Folder, name: str, model: str) -> Settings:
+    def validate(source: Source) -> Settings:
+        from autotok.config import schema  # pydantic is slow to import, so a validated file is remembered
+
+        values = source.json(ConfigError)
+        source.check_depth(values)
+        checked = schema.validate(getattr(schema, model), values, source.name)
+        return checked if name == names.ADDED_TOKENS else _one_spelling(checked)
+
+    for source in folder.configs(name):
+        return dict(cache.remember_json(model, source.digest, lambda: validate(source)))  # noqa: B023
+    return {}
+
+
+def _one_spelling(settings: Settings) -> Settings:
+    """Fold the spellings of other versions into ours."""
+    settings = dict(settings)
+    if (length := settings.pop("max_len", None)) and not settings.get("model_max_length"):
+        settings["model_max_length"] = length
+    for key in ("model_specific_special_tokens", "extra_special_tokens"):
+        extra = settings.pop(key, None) or {}
+        if isinstance(extra, list):
+            settings["additional_special_tokens"] = (settings.get("additional_special_tokens") or []) + extra
+        elif extra:
+            settings["extra_roles"] = [*settings.get("extra_roles", ()), *extra]
+            settings = extra | settings
+    if isinstance(settings.get("chat_template"), list):
+        settings["chat_template"] = {entry["name"]: entry["template"] for entry in settings["chat_template"]}
+    return settings
+
+
+def _chat_template(folder: Folder, inline: object) -> object:
+    named: dict[str, Any] = {}
+    for source in folder.configs(names.CHAT_TEMPLATE):
+        named["default"] = source.text() if source.raw else ""
+    for source in folder.configs(f"{names.NAMED_TEMPLATES}/*.jinja"):
+        named[os.path.basename(source.name).removesuffix(".jinja")] = source.text()
+    if named:
+        if inline and "default" not in named:
+            named = (inline if isinstance(inline, dict) else {"default": inline}) | named
+        return named["default"] if list(named) == ["default"] else named
+    for source in [] if inline else folder.configs(names.CHAT_TEMPLATE_JSON):
+        from autotok.config import schema
+
+        content = source.json(ConfigError)
+        content = {"chat_template": content} if content.keys() & names.PADDLE_TEMPLATE_KEYS else content
+        return _one_spelling(schema.validate(schema.TokenizerConfig, content, source.name)).get("chat_template")
+    return inline
+
+
+def _plain(value: object) -> object:
+    """`value` with AddedToken objects spelled as in a config."""
+    if type(value).__name__ == "AddedToken":
+        return token_fields(value)
+    if type(value) is dict:
+        return {key: _plain(item) for key, item in value.items()}
+    if type(value) is list or type(value) is tuple:
+        return type(value)(map(_plain, value))
+    return value
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and bool(value)

@@ -1,0 +1,77 @@
+"""Byte-pair encoding: the one merge loop."""
+
+from collections.abc import Iterable, Mapping
+from heapq import heapify, heappop, heappush
+
+from autotok.engine.wordmodel import Cut, WordModel
+from autotok.memo import lazy
+from autotok.pipeline.bytes import BYTE_TOKENS
+
+# A pair of ids, packed into one number, to the merge's rank and the id of its result.
+MergeTable = dict[int, tuple[int, int]]
+PAIR = 2**24
+
+
+def merge_table(ids: Mapping[str, int], merges: Iterable[tuple[str, str]], prefix: str = "") -> MergeTable:
+    cut = len(prefix)
+    return {ids[left] * PAIR + ids[right]: (rank, ids[left + right[cut:]]) for rank, (left, right) in enumerate(merges)}
+
+
+def merge(symbols: list[int], table: MergeTable) -> int:
+    """Merge in place, best rank first and leftmost among equals, and give the rank of the last merge.
+
+    A merged symbol stands at its first position; the others become -1.
+    """
+    count, last = len(symbols), -1
+    following, preceding = list(range(1, count + 1)), list(range(-1, count))
+    heap = [(*found, at) for at in range(count - 1) if (found := table.get(symbols[at] * PAIR + symbols[at + 1]))]
+    heapify(heap)
+    while heap:
+        rank, result, at = heappop(heap)
+        right = following[at]
+        if right == count or symbols[at] < 0 or table.get(symbols[at] * PAIR + symbols[right]) != (rank, result):
+            continue  # an earlier merge took one of the two
+        symbols[at], symbols[right], last = result, -1, rank
+        following[at] = after = following[right]
+        preceding[after] = at
+        before = preceding[at]
+        if before >= 0 and (found := table.get(symbols[before] * PAIR + result)):
+            heappush(heap, (*found, before))
+        if after < count and (found := table.get(result * PAIR + symbols[after])):
+            heappush(heap, (*found, at))
+    return last
+
+
+class BPE(WordModel):
+    @lazy
+    def table(self) -> MergeTable:
+        return merge_table(self.ids, self.model.stage["merges"], self.options["continuing_subword_prefix"] or "")
+
+    def cut(self, word: str) -> list[Cut]:
+        if self.options["ignore_merges"] and word in self.ids:
+            return [(self.ids[word], 0, len(word))]
+        letters = self._letters(word)
+        symbols = [token_id for token_id, _, _ in letters]
+        merge(symbols, self.table)
+        cuts: list[Cut] = []
+        for symbol, (_, start, end) in zip(symbols, letters, strict=True):
+            cuts.append((symbol, start, end) if symbol >= 0 else (*cuts.pop()[:2], end))
+        return cuts
+
+    def _letters(self, word: str) -> list[Cut]:
+        ids, options = self.ids, self.options
+        prefix, suffix = options["continuing_subword_prefix"] or "", options["end_of_word_suffix"] or ""
+        names = [word[0], *(prefix + letter for letter in word[1:])] if prefix else list(word)
+        names[-1] += suffix
+        letters: list[Cut] = []
+        unknown_until = -1
+        for at, name in enumerate(names):
+            if name in ids:
+                letters.append((ids[name], at, at + 1))
+            elif options["byte_fallback"] and all(BYTE_TOKENS[byte] in ids for byte in name.encode()):
+                letters += [(ids[BYTE_TOKENS[byte]], at, at + 1) for byte in name.encode()]
+            elif options["unk_token"] is not None:
+                start = letters.pop()[1] if options["fuse_unk"] and unknown_until == at else at
+                letters.append((self.unknown(word), start, at + 1))
+                unknown_until = at + 1
+        return letters

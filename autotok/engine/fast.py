@@ -1,0 +1,87 @@
+"""The engine that runs on the tokenizers package, 0.22 to 1.x."""
+
+from contextlib import suppress
+from typing import Any
+
+from autotok.engine.native import Attempt
+from autotok.engine.slow import SlowEngine, without_surrogates
+from autotok.formats.tokenizer_json import write_tokenizer_json
+from autotok.memo import lazy
+from autotok.optional import require
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import SentencePieceModel
+from autotok.pipeline.stages import CUSTOM
+
+
+def import_tokenizers() -> Any:
+    return require("tokenizers", "The fast engine (use_fast=True)")
+
+
+class FastEngine(SlowEngine):
+    """Ids come from tokenizers. Alignment, which 1.x lacks, comes from the same pipeline run in Python."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__(pipeline.standard())
+
+    @property
+    def runs_on(self) -> str:
+        return self._backend.runs_on if self._backend else super().runs_on
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        backend = self._backend
+        if isinstance(backend, SlowEngine):
+            return backend.encode(texts)
+        rows = backend.try_batch(texts) if backend else None
+        # What made tokenizers fail either works in Python, or gets an error there that says what is wrong.
+        return super().encode(texts) if rows is None else rows
+
+    @lazy
+    def _backend(self) -> "_Backend | SlowEngine | None":
+        """tokenizers for every stage, or for the model alone, or for nothing."""
+        pipeline = self.pipeline
+        if not pipeline.encodes_in_python:
+            with suppress(_RefusedError):  # 1.x takes only the usual arrangements of stages
+                return _Backend(pipeline)
+        if isinstance(pipeline.model, SentencePieceModel) or pipeline.model.kind == CUSTOM:
+            return None
+        with suppress(_RefusedError):
+            return SlowEngine(pipeline, _Backend(Pipeline(pipeline.model)))
+        return None
+
+
+class _RefusedError(Exception):
+    """This version of tokenizers does not take the pipeline."""
+
+
+class _Backend:
+    runs_on = "tokenizers"
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        tokenizers, text = import_tokenizers(), write_tokenizer_json(pipeline, encoder_only=True)
+        try:
+            tokenizer = tokenizers.Tokenizer.from_str(text)
+            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        except BaseException as error:
+            _raise_unless_from_engine(error)
+            raise _RefusedError from error
+        self._encode_batch = getattr(self._tokenizer, "encode_batch_fast", None) or self._tokenizer.encode_batch
+
+    def try_batch(self, texts: list[str]) -> list[list[int]] | None:
+        try:
+            return [encoding.ids for encoding in self._encode_batch(texts, add_special_tokens=False)]
+        except BaseException as error:
+            _raise_unless_from_engine(error)
+        clean = list(map(without_surrogates, texts))
+        return None if clean == texts else self.try_batch(clean)
+
+    def encode_batch(self, texts: list[str]) -> list[Attempt]:
+        return list(self.try_batch(texts) or [None] * len(texts))
+
+    def encode(self, text: str) -> Attempt:
+        return self.encode_batch([text])[0]
+
+
+def _raise_unless_from_engine(error: BaseException) -> None:
+    """A Rust panic is no Exception, and has no class to import."""
+    if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+        raise error

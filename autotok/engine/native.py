@@ -1,0 +1,181 @@
+"""BPE on tiktoken or sentencepiece, for the files where that provably gives the same ids."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from autotok import cache
+from autotok.engine.bpe import BPE
+from autotok.engine.merge_order import merge_order
+from autotok.pipeline import sentencepiece
+from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS, unspell
+from autotok.pipeline.model import Model, unmatchable
+from autotok.pipeline.ranks import RankModel
+
+Result = TypeVar("Result")
+Attempt = list[int] | None  # None asks the caller to use the Python model
+
+WHOLE_TEXT = r"[\s\S]+"
+_CHARACTERS_PER_THREAD = 8_000
+
+
+def thread_count(texts: Sequence[str]) -> int:
+    if len(texts) < 2 or os.environ.get("TOKENIZERS_PARALLELISM", "").lower() in ("0", "false", "off", "no"):
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD))
+
+
+def map_on_threads(function: Callable[[str], Result], texts: Sequence[str]) -> list[Result]:
+    """Threads last for one call, so a fork never inherits a pool."""
+    count = thread_count(texts)
+    if count == 1:
+        return list(map(function, texts))
+    results: list[Any] = [None] * len(texts)
+    work, errors = enumerate(texts), []
+
+    def run() -> None:
+        try:
+            for index, text in work:
+                results[index] = function(text)
+        except BaseException as error:
+            errors.append(error)
+            for _ in work:  # leaves nothing for the other threads
+                pass
+
+    threads = [threading.Thread(target=run) for _ in range(count - 1)]
+    for thread in threads:
+        thread.start()
+    run()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return results
+
+
+class Tiktoken:
+    """A byte-level BPE. It takes plain text, which `pattern` splits."""
+
+    runs_on = "tiktoken"
+
+    def __init__(self, ranks: dict[bytes, int], ids: list[int] | None, pattern: str) -> None:
+        import tiktoken
+
+        self._ids = ids
+        absent = [bytes([byte]) for byte in range(256) if bytes([byte]) not in ranks]
+        stand_ins = {token: rank for rank, token in enumerate(absent, max(ranks.values()) + 1)} if absent else {}
+        # The bytes that UTF-8 never produces need no watching.
+        self._absent = {rank for token, rank in stand_ins.items() if token[0] < 0xF5 and token not in b"\xc0\xc1"}
+        ranks = ranks | stand_ins if stand_ins else ranks
+        self._encode = tiktoken.Encoding("autotok", pat_str=pattern, mergeable_ranks=ranks, special_tokens={}).encode
+
+    def encode(self, text: str) -> Attempt:
+        try:
+            ranks = self._encode(text, disallowed_special=())  # `encode_ordinary` would panic where this raises
+        except ValueError:  # its regex runs out of stack on a very long run of spaces
+            return None
+        if self._absent and not self._absent.isdisjoint(ranks):
+            return None
+        return ranks if self._ids is None else list(map(self._ids.__getitem__, ranks))
+
+    def encode_batch(self, texts: list[str]) -> list[Attempt]:
+        return map_on_threads(self.encode, texts)
+
+
+class SentencePiece:
+    """A character BPE. Pieces keep their ids, and those that the file lacks come after them."""
+
+    runs_on = "sentencepiece"
+
+    def __init__(self, data: bytes, end: int) -> None:
+        self._processor, self._end = sentencepiece.load_processor(data), end
+        self._complete = self._processor.get_piece_size() == end + 1 and self._processor.piece_to_id("<0x00>") < end
+
+    def encode(self, text: str) -> Attempt:
+        return self._checked(text, self._processor.encode(text))
+
+    def encode_batch(self, texts: list[str]) -> list[Attempt]:
+        count = thread_count(texts)
+        rows = (
+            self._processor.encode(texts, num_threads=count) if len(texts) > 1 else map(self._processor.encode, texts)
+        )
+        return list(map(self._checked, texts, rows))
+
+    def _checked(self, text: str, ids: list[int]) -> Attempt:
+        return None if "\0" in text or not (self._complete or max(ids, default=0) < self._end) else ids
+
+
+def on_tiktoken(bpe: BPE, pattern: str) -> Tiktoken | None:
+    model = bpe.model
+    if isinstance(model, RankModel):
+        return Tiktoken(model.ranks, None, pattern)
+    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(bpe)) if _is_plain(model) else None
+    if table is None:
+        return None
+    tokens, ids = [token.encode("latin-1") for token in table["tokens"]], table["ids"]
+    if table["ids_are_ranks"]:
+        return Tiktoken(dict(zip(tokens, ids, strict=True)), None, pattern)
+    return Tiktoken(dict(zip(tokens, range(len(ids)), strict=True)), ids, pattern)
+
+
+def on_sentencepiece(bpe: BPE) -> SentencePiece | None:
+    model = bpe.model
+    if not _is_plain(model) or model.options["ignore_merges"]:
+        return None
+    data = cache.remember("proto", model.key, lambda: _proto(bpe))
+    return SentencePiece(data, model.end) if data else None
+
+
+def _is_plain(model: Model) -> bool:
+    return not (model.options["continuing_subword_prefix"] or model.options["end_of_word_suffix"])
+
+
+def _has_shared_ids(bpe: BPE) -> bool:
+    return len(set(bpe.ids.values())) < len(bpe.ids)
+
+
+def _rank_table(bpe: BPE) -> dict[str, Any] | None:
+    if _has_shared_ids(bpe):
+        return None
+    order = merge_order(bpe.ids, bpe.table)
+    ids = [bpe.ids[letter] for letter in ALPHABET if letter in bpe.ids] + order.merged
+    if bpe.options["ignore_merges"]:  # tiktoken too takes a whole word first, but would also join two parts to it
+        others = set(bpe.ids.values()).difference(ids)
+        if order.two_parts or (others and not all(letter in bpe.ids for letter in ALPHABET)):
+            return None
+        ids += sorted(others)
+    tokens = bpe.model.tokens
+    spelled = {token_id: data.decode("latin-1") for token_id in ids if (data := unspell(tokens[token_id] or ""))}
+    in_order = order.merged == sorted(order.merged)
+    return {"tokens": list(spelled.values()), "ids": list(spelled), "ids_are_ranks": in_order} if spelled else None
+
+
+def _proto(bpe: BPE) -> bytes:
+    """A SentencePiece model that neither normalizes nor splits, or nothing where none would do."""
+    fallback = bpe.options["byte_fallback"]
+    byte_ids = {bpe.ids[token] for token in BYTE_TOKENS if token in bpe.ids} if fallback else set()
+    merged_bytes = byte_ids and any(not byte_ids.isdisjoint(divmod(pair, 2**24)) for pair in bpe.table)
+    if _has_shared_ids(bpe) or merged_bytes or bpe.model.end > 2 * bpe.model.size:
+        return b""
+    ranks = {token_id: rank for rank, token_id in enumerate(merge_order(bpe.ids, bpe.table).merged, 1)}
+    if not byte_ids.isdisjoint(ranks):
+        return b""
+    proto = sentencepiece.parse_proto(b"")
+    proto.trainer_spec.model_type, proto.trainer_spec.byte_fallback = sentencepiece.BPE, fallback
+    spec = proto.normalizer_spec
+    spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
+    add = proto.pieces.add
+    for token_id, token in enumerate(bpe.model.tokens):
+        if token_id in byte_ids:
+            add(piece=token, type=sentencepiece.BYTE)
+        elif token and "\0" not in token and (len(token) == 1 or token_id in ranks):
+            add(piece=token, score=-ranks.get(token_id, 0))
+        else:
+            add(piece=unmatchable(token_id), type=sentencepiece.CONTROL)
+    add(piece=unmatchable("unknown"), type=sentencepiece.UNKNOWN)
+    for token in BYTE_TOKENS if fallback else ():
+        if token not in bpe.ids:
+            add(piece=token, type=sentencepiece.BYTE)
+    return bytes(proto.SerializeToString())

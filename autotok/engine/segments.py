@@ -1,0 +1,197 @@
+"""Encoders for segments: the normalized texts between added tokens."""
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain
+from typing import Protocol
+
+from autotok.engine import native, splitters
+from autotok.engine.bpe import BPE
+from autotok.engine.splitters import Piece, Step, WhitespaceSplit
+from autotok.engine.wordmodel import CustomModel, Unigram, WordModel, WordPiece
+from autotok.memo import Memo, lazy
+from autotok.pipeline.bytes import spell
+from autotok.pipeline.model import Model
+from autotok.pipeline.patterns import GPT2, WELL_KNOWN
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
+from autotok.pipeline.stages import CUSTOM, Stage
+
+# An id, its start and end in the input, and the text of an unknown piece.
+Placed = tuple[int, int, int, str | None]
+
+_MODELS = {"BPE": BPE, "WordPiece": WordPiece, "Unigram": Unigram, "WordLevel": WordModel, CUSTOM: CustomModel}
+
+
+class BatchModel(Protocol):
+    runs_on: str
+
+    def encode(self, text: str, /) -> native.Attempt: ...
+    def encode_batch(self, texts: list[str], /) -> list[native.Attempt]: ...
+
+
+class Segments:
+    """Pre-tokenizers in Python, and the model wherever it runs fastest."""
+
+    def __init__(self, pipeline: Pipeline, file: str, batch_model: BatchModel | None = None) -> None:
+        self._pipeline, self._given_model = pipeline, batch_model
+        self._steps = splitters.build_steps(pipeline.pre_tokenizers, file)
+        self.needs_first = any(step.only_first for step in self._steps)
+        # tiktoken takes plain text, so the last step, which spells bytes, is left to the model.
+        self._plain_words = batch_model is None and _ends_in_bytes(pipeline.pre_tokenizers)
+        steps = self._steps[:-1] if self._plain_words else self._steps
+        # What follows a cheap split at white space runs once for each distinct word.
+        cheap = next((i + 1 for i, step in enumerate(steps) if isinstance(step, WhitespaceSplit)), len(steps))
+        cheap = len(steps) if self.needs_first else cheap
+        self._outer, self._inner = steps[:cheap], steps[cheap:]
+        self._words = Memo(self._encode_word)
+        self._chunks = Memo(self._encode_chunk) if self._inner else self._words
+
+    @property
+    def runs_on(self) -> str:
+        model = self._with_pattern[1] if self._with_pattern else self._word_model
+        return model.runs_on if model else "Python"
+
+    def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
+        """`firsts` holds the indexes of the segments that start an input."""
+        if not (whole := self._with_pattern):
+            return self._encode_split(segments, firsts)
+        before, model = whole
+        texts = [text and splitters.split(before, text)[0] for text in segments] if before else segments
+        rows = model.encode_batch(texts)
+        return [self._encode_split([segments[i]], ())[0] if ids is None else ids for i, ids in enumerate(rows)]
+
+    def align(self, piece: Piece, first: bool) -> Iterator[list[Placed]]:
+        """The tokens of each word."""
+        model = self._python_model
+        unknown = model.options.get("unk_id")
+        for word, origins in splitters.split_aligned(self._steps, piece, first):
+            yield [
+                (token_id, origins[start], origins[end - 1] + 1, word[start:end] if token_id == unknown else None)
+                for token_id, start, end in model.cut(word)
+            ]
+
+    def _encode_split(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
+        rows: list[list[int]] = []
+        unsplit: dict[int, str] = {}  # too long to come again, so they go to the model as one batch
+        ids_of, batched = self._chunks.__getitem__, not self._inner and self._word_model
+        for index, text in enumerate(segments):
+            words = splitters.split(self._outer, text, index in firsts) if text else ()
+            if batched and len(words) == 1 and len(words[0]) > 16:
+                unsplit[index], words = words[0], ()
+            rows.append(list(chain.from_iterable(map(ids_of, words))))
+        if batched and unsplit:
+            for (index, word), ids in zip(unsplit.items(), batched.encode_batch(list(unsplit.values())), strict=True):
+                rows[index] = self._encode_in_python(word) if ids is None else ids
+        return rows
+
+    def _encode_chunk(self, chunk: str) -> tuple[int, ...]:
+        return tuple(chain.from_iterable(map(self._words.__getitem__, splitters.split(self._inner, chunk))))
+
+    def _encode_word(self, word: str) -> tuple[int, ...]:
+        ids = self._word_model.encode(word) if self._word_model else None
+        return tuple(self._encode_in_python(word) if ids is None else ids)
+
+    def _encode_in_python(self, word: str) -> list[int]:
+        return self._python_model.encode(spell(word.encode()) if self._plain_words else word)
+
+    @lazy
+    def _python_model(self) -> WordModel:
+        model = self._pipeline.model
+        return _shared(model, "python", lambda: _MODELS[model.kind](model))
+
+    @lazy
+    def _word_model(self) -> BatchModel | None:
+        bpe = self._python_model
+        if self._given_model or not isinstance(bpe, BPE):
+            return self._given_model
+        if self._plain_words:
+            return _shared(bpe.model, native.WHOLE_TEXT, lambda: native.on_tiktoken(bpe, native.WHOLE_TEXT))
+        return _shared(bpe.model, "sentencepiece", lambda: native.on_sentencepiece(bpe))
+
+    @lazy
+    def _with_pattern(self) -> tuple[list[Step], BatchModel] | None:
+        """tiktoken with the pipeline's one split, where that is a well-known one; and the steps before it."""
+        bpe = self._python_model
+        pattern = _only_pattern(self._pipeline.pre_tokenizers) if self._plain_words else None
+        if pattern not in WELL_KNOWN or not isinstance(bpe, BPE):
+            return None
+        model = _shared(bpe.model, pattern, lambda: native.on_tiktoken(bpe, pattern))
+        return (self._outer[:-1], model) if model else None
+
+
+class SentencePieceSegments:
+    """A SentencePiece model, after the family's own pre-tokenizers."""
+
+    runs_on = "sentencepiece"
+
+    def __init__(self, pipeline: Pipeline, model: SentencePieceModel, file: str) -> None:
+        self._model, self._scheme = model, pipeline.word_marker
+        self._steps = splitters.build_steps(pipeline.pre_tokenizers, file)
+        self.needs_first = self._scheme == "first"
+
+    def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
+        if not self._steps:
+            return self._encode_texts(segments, firsts)
+        split = [splitters.split(self._steps, text) if text else [] for text in segments]
+        words = list(chain.from_iterable(split))
+        rows = iter(self._encode_texts(words, range(len(words))))
+        return [[token_id for _ in segment for token_id in next(rows)] for segment in split]
+
+    def align(self, piece: Piece, first: bool) -> Iterator[list[Placed]]:
+        from sentencepiece.sentencepiece_pb2 import SentencePieceText
+
+        table, by_marker = self._model.id_table, self._model.kind == "Unigram" and not self._steps
+        for text, origins in splitters.split_aligned(self._steps, piece, first):
+            processor = self._model.processor(self._is_marked(text, first or bool(self._steps)))
+            places = list(chain.from_iterable([at] * len(c.encode()) for at, c in zip(origins, text, strict=True)))
+            word: list[Placed] = []
+            for token in SentencePieceText.FromString(processor.encode(text, out_type="serialized_proto")).pieces:
+                if word and by_marker and token.piece.startswith(MARKER):
+                    yield word
+                    word = []
+                start = places[min(token.begin, len(places) - 1)]
+                end = places[token.end - 1] + 1 if token.end > token.begin else start + 1
+                surface = token.piece if token.id == processor.unk_id() else None
+                word.append((table[token.id] if table else token.id, start, end, surface))
+            yield word
+
+    def _is_marked(self, text: str, first: bool) -> bool:
+        if self._scheme != "first":
+            return self._scheme == "always"
+        # A model that strips the leading space needs the marker in its place.
+        return first or (self._model.facts["collapse"] and (text[:1].isspace() or text[:1] == MARKER))
+
+    def _encode_texts(self, texts: list[str], firsts: Collection[int]) -> list[list[int]]:
+        if self.needs_first:
+            marks = [self._is_marked(text, index in firsts) for index, text in enumerate(texts)]
+            groups = [[text for text, mark in zip(texts, marks, strict=True) if mark == kind] for kind in (False, True)]
+            encoded = [iter(self._run(group, bool(kind)) if group else ()) for kind, group in enumerate(groups)]
+            return [next(encoded[mark]) for mark in marks]
+        return self._run(texts, self._scheme == "always")
+
+    def _run(self, texts: list[str], marked: bool) -> list[list[int]]:
+        encode, table = self._model.processor(marked).encode, self._model.id_table
+        count = native.thread_count(texts)
+        rows: list[list[int]] = encode(texts, num_threads=count) if count > 1 else list(map(encode, texts))
+        return [list(map(table.__getitem__, row)) for row in rows] if table else rows
+
+
+def _shared(model: Model, key: object, build: Callable[[], native.Result]) -> native.Result:
+    if key not in model.compiled:
+        model.compiled[key] = build()
+    return model.compiled[key]  # type: ignore[no-any-return]
+
+
+def _ends_in_bytes(stages: tuple[Stage, ...]) -> bool:
+    return bool(stages) and stages[-1]["type"] == "ByteLevel"
+
+
+def _only_pattern(stages: tuple[Stage, ...]) -> str | None:
+    *before, last = stages
+    if not before:
+        return GPT2 if last["use_regex"] else None
+    split = before[0]
+    if len(before) > 1 or split["type"] != "Split" or last["use_regex"] or last["add_prefix_space"]:
+        return None
+    keeps_matches = split["behavior"] == "Isolated" or (split["behavior"], split["invert"]) == ("Removed", True)
+    return split["pattern"].get("Regex") if keeps_matches else None

@@ -1,0 +1,39 @@
+"""Character classes as the tokenizers package sees them, whatever Python's version (tools/unicode_tables.py)."""
+
+import json
+import os
+import re
+from bisect import bisect_right
+from functools import cache
+from typing import Any
+
+# Unicode's White_Space. `str.isspace` also takes U+001C to U+001F.
+WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+
+
+@cache
+def _tables() -> Any:
+    with open(os.path.join(os.path.dirname(__file__), "unicode.json"), "rb") as file:
+        return json.load(file)
+
+
+def is_in(table: str, character: str) -> bool:
+    """A table lists the code points at which membership flips."""
+    return bisect_right(_tables()[table], ord(character)) % 2 == 1
+
+
+def character_class(table: str, below: int = 0x110000) -> str:
+    """What stands between a regex's brackets."""
+    bounds = [*_tables()[table], 0x110000]
+    ranges = [(start, min(stop, below) - 1) for start, stop in zip(bounds[::2], bounds[1::2], strict=False)]
+    return "".join(f"{re.escape(chr(first))}-{re.escape(chr(last))}" for first, last in ranges if first <= last)
+
+
+def lowercase(character: str) -> str:
+    return str(_tables()["lowercase"].get(character) or character.lower())
+
+
+def script(character: str) -> int:
+    """A number that the characters of one script share; 0 for those that join any script."""
+    runs = _tables()["scripts"]
+    return int(runs[bisect_right(runs, ord(character), key=lambda run: run[0]) - 1][1])

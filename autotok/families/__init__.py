@@ -1,0 +1,1 @@
+"""The built-in families. Each class is an entry point in pyproject.toml; pickles name these modules."""

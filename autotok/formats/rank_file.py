@@ -1,0 +1,78 @@
+"""Reads a TikToken rank file."""
+
+import binascii
+import re
+import warnings
+
+from autotok.errors import AutotokWarning, FormatError
+from autotok.files.source import REPLACE_IT, Source
+from autotok.formats.known_ranks import recognise
+from autotok.pipeline import patterns, stages
+from autotok.pipeline.model import MAX_TOKEN_ID
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.ranks import RankModel
+from autotok.pipeline.stages import Stage
+from autotok.tokens import AddedToken
+
+
+def read_ranks(source: Source) -> RankModel:
+    """Each line is a token in base64, and its rank."""
+    ranks: dict[bytes, int] = {}
+    for number, line in enumerate(source.data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        if fields := line.split():
+            try:
+                token, rank = fields
+                ranks[binascii.a2b_base64(token, strict_mode=True)] = int(rank)
+            except ValueError:
+                raise _not_ranks(source, f"line {number} is not a token in base64 and a rank") from None
+    if not ranks or min(ranks.values()) < 0 or max(ranks.values()) > MAX_TOKEN_ID:
+        raise _not_ranks(source, f"it needs ranks from 0 to {MAX_TOKEN_ID:,}")
+    if len(set(ranks.values())) < len(ranks):
+        raise _not_ranks(source, "two tokens have one rank, so it may be cut short")
+    return RankModel(ranks, source.digest)
+
+
+def byte_level_splits(pattern: str) -> tuple[Stage, ...]:
+    byte_level = stages.pre_tokenizer("ByteLevel", add_prefix_space=False)
+    return (byte_level,) if pattern == patterns.GPT2 else (stages.split(pattern), byte_level | {"use_regex": False})
+
+
+def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_pattern: str | None) -> Pipeline:
+    known = recognise(model.ranks)
+    if pat_str:
+        pattern, origin = _in_json_dialect(pat_str), "its split pattern is pat_str"
+    elif known:
+        pattern, origin = known.pattern, f"recognised as {known.name}"
+    else:
+        pattern, origin = family_pattern or patterns.LLAMA3, "its split pattern is a guess"
+        whose = "the family's" if family_pattern else "Llama 3's"
+        message = (
+            f"{file}: a rank file holds no split pattern, so {whose} is assumed. Set pat_str to be sure of the ids."
+        )
+        warnings.warn(message, AutotokWarning, stacklevel=2)
+    return Pipeline(
+        model,
+        normalizers=(stages.normalizer("NFC"),) if known and known.nfc else (),
+        pre_tokenizers=byte_level_splits(pattern),
+        decoders=(stages.decoder("ByteLevel"),),
+        added_tokens={id_: AddedToken(name, special=True) for id_, name in known.special().items()} if known else {},
+        special_tokens=known.roles if known else {},
+        files=(file,),
+        reason=f"a TikToken rank file, {origin}",
+    )
+
+
+def _in_json_dialect(pattern: str) -> str:
+    """To tiktoken `x{1,3}+` is possessive and `$` ends the text; to tokenizers they repeat and end a line."""
+    atom = r"\\[pPx]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|[^)]"
+
+    def convert(match: re.Match[str]) -> str:
+        if match[2]:
+            return f"(?>{match[1]}{match[2]})"
+        return {"$": r"\z", "^": r"\A"}.get(match[0], match[0])
+
+    return re.sub(rf"({atom})(?:(\{{[\d,]+\}})\+)?", convert, pattern, flags=re.DOTALL)
+
+
+def _not_ranks(source: Source, why: str) -> FormatError:
+    return FormatError(source.name, f"not a TikToken rank file ({why})", REPLACE_IT)

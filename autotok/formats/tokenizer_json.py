@@ -1,0 +1,102 @@
+"""Reads and writes tokenizer.json."""
+
+import json
+from collections.abc import Mapping
+from functools import cache as once
+from typing import Any
+
+from autotok import cache
+from autotok.files.source import Source
+from autotok.formats.model_json import check_text, read_model
+from autotok.formats.stages_json import checked_fields, read_stages, read_template
+from autotok.pipeline.model import Model, unmatchable
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.stages import FIELDS, Stage, joined
+from autotok.tokens import AddedToken
+
+_FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
+
+
+def read_tokenizer_json(source: Source) -> Pipeline:
+    document = once(source.json)
+    model = Model(lambda: read_model(document().get("model"), source.name), source.digest)
+
+    def all_but_the_model() -> dict[str, Any]:
+        given = {kind: document().get(kind) for kind in (*FIELDS, "added_tokens")}
+        source.check_depth(given)
+        check_text(json.dumps(given, ensure_ascii=False), source.name)
+        stages = {kind: read_stages(kind, given[kind], source.name) for kind in FIELDS}
+        return stages | {"added_tokens": _added_tokens(given, model, source.name)}
+
+    head = cache.remember_json("stages", source.digest, all_but_the_model)
+    _ = model.summary  # a damaged model fails now, not at the first text
+    trimming = next((stage for stage in head["post_processor"] if stage.get("trim_offsets")), None)
+    return Pipeline(
+        model,
+        normalizers=tuple(head["normalizer"]),
+        pre_tokenizers=tuple(head["pre_tokenizer"]),
+        decoders=tuple(head["decoder"]),
+        template=read_template(head["post_processor"], source.name),
+        added_tokens={token_id: AddedToken(*fields) for token_id, *fields in head["added_tokens"]},
+        trim_offsets=trimming is not None,
+        keep_prefix_offset=bool(trimming and trimming["add_prefix_space"]),
+        files=(source.name,),
+    )
+
+
+def _added_tokens(given: dict[str, Any], model: Model, file: str) -> list[list[Any]]:
+    rows = []
+    entries = checked_fields("the file", {"added_tokens": []}, given, file)["added_tokens"]
+    for index, entry in enumerate(entries):
+        entry = entry if isinstance(entry, dict) else {}
+        wanted = {"id": int, "content": str, **_FLAGS, "normalized": not entry.get("special")}
+        declared, content, *flags = checked_fields(f"added_tokens.{index}", wanted, entry, file).values()
+        if content:
+            known = model.id_of(content, declared)  # the vocabulary's id wins, as in tokenizers
+            rows.append([declared if known is None else known, content, *flags])
+    return rows
+
+
+def write_tokenizer_json(pipeline: Pipeline, *, encoder_only: bool = False) -> str:
+    """The text of a standard pipeline. `encoder_only` leaves out the template and the decoders."""
+    added = dict(sorted(pipeline.added_tokens.items()))
+    processors: list[Stage] = []
+    if not encoder_only:
+        if pipeline.trim_offsets:
+            trimming = {"add_prefix_space": pipeline.keep_prefix_offset, "trim_offsets": True, "use_regex": True}
+            processors.append({"type": "ByteLevel"} | trimming)
+        if pipeline.template:
+            processors.append(
+                pipeline.template.to_stage(lambda id_: str(added.get(id_) or pipeline.model.token_of(id_)))
+            )
+    head = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [{"id": token_id} | token.__getstate__() for token_id, token in added.items()],
+        "normalizer": joined("normalizer", pipeline.normalizers),
+        "pre_tokenizer": joined("pre_tokenizer", pipeline.pre_tokenizers),
+        "post_processor": joined("post_processor", tuple(processors)),
+        "decoder": None if encoder_only else joined("decoder", pipeline.decoders),
+    }
+    opening = json.dumps(head, ensure_ascii=False, indent=2).removesuffix("\n}")
+    return f'{opening},\n  "model": {_pinning(pipeline.model, added).serialized()}\n}}\n'
+
+
+def _pinning(model: Model, added: Mapping[int, AddedToken]) -> Model:
+    """tokenizers renumbers added tokens from the vocabulary's size on, unless the vocabulary holds them too."""
+    outside = {id_: token.content for id_, token in added.items() if model.token_of(id_) != token.content}
+    if list(outside) == list(range(model.size, model.size + len(outside))) and model.size == model.end:
+        return model
+    if not outside:
+        return model
+    vocab = model.stage["vocab"]
+    if model.kind == "Unigram":
+        lowest = min(score for _, score in vocab)
+        vocab = vocab + [[unmatchable(id_), lowest] for id_ in range(model.end, max(outside) + 1)]
+        vocab = [[outside.get(id_, token), score] for id_, (token, score) in enumerate(vocab)]
+    else:
+        needed = {part for left, right in model.stage.get("merges", ()) for part in (left, right, left + right)}
+        vocab = {token: id_ for token, id_ in vocab.items() if id_ not in outside or token in needed}
+        vocab |= {token: id_ for id_, token in outside.items()}
+    return Model(lambda: model.stage | {"vocab": vocab})

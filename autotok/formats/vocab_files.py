@@ -1,0 +1,36 @@
+"""Reads vocab.txt, and vocab.json with merges.txt."""
+
+import hashlib
+from typing import Any
+
+from autotok.files.source import Source
+from autotok.formats.model_json import check_merges, check_vocab
+from autotok.pipeline.model import Model, bpe, vocab_model
+
+
+def read_token_lines(source: Source, kind: str = "WordPiece", **options: Any) -> Model:
+    """One token on each line, whose number is its id. A repeated token takes the later id, and both decode."""
+    lines = source.lines()
+    model = vocab_model(kind, dict(zip(lines, range(len(lines)), strict=True)), **options)
+    model.tokens = list(lines)
+    return model
+
+
+def read_vocab_json(source: Source) -> dict[str, int]:
+    return check_vocab(source.json(), source.name)
+
+
+def read_merge_lines(source: Source) -> list[str]:
+    lines = [line.strip(" ") for line in source.lines()]
+    return [line for line in lines if line and not line.startswith("#version")]
+
+
+def read_bpe(vocab_file: Source, merges_file: Source, **options: Any) -> Model:
+    def read() -> dict[str, Any]:
+        vocab = read_vocab_json(vocab_file)
+        prefix = options.get("continuing_subword_prefix")
+        return bpe(vocab, check_merges(read_merge_lines(merges_file), vocab, merges_file.name, prefix), **options)
+
+    model = Model(read, hashlib.sha256(f"{vocab_file.digest}{merges_file.digest}{options}".encode()).hexdigest()[:32])
+    _ = model.summary  # damaged files fail now, not at the first text
+    return model

@@ -1,0 +1,15 @@
+"""Imports of packages that a plain install lacks."""
+
+import importlib
+from typing import Any
+
+from autotok.errors import MissingDependencyError
+
+
+def require(module: str, purpose: str, package: str | None = None) -> Any:
+    """Import `module`, or say what to install for `purpose`."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        message = f"{purpose} needs the {module} package ({error}). Install it with: pip install {package or module}"
+        raise MissingDependencyError(message) from error

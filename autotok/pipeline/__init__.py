@@ -1,0 +1,1 @@
+"""A tokenizer described as plain data, in the stages of tokenizer.json."""

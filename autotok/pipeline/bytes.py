@@ -1,0 +1,26 @@
+"""The two ways in which vocabularies spell raw bytes: GPT-2's printable alphabet, and `<0x41>` tokens."""
+
+import codecs
+
+
+def _alphabet() -> str:
+    printable = {*range(0x21, 0x7F), *range(0xA1, 0x100)} - {0xAD}
+    stand_ins = iter(range(0x100, 0x200))
+    return "".join(chr(byte if byte in printable else next(stand_ins)) for byte in range(256))
+
+
+ALPHABET = _alphabet()
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+_BYTE_OF = {ord(character): byte for byte, character in enumerate(ALPHABET)}
+
+
+def spell(data: bytes) -> str:
+    return codecs.charmap_decode(data, "strict", ALPHABET)[0]  # type: ignore[arg-type]
+
+
+def unspell(token: str) -> bytes | None:
+    """The bytes that `token` spells, or None if it has a character from outside the alphabet."""
+    try:
+        return codecs.charmap_encode(token, "strict", _BYTE_OF)[0]
+    except UnicodeEncodeError:
+        return None

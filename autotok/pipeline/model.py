@@ -1,0 +1,152 @@
+"""The model stage: a vocabulary, and how a word is cut into its tokens."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from autotok import cache
+from autotok.memo import lazy
+from autotok.pipeline.stages import CUSTOM, Stage
+
+MAX_TOKEN_ID = 2**24 - 1
+_TABLES = ("vocab", "merges")
+
+
+class Model:
+    """The `model` of tokenizer.json, whose large tables are read only when something needs them.
+
+    `read` gives the checked stage. `key` is a digest of the files behind it, under which derived tables are cached.
+    """
+
+    def __init__(self, read: Callable[[], Stage], key: str | None = None) -> None:
+        self._read, self.key = read, key
+        self.compiled: dict[object, Any] = {}  # what engines build from it, shared by every tokenizer that uses it
+
+    @lazy
+    def stage(self) -> Stage:
+        return self._read()
+
+    @lazy
+    def summary(self) -> dict[str, Any]:
+        def summarize() -> dict[str, Any]:
+            options = {name: value for name, value in self.stage.items() if name not in _TABLES}
+            vocab = self.stage["vocab"]
+            end = max(vocab.values(), default=-1) + 1 if isinstance(vocab, dict) else len(vocab)
+            return {"options": options, "size": len(vocab), "end": end}
+
+        return dict(cache.remember_json("summary", self.key, summarize))
+
+    @property
+    def options(self) -> Stage:
+        """The stage without its tables."""
+        return self.summary["options"]  # type: ignore[no-any-return]
+
+    @property
+    def kind(self) -> str:
+        return str(self.options["type"])
+
+    @property
+    def size(self) -> int:
+        return int(self.summary["size"])
+
+    @property
+    def end(self) -> int:
+        """The largest id plus one."""
+        return int(self.summary["end"])
+
+    @lazy
+    def tokens(self) -> list[str | None]:
+        """Each id's token, or None at a hole."""
+
+        def by_id() -> list[str | None]:
+            vocab = self.stage["vocab"]
+            if not isinstance(vocab, dict):
+                return [token for token, _ in vocab]
+            tokens: list[str | None] = [None] * self.end
+            for token, token_id in vocab.items():
+                tokens[token_id] = token
+            return tokens
+
+        return cache.remember_json("tokens", self.key, by_id)  # type: ignore[no-any-return]
+
+    @lazy
+    def ids(self) -> Mapping[str, int]:
+        if "stage" not in vars(self) or self.kind == "Unigram":
+            ids = {token: token_id for token_id, token in enumerate(self.tokens) if token is not None}
+            if len(ids) == self.size or self.kind == "Unigram":  # else two tokens share an id
+                return ids
+        return self.stage["vocab"]  # type: ignore[no-any-return]
+
+    def id_of(self, token: str, hint: int | None = None) -> int | None:
+        """The token's id. A right `hint` saves building the whole table."""
+        if hint is not None and "ids" not in vars(self) and self.token_of(hint) == token:
+            return hint
+        return self.ids.get(token)
+
+    def token_of(self, token_id: int) -> str | None:
+        return self.tokens[token_id] if 0 <= token_id < self.end else None
+
+    def serialized(self) -> str:
+        """The stage as JSON text."""
+        return cache.remember("json", self.key, lambda: json.dumps(self.stage, ensure_ascii=False).encode()).decode()
+
+    def hiding(self, tokens: Iterable[str]) -> "Model":
+        """A model that cuts these tokens into ordinary pieces. Merges never reach them, but a look-up would."""
+        if self.kind == "BPE" and not self.options["ignore_merges"]:
+            return self
+        hidden = {token for token in tokens if len(token) > 1 and self.id_of(token) is not None}
+        if self.kind == "Unigram" and hidden:
+            vocab = [[unmatchable(token) if token in hidden else token, score] for token, score in self.stage["vocab"]]
+            return Model(lambda: self.stage | {"vocab": vocab})
+        hidden.discard(self.options.get("unk_token"))
+        if hidden and self.kind == "BPE":
+            hidden -= {part for left, right in self.stage["merges"] for part in (left, right, left + right)}
+        if not hidden:
+            return self
+        renamed = {unmatchable(token) if token in hidden else token: id_ for token, id_ in self.ids.items()}
+        return Model(lambda: self.stage | {"vocab": renamed})
+
+
+def unmatchable(name: object) -> str:
+    """A filler token that no real text holds, as it is wrapped in non-characters."""
+    return f"\U0010ffff{name}\U0010fffe"
+
+
+def all_merges(ids: Mapping[str, int], ranked: Iterable[str]) -> list[tuple[str, str]]:
+    """The merges for a model that joins any two tokens which spell a third, given those from best to worst."""
+    merges: list[tuple[str, str]] = []
+    for token in ranked:
+        halves = [(token[:i], token[i:]) for i in range(1, len(token)) if token[:i] in ids and token[i:] in ids]
+        merges += sorted(halves, key=lambda pair: (ids[pair[0]], ids[pair[1]])) if len(halves) > 1 else halves
+    return merges
+
+
+def bpe(vocab: Mapping[str, int], merges: Iterable[tuple[str, str]], **options: Any) -> Stage:
+    return {"type": "BPE", **MODEL_OPTIONS["BPE"], **options, "vocab": vocab, "merges": merges}
+
+
+MODEL_OPTIONS: dict[str, dict[str, Any]] = {
+    "BPE": {
+        **dict.fromkeys(("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix")),
+        **dict.fromkeys(("fuse_unk", "byte_fallback", "ignore_merges"), False),
+    },
+    "WordPiece": {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100},
+    "Unigram": {"unk_id": None, "byte_fallback": False},
+    "WordLevel": {"unk_token": "<unk>"},
+}
+
+
+def vocab_model(kind: str, vocab: Mapping[str, int], **options: Any) -> Model:
+    """A WordLevel or WordPiece model over a vocabulary at hand."""
+    return Model(lambda: {"type": kind, **MODEL_OPTIONS[kind], **options, "vocab": dict(vocab)})
+
+
+def custom_model(
+    vocab: Mapping[str, int],
+    function: Callable[[str], list[str]],
+    unk_token: str | None = None,
+    surface: Callable[[str], str] = lambda token: token.removeprefix("##").removeprefix("▁").removesuffix("@@"),
+) -> Model:
+    """A model whose `function` cuts a word into tokens. `surface` gives a token's text, for offsets."""
+    stage = {"type": CUSTOM, "function": function, "surface": surface, "unk_token": unk_token, "vocab": dict(vocab)}
+    return Model(lambda: stage)

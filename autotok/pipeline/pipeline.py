@@ -1,0 +1,66 @@
+"""The whole description of a tokenizer."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from autotok.pipeline.model import Model
+from autotok.pipeline.sentencepiece import SentencePieceModel
+from autotok.pipeline.stages import CUSTOM, Stage
+from autotok.pipeline.template import Template
+from autotok.tokens import AddedToken, as_token
+
+
+class Pipeline(NamedTuple):
+    """Normalize, split, model, template, decode."""
+
+    model: Model
+    normalizers: tuple[Stage, ...] = ()
+    pre_tokenizers: tuple[Stage, ...] = ()
+    decoders: tuple[Stage, ...] = ()
+    template: Template | None = None  # None leaves it to the family
+    added_tokens: Mapping[int, AddedToken] = {}
+    special_tokens: Mapping[str, str] = {}  # roles that come with the vocabulary
+    trim_offsets: bool = False  # offsets leave out the spaces of a token,
+    keep_prefix_offset: bool = False  # but for one at the start of the text
+    word_marker: str = "never"  # where a SentencePieceModel adds one: "always", "first" or "never"
+    files: tuple[str, ...] = ()  # the files that decide the ids
+    reason: str = ""  # why those
+
+    @property
+    def byte_level(self) -> bool:
+        return any(stage["type"] == "ByteLevel" for stage in (*self.normalizers, *self.pre_tokenizers))
+
+    @property
+    def encodes_in_python(self) -> bool:
+        """Whether a step from text to ids is beyond tokenizer.json."""
+        if isinstance(self.model, SentencePieceModel) and not self.model.convertible:
+            return True
+        return self.model.kind == CUSTOM or any(s["type"] == CUSTOM for s in (*self.normalizers, *self.pre_tokenizers))
+
+    def standard(self) -> "Pipeline":
+        """The same pipeline with a SentencePiece model spelled out in stages, where that can be done."""
+        model = self.model
+        if not isinstance(model, SentencePieceModel) or not model.convertible:
+            return self
+        added = dict(self.added_tokens)
+        if not self.normalizers:  # SentencePiece's own normalization never saw added tokens
+            added = {token_id: as_token(token, normalized=False) for token_id, token in added.items()}
+        if model.kind == "BPE":  # no merge reaches a user-defined piece
+            for name in model.facts["user_defined"]:
+                if (token_id := model.id_of(name)) is not None:
+                    added.setdefault(token_id, AddedToken(name, normalized=False))
+        if "standard" not in model.compiled:
+            model.compiled["standard"] = Model(lambda: model.stage)
+        normalizers, pre_tokenizers = model.text_stages(self.word_marker)
+        return self._replace(
+            model=model.compiled["standard"],
+            normalizers=self.normalizers + normalizers,
+            pre_tokenizers=self.pre_tokenizers + pre_tokenizers,
+            added_tokens=added,
+        )
+
+    def without_special_tokens(self) -> "Pipeline":
+        """A pipeline to which the text of a special token is ordinary text."""
+        special = {token.content for token in self.added_tokens.values() if token.special}
+        ordinary = {token_id: token for token_id, token in self.added_tokens.items() if not token.special}
+        return self._replace(model=self.model.hiding(special), added_tokens=ordinary)

@@ -1,0 +1,184 @@
+"""A model that is a SentencePiece file, and the stages of tokenizer.json that do the same."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from autotok import cache
+from autotok.memo import lazy
+from autotok.pipeline import stages
+from autotok.pipeline.model import Model, all_merges, bpe
+from autotok.pipeline.stages import Stage
+
+MARKER = "▁"
+UNIGRAM, BPE = 1, 2  # TrainerSpec.ModelType
+NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)  # SentencePiece.Type
+
+
+class IdLayout(NamedTuple):
+    """How a family numbers the pieces: `head`, the pieces but for the first `skip`, then `tail`.
+
+    A skipped piece has the id of its name in `head`. With `vocab`, every piece has the id of its name there instead.
+    A piece that is left without an id counts as `unknown`, by default the file's own unknown piece.
+    """
+
+    head: tuple[str, ...] = ()
+    skip: int = 0
+    tail: tuple[str, ...] = ()
+    vocab: Mapping[str, int] | None = None
+    unknown: str | None = None
+
+
+def parse_proto(data: bytes) -> Any:
+    from sentencepiece import sentencepiece_model_pb2
+
+    return sentencepiece_model_pb2.ModelProto.FromString(data)
+
+
+def load_processor(data: bytes) -> Any:
+    import sentencepiece
+
+    return sentencepiece.SentencePieceProcessor(model_proto=data)
+
+
+def describe(data: bytes) -> dict[str, Any]:
+    """What we need to know of a model, short of its pieces."""
+    proto = parse_proto(data)
+    trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+    marked = [(index, piece.piece, piece.type) for index, piece in enumerate(proto.pieces) if piece.type != NORMAL]
+    return {
+        "whole": proto.HasField("trainer_spec") and proto.HasField("normalizer_spec"),
+        "kind": {UNIGRAM: "Unigram", BPE: "BPE"}.get(trainer.model_type, "WordLevel"),
+        "standard": not trainer.treat_whitespace_as_suffix and normalizer.escape_whitespaces,
+        "byte_fallback": trainer.byte_fallback,
+        "prefix": normalizer.add_dummy_prefix,
+        "collapse": normalizer.remove_extra_whitespaces,
+        "size": len(proto.pieces),
+        "unknown": next((name for _, name, kind in marked if kind == UNKNOWN), None),
+        "control": {name: index for index, name, kind in marked if kind in (CONTROL, UNKNOWN)},
+        "user_defined": {name: index for index, name, kind in marked if kind == USER_DEFINED},
+    }
+
+
+class SentencePieceModel(Model):
+    """It normalizes and splits for itself, so a pipeline has only the family's own steps before it."""
+
+    def __init__(self, data: bytes, key: str, facts: dict[str, Any], processor: Any, layout: IdLayout) -> None:
+        super().__init__(self._as_stage)
+        self.data, self._data_key, self.facts, self.layout = data, key, facts, layout
+        self.compiled["processor", facts["prefix"]] = processor
+        self.unknown: str = layout.unknown or facts["unknown"]
+        self._shift = len(layout.head) - layout.skip
+        self._tail = [token for token in layout.tail if self._piece_index(token) is None]
+        if layout.vocab is None:
+            size = end = facts["size"] + self._shift + len(self._tail)
+        else:
+            size, end = len(layout.vocab), max(layout.vocab.values()) + 1
+        self.summary = {"options": {"type": facts["kind"]}, "size": size, "end": end}
+
+    def processor(self, prefix: bool) -> Any:
+        """The model loaded with or without its leading word marker."""
+        if ("processor", prefix) not in self.compiled:
+            # A repeated protobuf field is merged into the first: this one is normalizer_spec.add_dummy_prefix.
+            self.compiled["processor", prefix] = load_processor(self.data + b"\x1a\x02\x18" + bytes([prefix]))
+        return self.compiled["processor", prefix]
+
+    @lazy
+    def pieces(self) -> list[str]:
+        def read() -> list[str]:
+            return [piece.piece for piece in parse_proto(self.data).pieces]
+
+        return cache.remember_json("pieces", self._data_key, read)  # type: ignore[no-any-return]
+
+    @lazy
+    def tokens(self) -> list[str | None]:
+        if self.layout.vocab is not None:
+            return list(map({token_id: token for token, token_id in self.layout.vocab.items()}.get, range(self.end)))
+        return [*self.layout.head, *self.pieces[self.layout.skip :], *self._tail]
+
+    @lazy
+    def ids(self) -> Mapping[str, int]:
+        return {token: token_id for token in filter(None, self.tokens) if (token_id := self.id_of(token)) is not None}
+
+    def id_of(self, token: str, hint: int | None = None) -> int | None:
+        head, skip, _, vocab, _ = self.layout
+        if vocab is not None:
+            return vocab.get(token)
+        if token in head:
+            return head.index(token)
+        if (index := self._piece_index(token)) is not None and index >= skip:
+            return index + self._shift
+        return self.end - len(self._tail) + self._tail.index(token) if token in self._tail else None
+
+    @lazy
+    def id_table(self) -> list[int] | None:
+        """Our id for each of SentencePiece's, or None where they are the same."""
+        head, skip, _, vocab, _ = self.layout
+        if vocab is None and not head and not skip:
+            return None
+        unknown = self.id_of(self.unknown) or 0
+        names = self.pieces if vocab is not None else [self._any_processor.id_to_piece(i) for i in range(skip)]
+        table = [unknown if (token_id := self.id_of(name)) is None else token_id for name in names]
+        table += range(len(table) + self._shift, self.facts["size"] + self._shift)
+        for name in head:
+            if (index := self._piece_index(name)) is not None:
+                table[index] = head.index(name)
+        table[self._any_processor.unk_id()] = unknown
+        return table
+
+    @property
+    def convertible(self) -> bool:
+        """Whether stages of tokenizer.json can do what this model does."""
+        return self.facts["standard"] and self.kind != "WordLevel" and self.layout.vocab is None  # type: ignore[no-any-return]
+
+    def text_stages(self, scheme: str) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
+        """The normalizers and pre-tokenizers for a word marker before "always", the "first" text, or "never"."""
+        normalizers = []
+        if charsmap := parse_proto(self.data).normalizer_spec.precompiled_charsmap:
+            encoded = base64.b64encode(charsmap).decode()
+            normalizers.append(stages.normalizer("Precompiled", precompiled_charsmap=encoded))
+        split = self.kind == "Unigram" and not any(MARKER in piece[1:] for piece in self.pieces)
+        metaspace = stages.pre_tokenizer("Metaspace", prepend_scheme=scheme, split=split)
+        if self.facts["collapse"]:
+            ends = r"\A | \z" if scheme == "never" else r" \z"
+            normalizers += [stages.replace(" {2,}", " ", regex=True), stages.replace(ends, "", regex=True)]
+            return tuple(normalizers), (metaspace,)
+        if scheme == "always":
+            normalizers.append(stages.normalizer("Prepend", prepend=MARKER))
+        normalizers.append(stages.replace(" ", MARKER))
+        if scheme != "first":
+            return tuple(normalizers), ()
+        # Metaspace adds no marker to a text that starts with one, but SentencePiece does: add a space, then mark it.
+        return tuple(normalizers), (
+            metaspace | {"replacement": " ", "split": False},
+            metaspace | {"prepend_scheme": "never"},
+        )
+
+    def hiding(self, tokens: Iterable[str]) -> Model:
+        hidden = [index for name, index in self.facts["user_defined"].items() if name in set(tokens)]
+        if not hidden:
+            return self
+        proto = parse_proto(self.data)
+        for index in hidden:
+            proto.pieces[index].type = CONTROL
+        data = proto.SerializeToString()
+        return SentencePieceModel(data, self._data_key, self.facts, load_processor(data), self.layout)
+
+    @property
+    def _any_processor(self) -> Any:
+        return self.processor(self.facts["prefix"])
+
+    def _piece_index(self, token: str) -> int | None:
+        index: int = self._any_processor.piece_to_id(token.encode(errors="replace"))
+        return index if self._any_processor.id_to_piece(index) == token else None
+
+    def _as_stage(self) -> Stage:
+        pieces = parse_proto(self.data).pieces
+        fallback = self.facts["byte_fallback"]
+        if self.kind == "Unigram":
+            scores = {piece.piece: piece.score for piece in pieces}
+            vocab = [[token, scores.get(token, 0.0)] for token in self.tokens]
+            return {"type": "Unigram", "unk_id": self.id_of(self.unknown), "byte_fallback": fallback, "vocab": vocab}
+        ranked = sorted((piece for piece in pieces if piece.type == NORMAL), key=lambda piece: -piece.score)
+        merges = all_merges(self.ids, (piece.piece for piece in ranked if piece.piece in self.ids))
+        return bpe(self.ids, merges, unk_token=self.unknown, fuse_unk=True, byte_fallback=fallback)

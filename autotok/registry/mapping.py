@@ -1,0 +1,118 @@
+"""Look-ups in the registry, and its two public mappings."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from autotok.errors import AutotokWarning, RegistryError, UnknownTokenizerError
+from autotok.registry import entries
+from autotok.registry.entries import Entry
+
+Value = TypeVar("Value")
+
+
+class Classes(NamedTuple):
+    slow: Entry | None
+    fast: Entry | None
+
+
+def by_model_type(model_type: str) -> Classes | None:
+    offers = _first_offers(lambda entry: entry.model_type == model_type)
+    return _single(offers, f"The model type {model_type!r}") if offers else None
+
+
+def by_class_name(name: str) -> Classes | None:
+    """A class and its twin on the other engine; the name may have "Fast" at its end or not."""
+    stem = name.removesuffix("Fast")
+    offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem)
+    if not offers:
+        return None
+    named = _single(offers, f"The class name {name!r}")
+    if named.slow and named.fast:
+        return named
+    # The twin may have an unrelated name; the model type knows it, unless another package owns that.
+    beside = _first_offers(lambda e: (e.model_type, e.distribution) == (offers[0].model_type, offers[0].distribution))
+    twins = _single(beside, f"The class name {name!r}")
+    return Classes(named.slow or twins.slow, named.fast or twins.fast)
+
+
+def register(model_type: str, slow: type | None, fast: type | None, exist_ok: bool) -> None:
+    existing = _first_offers(lambda entry: entry.model_type == model_type and entry.importer is not None)
+    for is_fast, cls in ((False, slow), (True, fast)):
+        taken = next((entry for entry in existing if entry.fast == is_fast), None)
+        if cls and taken and not exist_ok and not (taken.distribution == entries.IN_CODE and taken.load() is cls):
+            owner = f"{taken.class_name} from {taken.distribution}"
+            raise RegistryError(f"The model type {model_type!r} belongs to {owner}. Pass exist_ok=True to replace it.")
+    for is_fast, cls in ((False, slow), (True, fast)):
+        if cls:
+            importer = (lambda found: lambda: found)(cls)
+            entries.registered[model_type, is_fast] = Entry(
+                model_type, is_fast, cls.__name__, entries.IN_CODE, importer
+            )
+
+
+def unknown_model_type(model_type: object) -> UnknownTokenizerError:
+    import difflib
+
+    close = difflib.get_close_matches(str(model_type), list(_all_offers()), 3)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "`autotok plugins` lists the known ones."
+    return UnknownTokenizerError(f"No tokenizer is registered for the model type {model_type!r}. {hint}")
+
+
+def _first_offers(wanted: Callable[[Entry], bool]) -> list[Entry]:
+    return next(filter(None, (list(filter(wanted, tier)) for tier in entries.tiers())), [])
+
+
+def _all_offers() -> dict[str, list[Entry]]:
+    found: dict[str, list[Entry]] = {}
+    for tier in entries.tiers():
+        taken = dict(found)
+        for entry in tier:
+            if entry.model_type not in taken:
+                found.setdefault(entry.model_type, []).append(entry)
+            elif entry.importer and taken[entry.model_type][0].distribution == entries.DISTRIBUTION:
+                message = f"{entry.distribution} is passed over for the built-in model type {entry.model_type!r}."
+                warnings.warn(message, AutotokWarning, stacklevel=2)
+    return dict(sorted(found.items()))
+
+
+def _single(offers: list[Entry], what: str) -> Classes:
+    by_engine = [[entry for entry in offers if entry.fast == fast] for fast in (False, True)]
+    for rivals in by_engine:
+        if len(owners := sorted({entry.distribution for entry in rivals})) > 1:
+            raise RegistryError(
+                f"{what} is offered by both {' and '.join(owners)}. Uninstall one, or choose with AutoTokenizer.register."
+            )
+    return Classes(*(rivals[0] if rivals else None for rivals in by_engine))
+
+
+class LazyMapping(Mapping[str, tuple[Value | None, Value | None]]):
+    """Model type to something about its slow and its fast class, or None where it has no such class."""
+
+    def __init__(self, describe: Callable[[Entry], Value], strict: bool) -> None:
+        self._describe, self._strict = describe, strict
+
+    def __getitem__(self, model_type: str) -> tuple[Value | None, Value | None]:
+        offers = _first_offers(lambda entry: entry.model_type == getattr(model_type, "model_type", model_type))
+        if not offers:
+            raise unknown_model_type(model_type)
+        if not self._strict:  # a conflict fails a load, but no listing
+            offers = [entry for entry in offers if entry.distribution == offers[0].distribution]
+        slow, fast = _single(offers, f"The model type {model_type!r}")
+        return self._describe(slow) if slow else None, self._describe(fast) if fast else None
+
+    def __contains__(self, model_type: object) -> bool:
+        return bool(_first_offers(lambda entry: entry.model_type == model_type))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_all_offers())
+
+    def __len__(self) -> int:
+        return len(_all_offers())
+
+    def __repr__(self) -> str:
+        return f"<lazy mapping of {len(self)} model types>"
+
+
+TOKENIZER_MAPPING_NAMES: LazyMapping[str] = LazyMapping(lambda entry: entry.class_name, strict=False)
+TOKENIZER_MAPPING: LazyMapping[Any] = LazyMapping(Entry.load, strict=True)

@@ -1,0 +1,83 @@
+"""From conversations to model inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from autotok.errors import InputError
+from autotok.tokenizer.alignment import Encoding
+from autotok.tokenizer.encoding import EncodingMethods
+
+
+class ChatMethods(EncodingMethods):
+    def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> Any:
+        """The template that `apply_chat_template` would use."""
+        from autotok.chat import select_template
+
+        return select_template(self.chat_template, chat_template, has_tools=tools is not None)
+
+    def apply_chat_template(
+        self,
+        conversation: Any,
+        tools: Any = None,
+        documents: Any = None,
+        chat_template: str | None = None,
+        add_generation_prompt: bool = False,
+        continue_final_message: bool | str = False,
+        tokenize: bool = True,
+        padding: bool | str = False,
+        truncation: bool | str = False,
+        max_length: int | None = None,
+        return_tensors: str | None = None,
+        return_dict: bool = True,
+        return_assistant_tokens_mask: bool = False,
+        tokenizer_kwargs: Mapping[str, Any] | None = None,
+        **variables: Any,
+    ) -> Any:
+        """Render and encode one conversation or a batch. Further keywords are variables of the template."""
+        from autotok.chat import render_chat
+
+        if return_assistant_tokens_mask and not (tokenize and return_dict):
+            raise InputError("The assistant mask is a column of the result: it needs tokenize and return_dict.")
+        template, batch = self.get_chat_template(chat_template, tools), _is_batch(conversation)
+        rendered = [
+            render_chat(
+                template,
+                messages,
+                tools=tools,
+                documents=documents,
+                add_generation_prompt=add_generation_prompt,
+                continue_final_message=continue_final_message,
+                want_spans=return_assistant_tokens_mask,
+                variables=self.special_tokens_map | variables,
+            )
+            for messages in (conversation if batch else [conversation])
+        ]
+        text = [chat.text for chat in rendered] if batch else rendered[0].text
+        if not tokenize:
+            return text
+        keywords = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
+        encoding = self(text, **{**keywords, **(tokenizer_kwargs or {}), "return_tensors": None})
+        flat = not batch and "overflow_to_sample_mapping" not in encoding
+        if return_assistant_tokens_mask:
+            samples = encoding.get("overflow_to_sample_mapping", range(len(rendered)))
+            masks = [_mask(encoding[row], rendered[sample].assistant_spans) for row, sample in enumerate(samples)]
+            encoding["assistant_masks"] = masks[0] if flat else masks
+        encoding.convert_to_tensors(return_tensors or (tokenizer_kwargs or {}).get("return_tensors"), flat)
+        return encoding if return_dict else encoding["input_ids"]
+
+
+def _is_batch(conversation: Any) -> bool:
+    """A list of lists is a batch, unless the inner lists are PaddleNLP's [user, bot] turns."""
+    first = conversation[0] if isinstance(conversation, list | tuple) and conversation else None
+    return isinstance(first, list | tuple) and not (first and isinstance(first[0], str))
+
+
+def _mask(row: Encoding, spans: Sequence[tuple[int, int]]) -> list[int]:
+    """1 for each token that overlaps a span. Both come in the order of the text."""
+    mask, index = [], 0
+    for (start, end), sequence in zip(row.offsets, row.sequence_ids, strict=True):
+        start -= start == end  # a token of spaces, trimmed to nothing at its end
+        while sequence is not None and index < len(spans) and spans[index][1] <= start:
+            index += 1
+        mask.append(int(sequence is not None and index < len(spans) and spans[index][0] < end))
+    return mask

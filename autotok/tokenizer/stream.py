@@ -1,0 +1,38 @@
+"""Decoding while ids arrive."""
+
+import os
+from collections.abc import Iterable
+
+from autotok.engine.detokenizer import Detokenizer
+from autotok.tokenizer.tensors import to_python
+
+
+class DecodeStream:
+    """Joined, the results of `step` and `flush` are the `decode` of all ids, less that of the prompt."""
+
+    def __init__(self, detokenizer: Detokenizer, prompt: list[int], skip_special: bool, clean_up: bool) -> None:
+        self._detokenizer, self._skip_special, self._clean_up = detokenizer, skip_special, clean_up
+        self._feed = detokenizer.start(clean_up)
+        self._owed = ""  # text of the prompt that a decoder still holds back
+        if tokens := detokenizer.tokens(prompt, skip_special):
+            sent = self._feed(tokens, False)
+            self._owed = detokenizer.start(clean_up)(tokens, True)[len(sent) :].rstrip("\ufffd")
+
+    def step(self, ids: int | Iterable[int]) -> str:
+        """The text that these ids make certain; empty while a character is incomplete."""
+        if type(ids) is not int:
+            ids = to_python(ids)
+        tokens = self._detokenizer.tokens((ids,) if isinstance(ids, int) else ids, self._skip_special)
+        text = self._feed(tokens, False)
+        return self._past_the_prompt(text) if self._owed else text
+
+    def flush(self) -> str:
+        """End the text and give what was held back. A further step starts a new text."""
+        text = self._past_the_prompt(self._feed([], True))
+        self._feed, self._owed = self._detokenizer.start(self._clean_up), ""
+        return text
+
+    def _past_the_prompt(self, text: str) -> str:
+        shared = len(os.path.commonprefix([self._owed, text]))
+        self._owed = self._owed[shared:] if shared == len(text) else ""
+        return text[shared:]
