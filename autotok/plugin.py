@@ -1,6 +1,7 @@
 """What a package needs to declare a family of its own over autotok's stages. docs/plugins.md shows how."""
 
 from autotok.files.source import Source
+from autotok.formats.plain_pickle import read_plain_pickle
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_bpe, read_merge_lines, read_token_lines, read_vocab_json
 from autotok.optional import require
@@ -8,11 +9,13 @@ from autotok.pipeline.model import Model, custom_model, vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import IdLayout
 from autotok.pipeline.stages import decoder, normalizer, pre_tokenizer, replace, split
+from autotok.tokenizer.character_bpe_recipe import CharacterBPERecipe, character_bpe
 from autotok.tokenizer.family import Family
 from autotok.tokenizer.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
 
 __all__ = [
     "ByteLevelRecipe",
+    "CharacterBPERecipe",
     "Family",
     "Files",
     "IdLayout",
@@ -22,12 +25,14 @@ __all__ = [
     "Settings",
     "Source",
     "WordPieceRecipe",
+    "character_bpe",
     "custom_model",
     "decoder",
     "normalizer",
     "pre_tokenizer",
     "read_bpe",
     "read_merge_lines",
+    "read_plain_pickle",
     "read_sentencepiece",
     "read_token_lines",
     "read_vocab_json",

@@ -6,10 +6,12 @@ we keep its answers. Run this with the newest Python at hand.
 
 import json
 import unicodedata
+from bisect import bisect_right
 from itertools import groupby
 from pathlib import Path
 
-from tokenizers import normalizers, pre_tokenizers
+import regex
+from tokenizers import Regex, normalizers, pre_tokenizers
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code <= 0xDFFF]
 
@@ -28,6 +30,21 @@ def bert(**on):
 def unknown_to_normalization(character, nfkd=normalizers.NFKD().normalize_str):  # noqa: B008
     probe = f"a\u0345{character}\u0334"  # a known combining class shows as a move between these marks
     return nfkd(probe) != unicodedata.normalize("NFKD", probe)
+
+
+def revised(character, tables):
+    """Whether today's Unicode, which tokenizers 1.x follows, says otherwise."""
+    today = {"punctuation": r"\p{P}", "nonspacing": r"\p{Mn}", "mark": r"\p{M}"}
+    then = {name: bisect_right(tables[name], ord(character)) % 2 for name in (*today, "unnormalized", "control")}
+    if character.isascii() or unicodedata.ucd_3_2_0.decomposition(character):
+        return False
+    if unicodedata.category(character) == "Cn":  # newer than this Python
+        today["unnormalized"] = r"\P{ccc=0}|\P{NFKD_QC=Y}"
+    elif then["unnormalized"]:
+        return True
+    if regex.match(r"\p{Cf}", character) and not then["control"]:
+        return True
+    return any(bool(regex.match(pattern, character)) != then[name] for name, pattern in today.items())
 
 
 def scripts():
@@ -58,11 +75,14 @@ def main():
         "nonspacing": bounds(lambda c: nfd(c) == c and not unaccent(c)),
         "mark": bounds(lambda c: not unmark(c)),
         "punctuation": bounds(lambda c: len(punctuation(f"a{c}a")) == 3),
+        "numeric": bounds(lambda c: len(pre_tokenizers.Digits().pre_tokenize_str(f"a{c}")) == 2),
+        "unassigned": bounds(normalizers.Replace(Regex(r"\P{Cn}"), "").normalize_str),
         "unnormalized": bounds(unknown_to_normalization),
         # Python 3.11 knows Unicode 14; only the letters that it may lack are worth storing.
         "lowercase": {c: lower(c) for c in CHARACTERS if lower(c) != c and unicodedata.ucd_3_2_0.category(c) == "Cn"},
         "scripts": scripts(),
     }
+    tables["revised"] = bounds(lambda c: revised(c, tables))
     rows = ",\n".join(f'"{name}":{json.dumps(table, separators=(",", ":"))}' for name, table in tables.items())
     (Path(__file__).parent.parent / "autotok/engine/unicode.json").write_text(f"{{\n{rows}\n}}\n")
 

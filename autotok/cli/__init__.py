@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 from autotok import __version__
-from autotok.cli.terminal import printable
+from autotok.cli.terminal import inert
 from autotok.errors import AutotokError
 
 Run = Callable[[argparse.Namespace], int | None]
@@ -48,14 +48,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_intermixed_args(words[1:])
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"warning: {printable(str(message))}", file=sys.stderr)  # type: ignore[assignment,misc]
+            warnings.showwarning = lambda message, *_: print(f"warning: {inert(str(message))}", file=sys.stderr)
             status = run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return 0
     except (AutotokError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {inert(str(error))}", file=sys.stderr)
         return WRONG_CALL
     except KeyboardInterrupt:
         return 130

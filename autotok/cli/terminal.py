@@ -12,6 +12,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def inert(text: str) -> str:
+    """`printable`, and without the marks by which a CI runner finds its commands in a log."""
+    return re.sub(r"##(?=\w*\[)", r"#\\x23", printable(text)).replace("::", r":\x3a")
+
+
 def wants_color(choice: str = "auto") -> bool:
     if choice != "auto":
         return choice == "always"

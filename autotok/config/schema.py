@@ -62,11 +62,11 @@ Length = Annotated[int, Field(gt=0), BeforeValidator(_whole), BeforeValidator(_n
 Side = Literal["left", "right"]
 Token = Annotated[
     Annotated[str, Tag("<string>")] | Annotated[TokenObject, Tag("<object>")],
-    Discriminator(lambda value: _shape(value) if isinstance(value, str | dict | BaseModel) else None, **_NOT_A_TOKEN),  # type: ignore[arg-type]
+    Discriminator(lambda value: _shape(value) if isinstance(value, str | dict | BaseModel) else None, **_NOT_A_TOKEN),
 ]
 ExtraTokens = Annotated[
     Annotated[list[Token], Tag("<list>")] | Annotated[dict[str, Token | None], Tag("<object>")],
-    Discriminator(_shape, **_NOT_TOKENS),  # type: ignore[arg-type]
+    Discriminator(_shape, **_NOT_TOKENS),
 ]
 ChatTemplates = Annotated[
     Annotated[str, Tag("<string>")]

@@ -43,6 +43,11 @@ def read_model_config(folder: Folder) -> Settings:
     return kinds | {"architectures": list(filter(_is_name, architectures)) if isinstance(architectures, list) else []}
 
 
+def plain_arguments(arguments: Mapping[str, Any]) -> Settings:
+    """Keyword arguments in the spelling of settings, unchecked."""
+    return _one_spelling({name: _plain(value) for name, value in arguments.items()})
+
+
 def check_arguments(arguments: Mapping[str, Any]) -> Settings:
     """Keyword arguments, validated as a config would be."""
     if not arguments:

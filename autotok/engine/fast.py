@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from autotok.engine import unicode
 from autotok.engine.native import Attempt
 from autotok.engine.slow import SlowEngine, without_surrogates
 from autotok.formats.tokenizer_json import write_tokenizer_json
@@ -11,6 +12,17 @@ from autotok.optional import require
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
+
+_USE_UNICODE_TABLES = {
+    "BertNormalizer",
+    "BertPreTokenizer",
+    "Punctuation",
+    "StripAccents",
+    "NFC",
+    "NFD",
+    "NFKC",
+    "NFKD",
+}
 
 
 def import_tokenizers() -> Any:
@@ -31,9 +43,14 @@ class FastEngine(SlowEngine):
         backend = self._backend
         if isinstance(backend, SlowEngine):
             return backend.encode(texts)
-        rows = backend.try_batch(texts) if backend else None
-        # What made tokenizers fail either works in Python, or gets an error there that says what is wrong.
-        return super().encode(texts) if rows is None else rows
+        if backend is None or (rows := backend.try_batch(texts)) is None:
+            # What made tokenizers fail either works in Python, or gets an error there that says what is wrong.
+            return super().encode(texts)
+        if backend.follows_new_unicode:  # ids must not change with an upgrade
+            for index, text in enumerate(texts):
+                if not text.isascii() and unicode.has_revised(text):
+                    rows[index] = super().encode([text])[0]
+        return rows
 
     @lazy
     def _backend(self) -> "_Backend | SlowEngine | None":
@@ -64,6 +81,8 @@ class _Backend:
         except BaseException as error:
             _raise_unless_from_engine(error)
             raise _RefusedError from error
+        stages = {stage["type"] for stage in (*pipeline.normalizers, *pipeline.pre_tokenizers)}
+        self.follows_new_unicode = self._tokenizer is not tokenizer and bool(stages & _USE_UNICODE_TABLES)
         self._encode_batch = getattr(self._tokenizer, "encode_batch_fast", None) or self._tokenizer.encode_batch
 
     def try_batch(self, texts: list[str]) -> list[list[int]] | None:
@@ -75,7 +94,8 @@ class _Backend:
         return None if clean == texts else self.try_batch(clean)
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
-        return list(self.try_batch(texts) or [None] * len(texts))
+        rows = self.try_batch(texts)
+        return [None] * len(texts) if rows is None else list(rows)
 
     def encode(self, text: str) -> Attempt:
         return self.encode_batch([text])[0]

@@ -1,10 +1,12 @@
 """Runs the patterns of tokenizer.json, which are untrusted and are written for Oniguruma."""
 
 import re
+from itertools import chain
 from typing import Any
 
+from autotok.engine import unicode
 from autotok.errors import FormatError, UnsupportedStageError
-from autotok.memo import lazy
+from autotok.memo import Memo, lazy
 from autotok.pipeline.patterns import WELL_KNOWN
 
 Span = tuple[int, int]
@@ -13,6 +15,7 @@ BASE_SECONDS = 2.0  # a pattern gets this long for one text,
 SECONDS_PER_CHARACTER = 1e-5  # and this for each character: a hundred times what real ones take
 MAX_REPEATS = 1_000_000  # the regex module unrolls counted repeats when it compiles
 
+_NEVER_ASSIGNED = "\ufdd0"
 _HEX_DIGIT = "0-9a-fA-F"
 _OUTSIDE_BRACKETS = {r"\z": r"\Z", r"\Z": r"(?=\n?\Z)", r"\h": f"[{_HEX_DIGIT}]", r"\H": f"[^{_HEX_DIGIT}]"}
 _ELEMENT = re.compile(
@@ -43,18 +46,29 @@ class Pattern:
             raise UnsupportedStageError(self._file, cause, "Correct the pattern.") from None
 
     def spans(self, text: str) -> list[Span]:
+        text = self._masked(text)
         return self._run(lambda **limit: [match.span() for match in self._compiled.finditer(text, **limit)], text)  # type: ignore[no-any-return]
 
     def matches(self, text: str) -> list[str]:
-        if self._compiled.groups:
+        if self._compiled.groups or self._masked(text) is not text:
             return [text[start:end] for start, end in self.spans(text)]
         return self._run(lambda **limit: self._compiled.findall(text, **limit), text)  # type: ignore[no-any-return]
 
     def replace(self, text: str, content: str) -> str:
         if self.literal:
             return text.replace(self.literal, content)
+        if self._masked(text) is not text:
+            edges = [0, *chain.from_iterable(self.spans(text)), len(text)]
+            return content.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         template = content.replace("\\", r"\\")
         return self._run(lambda **limit: self._compiled.sub(template, text, **limit), text)  # type: ignore[no-any-return]
+
+    def _masked(self, text: str) -> str:
+        """The regex module may know a later Unicode than tokenizers: to that, its new letters are no letters."""
+        if self.literal is None and not text.isascii():
+            for character in filter(_is_too_new, set(text)):
+                text = text.replace(character, _NEVER_ASSIGNED)
+        return text
 
     def _run(self, search: Any, text: str) -> Any:
         if self._trusted:
@@ -65,6 +79,15 @@ class Pattern:
         except (TimeoutError, MemoryError):
             cause = f"the pattern {self._source!r:.200} did not finish in {seconds:.0f} s on {len(text)} characters"
             raise FormatError(self._file, cause, "Rewrite it so that it backtracks less.") from None
+
+
+def _too_new(character: str) -> bool:
+    import regex
+
+    return unicode.is_in("unassigned", character) and not regex.match(r"\p{Cn}", character)
+
+
+_is_too_new = Memo(_too_new).__getitem__
 
 
 def _translate(source: str) -> str:

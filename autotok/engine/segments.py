@@ -13,7 +13,6 @@ from autotok.pipeline.bytes import spell
 from autotok.pipeline.model import Model
 from autotok.pipeline.patterns import GPT2, WELL_KNOWN
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import CUSTOM, Stage
 
 # An id, its start and end in the input, and the text of an unknown piece.
@@ -117,63 +116,6 @@ class Segments:
             return None
         model = _shared(bpe.model, pattern, lambda: native.on_tiktoken(bpe, pattern))
         return (self._outer[:-1], model) if model else None
-
-
-class SentencePieceSegments:
-    """A SentencePiece model, after the family's own pre-tokenizers."""
-
-    runs_on = "sentencepiece"
-
-    def __init__(self, pipeline: Pipeline, model: SentencePieceModel, file: str) -> None:
-        self._model, self._scheme = model, pipeline.word_marker
-        self._steps = splitters.build_steps(pipeline.pre_tokenizers, file)
-        self.needs_first = self._scheme == "first"
-
-    def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
-        if not self._steps:
-            return self._encode_texts(segments, firsts)
-        split = [splitters.split(self._steps, text) if text else [] for text in segments]
-        words = list(chain.from_iterable(split))
-        rows = iter(self._encode_texts(words, range(len(words))))
-        return [[token_id for _ in segment for token_id in next(rows)] for segment in split]
-
-    def align(self, piece: Piece, first: bool) -> Iterator[list[Placed]]:
-        from sentencepiece.sentencepiece_pb2 import SentencePieceText
-
-        table, by_marker = self._model.id_table, self._model.kind == "Unigram" and not self._steps
-        for text, origins in splitters.split_aligned(self._steps, piece, first):
-            processor = self._model.processor(self._is_marked(text, first or bool(self._steps)))
-            places = list(chain.from_iterable([at] * len(c.encode()) for at, c in zip(origins, text, strict=True)))
-            word: list[Placed] = []
-            for token in SentencePieceText.FromString(processor.encode(text, out_type="serialized_proto")).pieces:
-                if word and by_marker and token.piece.startswith(MARKER):
-                    yield word
-                    word = []
-                start = places[min(token.begin, len(places) - 1)]
-                end = places[token.end - 1] + 1 if token.end > token.begin else start + 1
-                surface = token.piece if token.id == processor.unk_id() else None
-                word.append((table[token.id] if table else token.id, start, end, surface))
-            yield word
-
-    def _is_marked(self, text: str, first: bool) -> bool:
-        if self._scheme != "first":
-            return self._scheme == "always"
-        # A model that strips the leading space needs the marker in its place.
-        return first or (self._model.facts["collapse"] and (text[:1].isspace() or text[:1] == MARKER))
-
-    def _encode_texts(self, texts: list[str], firsts: Collection[int]) -> list[list[int]]:
-        if self.needs_first:
-            marks = [self._is_marked(text, index in firsts) for index, text in enumerate(texts)]
-            groups = [[text for text, mark in zip(texts, marks, strict=True) if mark == kind] for kind in (False, True)]
-            encoded = [iter(self._run(group, bool(kind)) if group else ()) for kind, group in enumerate(groups)]
-            return [next(encoded[mark]) for mark in marks]
-        return self._run(texts, self._scheme == "always")
-
-    def _run(self, texts: list[str], marked: bool) -> list[list[int]]:
-        encode, table = self._model.processor(marked).encode, self._model.id_table
-        count = native.thread_count(texts)
-        rows: list[list[int]] = encode(texts, num_threads=count) if count > 1 else list(map(encode, texts))
-        return [list(map(table.__getitem__, row)) for row in rows] if table else rows
 
 
 def _shared(model: Model, key: object, build: Callable[[], native.Result]) -> native.Result:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from autotok.engine.added import TokenFinder
 from autotok.engine.normalizers import Origins, build_normalizer
-from autotok.engine.segments import BatchModel, Segments, SentencePieceSegments
+from autotok.engine.segments import BatchModel, Segments
+from autotok.engine.sentencepiece import SentencePieceSegments
 from autotok.engine.unicode import WHITESPACE
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
+from autotok.tokens import AddedToken
 
 _SPACES = WHITESPACE + "Ġ"
 
@@ -77,7 +79,8 @@ class SlowEngine:
         tokens: list[AlignedToken] = []
         word = 0
         for token_id, start, end in _around_tokens(raw, text):
-            part, moved = (text[start:end], range(end - start))
+            part = text[start:end]
+            moved: Origins = range(end - start)
             inner = [(token_id, 0, end - start)]
             if token_id is None:
                 part, moved = self._normalizer.align(part)
@@ -115,7 +118,8 @@ class SlowEngine:
     @lazy
     def _finders(self) -> tuple[TokenFinder | None, TokenFinder | None]:
         """One for the tokens that are looked for in the raw text, and one for those in the normalized text."""
-        raw, normalized = {}, {}
+        raw: dict[str, tuple[int, AddedToken]] = {}
+        normalized: dict[str, tuple[int, AddedToken]] = {}
         for entry in self.pipeline.added_tokens.items():
             token = entry[1]
             if not token.normalized:

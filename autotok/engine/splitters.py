@@ -136,13 +136,12 @@ def _fixed(pattern: str) -> Step:
     return Matches(lambda _: re.compile(pattern, re.DOTALL))
 
 
-def _punctuation(behavior: str) -> Step:
-    def compiled(template: str, ascii_only: bool) -> re.Pattern[str]:
-        return re.compile(template.format(unicode.character_class("punctuation", 0x80 if ascii_only else 0x110000)))
+def _at_class(table: str, behavior: str) -> Step:
+    def matches(template: str) -> Matches:
+        return Matches(lambda ascii_only: re.compile(template.format(unicode.character_class(table, ascii_only))))
 
-    if behavior == "Isolated":
-        return Matches(lambda ascii_only: compiled("[^{0}]+|[{0}]", ascii_only))
-    return Delimited(Matches(lambda ascii_only: compiled("[{0}]", ascii_only)).spans, behavior)
+    in_one_pass = {"Isolated": "[^{0}]+|[{0}]", "Contiguous": "[^{0}]+|[{0}]+"}
+    return matches(in_one_pass[behavior]) if behavior in in_one_pass else Delimited(matches("[{0}]").spans, behavior)
 
 
 def _metaspace(stage: Stage, _: str) -> list[Step]:
@@ -163,15 +162,13 @@ def _byte_level(stage: Stage, _: str) -> list[Step]:
 
 
 _BUILDERS: dict[str, Callable[[Stage, str], list[Step]]] = {
-    "BertPreTokenizer": lambda *_: [WhitespaceSplit(), _punctuation("Isolated")],
+    "BertPreTokenizer": lambda *_: [WhitespaceSplit(), _at_class("punctuation", "Isolated")],
     "ByteLevel": _byte_level,
     "CharDelimiterSplit": lambda stage, _: [_fixed(f"[^{re.escape(stage['delimiter'])}]+")],
-    "Digits": lambda stage, _: [
-        PatternSplit(Pattern({"Regex": r"\P{N}+|\p{N}" + "+" * (not stage["individual_digits"])}), "Isolated")
-    ],
+    "Digits": lambda stage, _: [_at_class("numeric", "Isolated" if stage["individual_digits"] else "Contiguous")],
     "FixedLength": lambda stage, _: [_fixed(f".{{1,{min(stage['length'], 2**31)}}}")],
     "Metaspace": _metaspace,
-    "Punctuation": lambda stage, _: [_punctuation(stage["behavior"])],
+    "Punctuation": lambda stage, _: [_at_class("punctuation", stage["behavior"])],
     "Split": lambda stage, file: [PatternSplit(Pattern(stage["pattern"], file), stage["behavior"], stage["invert"])],
     "UnicodeScripts": lambda *_: [Scripts()],
     "Whitespace": lambda *_: [WhitespaceSplit(), PatternSplit(Pattern({"Regex": r"\w+|\W+"}), "Isolated")],

@@ -22,11 +22,23 @@ def is_in(table: str, character: str) -> bool:
     return bisect_right(_tables()[table], ord(character)) % 2 == 1
 
 
-def character_class(table: str, below: int = 0x110000) -> str:
+def character_class(table: str, ascii_only: bool = False) -> str:
     """What stands between a regex's brackets."""
-    bounds = [*_tables()[table], 0x110000]
+    bounds, below = [*_tables()[table], 0x110000], 0x80 if ascii_only else 0x110000
     ranges = [(start, min(stop, below) - 1) for start, stop in zip(bounds[::2], bounds[1::2], strict=False)]
     return "".join(f"{re.escape(chr(first))}-{re.escape(chr(last))}" for first, last in ranges if first <= last)
+
+
+def has_revised(text: str) -> bool:
+    """Whether the text has a character on which these tables and today's Unicode disagree."""
+    return any(is_in("revised", character) for character in _maybe_revised().findall(text))
+
+
+@cache
+def _maybe_revised() -> re.Pattern[str]:
+    # `re` has a bitmap for the first plane, but would try the other planes' ranges one by one on every character.
+    first_plane = re.sub("[\U00010000-\U0010ffff]-.", "", character_class("revised"))
+    return re.compile(f"[{first_plane}\U00010000-\U0010ffff]")
 
 
 def lowercase(character: str) -> str:

@@ -64,7 +64,7 @@ class Unigram(WordModel):
 
     @lazy
     def _tables(self) -> tuple[dict[str, float], dict[str, int], float]:
-        scores = {token: _as_tokenizers_reads(score) for token, score in self.model.stage["vocab"]}
+        scores = dict(self.model.stage["vocab"])
         longest = {token[:1]: len(token) for token in sorted(scores, key=len)}
         return scores, longest, min(scores.values()) - self._UNKNOWN_PENALTY
 
@@ -114,9 +114,3 @@ class CustomModel(WordModel):
     def _id(self, token: str) -> int:
         token_id = self.model.id_of(token)
         return self.unknown(token) if token_id is None else token_id
-
-
-def _as_tokenizers_reads(score: float) -> float:
-    """Its JSON parser divides the digits by a power of ten, which can be one bit off, and ties turn on that bit."""
-    whole, _, decimals = repr(score).partition(".")
-    return float(int(whole + decimals)) / 10.0 ** len(decimals) if decimals.isdigit() else score

@@ -5,6 +5,9 @@ import io
 import json
 import os
 import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 from autotok.errors import FileError, FormatError, TokenizerNotFoundError
@@ -13,6 +16,18 @@ from autotok.memo import lazy
 MAX_FILE_BYTES = 256 * 2**20
 MAX_JSON_DEPTH = 64
 REPLACE_IT = "Download or export the file again."
+
+_parsed: ContextVar[dict[object, dict[str, Any]] | None] = ContextVar("parsed", default=None)
+
+
+@contextmanager
+def parsing_once() -> Iterator[None]:
+    """Within it, sources with the same content share one parsed document, which nobody may change."""
+    token = _parsed.set({})
+    try:
+        yield
+    finally:
+        _parsed.reset(token)
 
 
 class Source:
@@ -61,11 +76,19 @@ class Source:
         """Lines without their endings. Other separators, such as U+2028, belong to tokens."""
         return io.StringIO(self.text(), newline=None).read().removesuffix("\n").split("\n")
 
-    def json(self, error_type: type[FileError] = FormatError) -> dict[str, Any]:
+    def json(
+        self, error_type: type[FileError] = FormatError, parse_float: Callable[[str], float] | None = None
+    ) -> dict[str, Any]:
         """The object that the file holds."""
+        if (parsed := _parsed.get()) is None:
+            return self._parse(error_type, parse_float)
+        key = (self.raw, parse_float)
+        return parsed.get(key) or parsed.setdefault(key, self._parse(error_type, parse_float))
+
+    def _parse(self, error_type: type[FileError], parse_float: Callable[[str], float] | None) -> dict[str, Any]:
         data = self.data
         try:
-            value = json.loads(data)
+            value = json.loads(data, parse_float=parse_float)
         except UnicodeDecodeError as error:
             raise self._not_text(error) from None
         except RecursionError:

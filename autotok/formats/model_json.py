@@ -15,7 +15,7 @@ def read_model(value: Any, file: str) -> Stage:
     kind = value.get("type") or _kind_by_shape(value)
     if not isinstance(kind, str) or kind not in MODEL_OPTIONS:
         raise unsupported(file, f"the model {kind!r}")
-    stage = {"type": kind} | checked_fields(f"model {kind}", MODEL_OPTIONS[kind], value, file)
+    stage: Stage = {"type": kind} | checked_fields(f"model {kind}", MODEL_OPTIONS[kind], value, file)
     if stage.get("dropout"):
         raise unsupported(file, "BPE dropout, which gives other ids on every call,")
     if kind == "Unigram":
@@ -63,7 +63,7 @@ def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | No
         except (TypeError, ValueError):
             cause = f"merge {number} is {pair!r:.60}, not two tokens"
         raise FormatError(file, cause, "Take the merges and the vocabulary from the same, whole export.")
-    return merges
+    return list(merges)
 
 
 def _scored_pieces(vocab: Any, unk_id: int | None, file: str) -> list[Any]:

@@ -58,7 +58,8 @@ def _expectation(field: str, default: object, value: Any) -> str | None:
     kind = default if isinstance(default, type) else type(default)
     if default is None:
         kind = {"strip_accents": bool, "unk_id": int, "dropout": type(value)}.get(field, str)
-    if value is not None and type(value) is not kind:
+    found: object = type(value)
+    if value is not None and found is not kind:
         return {bool: "true or false", int: "a whole number", str: "a string", list: "a list"}.get(kind, "an object")
     if field in _CHOICES and value not in _CHOICES[field]:
         return "one of " + ", ".join(_CHOICES[field])

@@ -11,6 +11,7 @@ from autotok.formats.model_json import check_text, read_model
 from autotok.formats.stages_json import checked_fields, read_stages, read_template
 from autotok.pipeline.model import Model, unmatchable
 from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.scores import read_score
 from autotok.pipeline.stages import FIELDS, Stage, joined
 from autotok.tokens import AddedToken
 
@@ -18,7 +19,7 @@ _FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
 
 
 def read_tokenizer_json(source: Source) -> Pipeline:
-    document = once(source.json)
+    document = once(lambda: source.json(parse_float=read_score))
     model = Model(lambda: read_model(document().get("model"), source.name), source.digest)
 
     def all_but_the_model() -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from autotok import cache
 from autotok.memo import lazy
+from autotok.pipeline.scores import write_score
 from autotok.pipeline.stages import CUSTOM, Stage
 
 MAX_TOKEN_ID = 2**24 - 1
@@ -88,7 +89,15 @@ class Model:
 
     def serialized(self) -> str:
         """The stage as JSON text."""
-        return cache.remember("json", self.key, lambda: json.dumps(self.stage, ensure_ascii=False).encode()).decode()
+
+        def serialize() -> bytes:
+            if self.kind != "Unigram":
+                return json.dumps(self.stage, ensure_ascii=False).encode()
+            quote = json.JSONEncoder(ensure_ascii=False).encode
+            pieces = ", ".join(f"[{quote(piece)}, {write_score(score)}]" for piece, score in self.stage["vocab"])
+            return f'{json.dumps(self.options).removesuffix("}")}, "vocab": [{pieces}]}}'.encode()
+
+        return cache.remember("json", self.key, serialize).decode()
 
     def hiding(self, tokens: Iterable[str]) -> "Model":
         """A model that cuts these tokens into ordinary pieces. Merges never reach them, but a look-up would."""

@@ -49,11 +49,9 @@ class Pipeline(NamedTuple):
             for name in model.facts["user_defined"]:
                 if (token_id := model.id_of(name)) is not None:
                     added.setdefault(token_id, AddedToken(name, normalized=False))
-        if "standard" not in model.compiled:
-            model.compiled["standard"] = Model(lambda: model.stage)
         normalizers, pre_tokenizers = model.text_stages(self.word_marker)
         return self._replace(
-            model=model.compiled["standard"],
+            model=model.standard,
             normalizers=self.normalizers + normalizers,
             pre_tokenizers=self.pre_tokenizers + pre_tokenizers,
             added_tokens=added,

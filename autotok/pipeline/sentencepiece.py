@@ -1,7 +1,8 @@
 """A model that is a SentencePiece file, and the stages of tokenizer.json that do the same."""
 
 import base64
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from autotok import cache
@@ -27,6 +28,7 @@ class IdLayout(NamedTuple):
     tail: tuple[str, ...] = ()
     vocab: Mapping[str, int] | None = None
     unknown: str | None = None
+    whole: Callable[[str], object] | None = None  # with `vocab`: which words of the pre-tokenizers are looked up uncut
 
 
 def parse_proto(data: bytes) -> Any:
@@ -101,7 +103,7 @@ class SentencePieceModel(Model):
         return {token: token_id for token in filter(None, self.tokens) if (token_id := self.id_of(token)) is not None}
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
-        head, skip, _, vocab, _ = self.layout
+        head, skip, _, vocab, *_ = self.layout
         if vocab is not None:
             return vocab.get(token)
         if token in head:
@@ -110,26 +112,33 @@ class SentencePieceModel(Model):
             return index + self._shift
         return self.end - len(self._tail) + self._tail.index(token) if token in self._tail else None
 
+    def id_or_unknown(self, token: str) -> int:
+        return (self.id_of(self.unknown) or 0) if (found := self.id_of(token)) is None else found
+
     @lazy
     def id_table(self) -> list[int] | None:
         """Our id for each of SentencePiece's, or None where they are the same."""
-        head, skip, _, vocab, _ = self.layout
+        head, skip, _, vocab, *_ = self.layout
         if vocab is None and not head and not skip:
             return None
-        unknown = self.id_of(self.unknown) or 0
         names = self.pieces if vocab is not None else [self._any_processor.id_to_piece(i) for i in range(skip)]
-        table = [unknown if (token_id := self.id_of(name)) is None else token_id for name in names]
+        table = list(map(self.id_or_unknown, names))
         table += range(len(table) + self._shift, self.facts["size"] + self._shift)
         for name in head:
             if (index := self._piece_index(name)) is not None:
                 table[index] = head.index(name)
-        table[self._any_processor.unk_id()] = unknown
+        table[self._any_processor.unk_id()] = self.id_or_unknown(self.unknown)
         return table
 
     @property
     def convertible(self) -> bool:
         """Whether stages of tokenizer.json can do what this model does."""
-        return self.facts["standard"] and self.kind != "WordLevel" and self.layout.vocab is None  # type: ignore[no-any-return]
+        return self.facts["standard"] and self.kind != "WordLevel" and self.layout.vocab is None
+
+    @lazy
+    def standard(self) -> Model:
+        """The BPE or Unigram model of tokenizer.json with the same pieces."""
+        return Model(lambda: self.stage, hashlib.sha256(f"{self._data_key}{self.layout}".encode()).hexdigest()[:32])
 
     def text_stages(self, scheme: str) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
         """The normalizers and pre-tokenizers for a word marker before "always", the "first" text, or "never"."""
@@ -140,7 +149,7 @@ class SentencePieceModel(Model):
         split = self.kind == "Unigram" and not any(MARKER in piece[1:] for piece in self.pieces)
         metaspace = stages.pre_tokenizer("Metaspace", prepend_scheme=scheme, split=split)
         if self.facts["collapse"]:
-            ends = r"\A | \z" if scheme == "never" else r" \z"
+            ends = r"\A | \z" if scheme == "never" and not self.facts["prefix"] else r" \z"
             normalizers += [stages.replace(" {2,}", " ", regex=True), stages.replace(ends, "", regex=True)]
             return tuple(normalizers), (metaspace,)
         if scheme == "always":

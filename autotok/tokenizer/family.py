@@ -40,11 +40,13 @@ class Family:
     bos_before_both_texts: bool = True  # where add_bos_token puts it in a pair
     space_before_words: bool = False  # is_split_into_words implies add_prefix_space
     rebuilt_by_transformers: bool = False  # transformers 5 derives the recipe's very stages from the class name
+    saved_under_own_name: bool = False  # the class does more than tokenizer.json can say, in transformers too
 
     def but(self, **changes: Any) -> Self:
         """A variation. Its `special_tokens` and `settings` are added to these."""
-        merged = {name: {**getattr(self, name), **changes.get(name, {})} for name in ("special_tokens", "settings")}
-        return replace(self, **changes | merged)
+        for name in ("special_tokens", "settings"):
+            changes[name] = {**getattr(self, name), **changes.get(name, {})}
+        return replace(self, **changes)
 
     @property
     def takes_ranks(self) -> bool:
@@ -56,7 +58,7 @@ class Family:
         described = None if settings.get("from_slow") and len(files) > 1 else files.get(JSON_ROLE)
         absent = [name for r, name in self.files.items() if r not in files and r not in self.optional_files]
         ranks: tuple[RankModel, Source] | None = None
-        if role in files and not absent and not (described and (fast or self is GENERIC)):
+        if role and role in files and not absent and not (described and (fast or self is GENERIC)):
             try:
                 return self._from_recipe(files, settings, "SentencePiece is tried first, and it loaded")
             except NotSentencePieceError as error:

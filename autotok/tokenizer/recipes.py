@@ -1,7 +1,8 @@
 """Recipes: how a family's vocabulary files become a pipeline."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from autotok.files.source import Source
 from autotok.formats.rank_file import byte_level_splits
@@ -21,7 +22,8 @@ Settings = Mapping[str, Any]
 Recipe = Callable[[Files, Settings], Pipeline]
 
 
-class WordPieceRecipe(NamedTuple):
+@dataclass(frozen=True)
+class WordPieceRecipe:
     """BERT's: `vocab_file` has one token on each line."""
 
     normalizers: tuple[Stage, ...] = (stages.normalizer("BertNormalizer"),)
@@ -38,7 +40,8 @@ class WordPieceRecipe(NamedTuple):
         return pipeline.model.options == options and _same_steps(patch(own, settings), pipeline)
 
 
-class ByteLevelRecipe(NamedTuple):
+@dataclass(frozen=True)
+class ByteLevelRecipe:
     """GPT-2's: `vocab_file` and `merges_file` spell bytes. A rank file can stand in for the two."""
 
     pattern: str = patterns.GPT2
@@ -61,10 +64,11 @@ class ByteLevelRecipe(NamedTuple):
         return pipeline.model.kind == "BPE" and options == ["type"] and _same_steps(patch(own, settings), pipeline)
 
 
-class SentencePieceRecipe(NamedTuple):
+@dataclass(frozen=True)
+class SentencePieceRecipe:
     """The file in `role` is a SentencePiece model, or else a rank file. The stages here run before the model's own."""
 
-    ids: IdLayout | Callable[[Files, Settings], IdLayout] = IdLayout()
+    ids: IdLayout | Callable[[Files, Settings], IdLayout] = IdLayout()  # noqa: RUF009 (it is immutable)
     normalizers: tuple[Stage, ...] = ()
     pre_tokenizers: tuple[Stage, ...] = ()
     role: str = "vocab_file"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parent.parent)
 
-from records import cases_in, plain
+from records import cases_in, plain  # noqa: E402
 
 
 def record(case):

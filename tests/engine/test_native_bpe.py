@@ -1,0 +1,51 @@
+"""Merges run on tiktoken and sentencepiece only where the ids stay those of tokenizer.json."""
+
+import random
+
+import pytest
+from oracle import document, needs_offsets, ours, theirs
+
+from autotok.engine.slow import SlowEngine
+from autotok.pipeline.bytes import ALPHABET
+from autotok.pipeline.stages import pre_tokenizer
+
+
+def edited_merges(rng):
+    """Merges that no trainer would write: out of order, repeated, and several ways to one token."""
+    tokens, merges = list("abc"), []
+    for _ in range(rng.randrange(1, 25)):
+        left, right = rng.choice(tokens), rng.choice(tokens)
+        if len(left + right) <= 6:
+            merges.append([left, right])
+            tokens.append(left + right)
+    for _ in range(rng.randrange(4)):
+        merges.insert(rng.randrange(len(merges)), merges.pop())
+    return tokens + rng.sample(["abc", "cab", "aaaa", "bb"], 2), merges
+
+
+@needs_offsets
+@pytest.mark.parametrize("library", ["tiktoken", "sentencepiece"])
+def test_any_list_of_merges_gives_the_ids_of_tokenizers(library):
+    ran_on = []
+    for seed in range(250):
+        rng = random.Random(seed)
+        tokens, merges = edited_merges(rng)
+        names = list(dict.fromkeys([*ALPHABET, *tokens]))
+        if seed % 2:
+            rng.shuffle(names)
+        model = {"type": "BPE", "vocab": {t: i for i, t in enumerate(names)}, "merges": merges}
+        content = document(model | {"ignore_merges": seed % 5 == 0})
+        if library == "tiktoken":
+            content["pre_tokenizer"] = pre_tokenizer("ByteLevel", add_prefix_space=False)
+        engine, reference = SlowEngine(ours(content)), theirs(content)
+        texts = tokens + ["".join(rng.choices("aabbc ", k=rng.randrange(30))) for _ in range(40)]
+        assert engine.encode(texts) == [reference.encode(text).ids for text in texts], seed
+        ran_on.append(engine.runs_on)
+    assert ran_on.count(library) >= 200  # all but some of those with ignore_merges
+    assert "Python" in ran_on
+
+
+def test_a_byte_that_the_vocabulary_lacks_is_dropped_as_in_tokenizers():
+    vocab = {"a": 0, "b": 1, "ab": 2}
+    content = document({"type": "BPE", "vocab": vocab, "merges": ["a b"]}, pre_tokenizer=pre_tokenizer("ByteLevel"))
+    assert SlowEngine(ours(content)).encode(["ab", "acb", "c"]) == [[2], [2], []]
