@@ -64,6 +64,7 @@ _BRACKETED = {**_ENDS, "unk_token": "[UNK]", "pad_token": "[PAD]"}
 class _CleaningTokenizer(SentencePieceTokenizer):
     model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
     _stage_settings = ("keep_accents", "split_by_punct")
+    _recipe_only = ("do_lower_case",)  # transformers saves its default even beside a tokenizer.json that differs
 
 
 class AlbertTokenizer(_CleaningTokenizer):
@@ -91,7 +92,10 @@ class RemBertTokenizerFast(PreTrainedTokenizerFast, RemBertTokenizer): ...
 class XLNetTokenizer(_CleaningTokenizer):
     family = _CASED.but(
         special_tokens={
-            "bos_token": "<s>", "eos_token": "</s>", "sep_token": "<sep>", "cls_token": "<cls>",
+            "bos_token": "<s>",
+            "eos_token": "</s>",
+            "sep_token": "<sep>",
+            "cls_token": "<cls>",
             "mask_token": AddedToken("<mask>", lstrip=True),
         },
         additional_special_tokens=unless_configured("<eop>", "<eod>"),

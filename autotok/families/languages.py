@@ -1,0 +1,148 @@
+"""What the families share whose template names the source or the target language."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from autotok.errors import ConfigError, InputError
+from autotok.families.sentencepiece import SentencePieceTokenizer
+from autotok.tokenizer.batch_encoding import BatchEncoding
+from autotok.tokenizer.recipes import Settings
+
+
+@dataclass(frozen=True)
+class Languages:
+    """A family's codes. Where its models have different sets of them, `setting` names one of `sets`."""
+
+    sets: Mapping[str, tuple[str, ...]]  # the first is the default
+    setting: str = ""
+    spelling: str = "{}"  # of a code as a token
+
+    def codes(self, settings: Settings) -> tuple[str, ...]:
+        name = settings.get(self.setting) or next(iter(self.sets))
+        if name not in list(self.sets):
+            choices = " or ".join(map(repr, filter(None, self.sets)))
+            raise ConfigError("the tokenizer's settings", f"{self.setting} is {name!r:.60}", f"Set it to {choices}.")
+        return self.sets[name]
+
+    def tokens(self, settings: Settings) -> tuple[str, ...]:
+        return tuple(map(self.spelling.format, self.codes(settings)))
+
+
+class MultilingualTokenizer(SentencePieceTokenizer):
+    """`lang` in the family's templates stands for the token of `src_lang`, or for a target that of `tgt_lang`."""
+
+    languages: ClassVar[Languages]
+
+    @property
+    def src_lang(self) -> str | None:
+        return self._language("src_lang")
+
+    @src_lang.setter
+    def src_lang(self, code: str | None) -> None:
+        self._set_language("src_lang", code)
+
+    @property
+    def tgt_lang(self) -> str | None:
+        return self._language("tgt_lang")
+
+    @tgt_lang.setter
+    def tgt_lang(self, code: str | None) -> None:
+        self._set_language("tgt_lang", code)
+
+    def set_src_lang_special_tokens(self, src_lang: str | None) -> None:
+        """The same as assigning `src_lang`."""
+        self.src_lang = src_lang
+
+    def set_tgt_lang_special_tokens(self, tgt_lang: str | None) -> None:
+        """The same as assigning `tgt_lang`."""
+        self.tgt_lang = tgt_lang
+
+    def get_lang_token(self, lang: str) -> str:
+        """The token of one of the model's codes, or of a language that was added as a token."""
+        if isinstance(lang, str):
+            for token in (self.languages.spelling.format(lang), lang):
+                if token in self._added_ids and token not in self._roles.values():
+                    return token
+        known = ", ".join(self.languages.codes(self.init_kwargs)) or "none"
+        raise InputError(f"{lang!r:.60} is not a language of this {type(self).__name__}. Its codes are: {known}.")
+
+    def get_lang_id(self, lang: str) -> int:
+        return self._added_ids[self.get_lang_token(lang)]
+
+    @property
+    def lang_code_to_token(self) -> dict[str, str]:
+        codes, tokens = self.languages.codes(self.init_kwargs), self.languages.tokens(self.init_kwargs)
+        return dict(zip(codes, tokens, strict=True))
+
+    @property
+    def lang_code_to_id(self) -> dict[str, int]:
+        return {code: self._added_ids[token] for code, token in self.lang_code_to_token.items()}
+
+    @property
+    def lang_token_to_id(self) -> dict[str, int]:
+        return {token: self._added_ids[token] for token in self.lang_code_to_token.values()}
+
+    @property
+    def id_to_lang_code(self) -> dict[int, str]:
+        return {token_id: code for code, token_id in self.lang_code_to_id.items()}
+
+    @property
+    def id_to_lang_token(self) -> dict[int, str]:
+        return {token_id: token for token, token_id in self.lang_token_to_id.items()}
+
+    @property
+    def cur_lang_code_id(self) -> int | None:
+        """The id of the language that a plain call writes."""
+        code = self._language_of_side(target=False)
+        return None if code is None else self.get_lang_id(code)
+
+    cur_lang_code = cur_lang_id = cur_lang_code_id
+
+    @property
+    def prefix_tokens(self) -> list[int]:
+        """The ids before a source text."""
+        ids = self._layout(pair=False).ids([[-1]])
+        return ids[: ids.index(-1)]
+
+    @property
+    def suffix_tokens(self) -> list[int]:
+        """The ids after a source text."""
+        return self._layout(pair=False).ids([[]])[len(self.prefix_tokens) :]
+
+    def template_for(self, target: bool) -> tuple[str, str]:
+        code = self._language_of_side(target)
+        token = "" if code is None else self.get_lang_token(code)
+        return self._family.single.replace("lang", token), self._family.pair.replace("lang", token)
+
+    def _build_translation_inputs(
+        self, raw_inputs: Any, *, src_lang: str, tgt_lang: str, **keywords: Any
+    ) -> BatchEncoding:
+        """The translation pipeline of transformers calls this."""
+        self.src_lang = src_lang
+        encoding = self(raw_inputs, **keywords)
+        encoding["forced_bos_token_id"] = self.get_lang_id(tgt_lang)
+        return encoding
+
+    def _start(self) -> None:
+        given = self._memo["declared"].arguments
+        super()._start()
+        self.template_for(target=False)
+        if "tgt_lang" in given:  # one in a config harms nobody who encodes no target
+            self.tgt_lang = self.tgt_lang
+
+    def _language_of_side(self, target: bool) -> str | None:
+        if target and self.tgt_lang is None:
+            raise InputError("text_target needs a language. Set tgt_lang, as an attribute or in from_pretrained.")
+        return self.tgt_lang if target else self.src_lang
+
+    def _language(self, name: str) -> str | None:
+        code: str | None = self.init_kwargs.get(name) or self._family.settings.get(name)
+        return code
+
+    def _set_language(self, name: str, code: str | None) -> None:
+        if code is not None:
+            self.get_lang_token(code)
+        # Languages change from one example to the next, so the engines stay, which `update_settings` would drop.
+        self.init_kwargs = self.init_kwargs | {name: code}
+        self._memo.pop("layouts", None)

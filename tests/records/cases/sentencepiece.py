@@ -1,0 +1,81 @@
+import small
+from records import TEXTS, Case, usual_calls
+from small_pieces import FAIRSEQ_HEAD, OTHER_SCRIPTS, listed_pieces, model, spaces, types
+
+llama = model("tokenizer.model", kind="bpe")
+gemma = model("tokenizer.model", ("<pad>", "<eos>", "<bos>", "<unk>"), kind="bpe", prefix=False)
+t5 = model("spiece.model", ("<pad>", "</s>", "<unk>"))
+mt5 = model("spiece.model", ("<pad>", "</s>", "<unk>"), extra=("▁<extra_id_1>", "▁<extra_id_0>"))
+big_bird = model("spiece.model", ("<pad>", "</s>", "<s>", "[CLS]", "[SEP]", "[MASK]", "<unk>"))
+fairseq = model("sentencepiece.bpe.model")
+
+
+def bartpho(folder):
+    small.write(folder, "dict.txt", "".join(f"{piece} 1\n" for piece in listed_pieces()))
+    return fairseq(folder)
+
+
+def with_texts(*texts):
+    return lambda tok: usual_calls(tok, [*TEXTS, *texts])
+
+
+def t5_calls(tok):
+    return with_texts("The <extra_id_0> rises<extra_id_1>.")(tok) | {
+        "sentinels": lambda: sorted(tok.get_sentinel_token_ids())
+    }
+
+
+CASES = [
+    Case("llama", "LlamaTokenizer", llama),
+    Case("llama-legacy", "LlamaTokenizer", llama, {"legacy": True, "pad_token": "<unk>", "sp_model_kwargs": {}}),
+    Case("llama-not-legacy", "LlamaTokenizer", llama, {"legacy": False}),
+    Case("llama-no-prefix", "LlamaTokenizer", llama, {"legacy": False, "add_prefix_space": False}),
+    Case("llama-legacy-no-prefix", "LlamaTokenizer", llama, {"legacy": True, "add_prefix_space": False}),
+    Case("llama-eos", "LlamaTokenizer", llama, {"add_eos_token": True}),
+    Case("llama-eos-alone", "LlamaTokenizer", llama, {"add_bos_token": False, "add_eos_token": True}),
+    Case("gemma", "GemmaTokenizer", gemma),
+    Case("gemma-eos-alone", "GemmaTokenizer", gemma, {"add_bos_token": False, "add_eos_token": True}),
+    Case("t5", "T5Tokenizer", t5, calls=t5_calls),
+    Case("t5-not-legacy", "T5Tokenizer", t5, {"legacy": False, "extra_ids": 3}, t5_calls),
+    Case("t5-no-prefix", "T5Tokenizer", t5, {"legacy": False, "add_prefix_space": False, "extra_ids": 3}, t5_calls),
+    Case("mt5", "MT5Tokenizer", mt5, {"extra_ids": 0, "additional_special_tokens": None}, t5_calls),
+    Case(
+        "pegasus",
+        "PegasusTokenizer",
+        t5,
+        {"additional_special_tokens": None},
+        with_texts("The <mask_1> rises<unk_2> <unk_102>"),
+    ),
+    Case("pegasus-offset", "PegasusTokenizer", t5, {"offset": 5}, with_texts("The <mask_1> rises<unk_4>")),
+    Case(
+        "bigbird-pegasus",
+        "PegasusTokenizer",
+        big_bird,
+        {"offset": 0, "mask_token_sent": None, "mask_token": "[MASK]", "bos_token": "<s>", "sep_token": "[SEP]"},
+    ),
+    Case("reformer", "ReformerTokenizer", model("spiece.model")),
+    Case(
+        "bert-generation",
+        "BertGenerationTokenizer",
+        model("spiece.model", ("<pad>", "</s>", "<s>", "<unk>")),
+        differences=types(10, 27) | spaces({"6 skipped": OTHER_SCRIPTS, 7: "one</s> two", 8: "one</s> two"}),
+    ),
+    Case("big-bird", "BigBirdTokenizer", big_bird),
+    Case("xlm-roberta", "XLMRobertaTokenizer", fairseq),
+    Case("barthez", "BarthezTokenizer", model("sentencepiece.bpe.model", FAIRSEQ_HEAD)),
+    Case("camembert", "CamembertTokenizer", fairseq),
+    Case(
+        "bartpho",
+        "BartphoTokenizer",
+        bartpho,
+        calls=with_texts("мир morning ж жж"),
+        differences=spaces({"6 skipped": OTHER_SCRIPTS, "9 skipped": "мир ж "}),
+    ),
+    Case("xglm", "XGLMTokenizer", fairseq, calls=with_texts("a<madeupword6>")),
+    Case(
+        "xlm-prophetnet",
+        "XLMProphetNetTokenizer",
+        model("prophetnet.tokenizer"),
+        differences=types(10 + 1 + 27 + 1) | spaces({"6 skipped": OTHER_SCRIPTS}),
+    ),
+]
