@@ -1,12 +1,15 @@
 """What a call returns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, Self
 
 from autotok.errors import InputError
 from autotok.tokenizer.alignment import Aligner, CharSpan, Encoding, TokenSpan
 from autotok.tokenizer.options import TensorType
 from autotok.tokenizer.tensors import tensor_type, to_tensor
+
+_PADDLE_NAMES = {"seq_len": "length", "overflow_to_sample": "overflow_to_sample_mapping"}
 
 
 class BatchEncoding(dict[str, Any]):
@@ -20,18 +23,21 @@ class BatchEncoding(dict[str, Any]):
     def __init__(
         self,
         data: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None,
-        encoding: Aligner | Sequence[Encoding] | None = None,
+        encoding: Aligner | Encoding | Sequence[Encoding] | None = None,
         tensor_type: str | None = None,
         prepend_batch_axis: bool = False,
+        n_sequences: int | None = None,  # transformers takes it; here the rows know it
     ) -> None:
         super().__init__(data or ())
-        self._rows = encoding
+        self._rows = [encoding] if isinstance(encoding, Encoding) else encoding
         if tensor_type is not None:
             self.convert_to_tensors(tensor_type, prepend_batch_axis)
 
     def __missing__(self, key: object) -> Any:
         if isinstance(key, int):
             return self._row(key)
+        if isinstance(key, str) and _PADDLE_NAMES.get(key) in self:
+            return self[_PADDLE_NAMES[key]]
         raise KeyError(key)
 
     def __getitem__(self, key: str | int | slice) -> Any:
@@ -51,6 +57,9 @@ class BatchEncoding(dict[str, Any]):
         return type(self)(self, self._rows)
 
     __copy__ = copy
+
+    def __deepcopy__(self, seen: dict[int, Any]) -> Self:
+        return type(self)(deepcopy(dict(self), seen), self._rows)
 
     @property
     def data(self) -> dict[str, Any]:

@@ -1,11 +1,15 @@
 """From conversations to model inputs."""
 
+import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from autotok.errors import InputError
+from autotok.files.source import Source
 from autotok.tokenizer.alignment import Encoding
 from autotok.tokenizer.encoding import EncodingMethods
+from autotok.tokenizer.keywords import Options
 
 
 class ChatMethods(EncodingMethods):
@@ -55,15 +59,45 @@ class ChatMethods(EncodingMethods):
         text = [chat.text for chat in rendered] if batch else rendered[0].text
         if not tokenize:
             return text
-        keywords = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
-        encoding = self(text, **{**keywords, **(tokenizer_kwargs or {}), "return_tensors": None})
+        keywords = {name: value for name, value in variables.items() if name in Options._fields}  # as in PaddleNLP
+        keywords |= {
+            "add_special_tokens": False,
+            "padding": padding,
+            "truncation": truncation,
+            "max_length": max_length,
+        }
+        keywords |= tokenizer_kwargs or {}
+        return_tensors = keywords.pop("return_tensors", None) or return_tensors
+        encoding = self(text, **keywords)
         flat = not batch and "overflow_to_sample_mapping" not in encoding
         if return_assistant_tokens_mask:
             samples = encoding.get("overflow_to_sample_mapping", range(len(rendered)))
             masks = [_mask(encoding[row], rendered[sample].assistant_spans) for row, sample in enumerate(samples)]
             encoding["assistant_masks"] = masks[0] if flat else masks
-        encoding.convert_to_tensors(return_tensors or (tokenizer_kwargs or {}).get("return_tensors"), flat)
+        encoding.convert_to_tensors(return_tensors, flat)
         return encoding if return_dict else encoding["input_ids"]
+
+    def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:
+        """PaddleNLP's way to set the template: its text, its parts, or the path of a JSON file with the parts."""
+        if isinstance(chat_template, Mapping):
+            self.chat_template = dict(chat_template)
+        elif isinstance(chat_template, str) and not os.path.isfile(chat_template):
+            self.chat_template = chat_template
+        else:
+            content = Source.read(chat_template).json()
+            self.chat_template = content.get("chat_template", content)
+
+    def encode_chat_inputs(
+        self, conversations: Sequence[Sequence[str]], context_data: Mapping[str, Any] | None = None, **variables: Any
+    ) -> dict[str, Any]:
+        """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
+        from autotok.chat.training import render_turns
+
+        variables = self.special_tokens_map | variables | {"context_data": context_data}
+        system, turns = render_turns(self.get_chat_template(), conversations, variables)
+        ids = partial(self.encode, add_special_tokens=False)
+        opening = {} if system is None else {"system": ids(system)}
+        return {**opening, "conversations": [list(map(ids, turn)) for turn in turns]}
 
 
 def _is_batch(conversation: Any) -> bool:

@@ -6,14 +6,16 @@ from typing import Any
 from autotok.errors import InputError
 from autotok.tokenizer.options import Padding
 
+Columns = dict[str, list[Any]]
+
 ROW_INDICES = "attn_mask_startend_row_indices"
 _NOT_PER_TOKEN = ("length", "overflow_to_sample_mapping", "overflowing_tokens", "num_truncated_tokens")
 
 
-def pad_columns(columns: dict[str, list[Any]], main: str, padding: Padding, fills: Mapping[str, Any]) -> list[int]:
+def pad_columns(columns: Columns, main: str, padding: Padding, fills: Mapping[str, Any]) -> list[int]:
     """Replace every per-token column with a padded one, and give the padding of each row.
 
-    A column is per-token if `fills` names it, or if each of its rows is as long as that row of the `main` column.
+    A column is per-token if each of its rows is as long as that row of the `main` column.
     """
     lengths = list(map(len, columns[main]))
     target = max(lengths, default=0) if padding.length is None else padding.length

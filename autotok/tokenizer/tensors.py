@@ -14,6 +14,7 @@ _FRAMEWORKS = {
     TensorType.JAX: ("jax.numpy", "jax", "asarray"),
     TensorType.TENSORFLOW: ("tensorflow", "tensorflow", "constant"),
 }
+_WHOLE_NUMBERS = ("input_ids", "token_type_ids")
 _BY_PACKAGE = {"numpy": TensorType.NUMPY, "jaxlib": TensorType.JAX} | {
     module.partition(".")[0]: kind for kind, (module, _, _) in _FRAMEWORKS.items()
 }
@@ -34,9 +35,15 @@ def to_python(value: Any) -> Any:
 def to_tensor(name: str, value: Any, kind: TensorType) -> Any:
     if tensor_type(value) is kind:
         return value
-    array = _to_array(name, to_python(value) if tensor_type(value) not in (None, TensorType.NUMPY) else value)
+    if tensor_type(value) not in (None, TensorType.NUMPY):
+        value = to_python(value)
+    array = _to_array(name, value)
     if kind is TensorType.NUMPY:
-        return array
+        return _ragged(value) if array is None else array
+    if array is None:
+        raise InputError(
+            f"The rows of {name} differ in length, so they make no tensor. Pass padding=True, and truncation=True."
+        )
     if array.dtype.kind not in "biuf":
         raise InputError(f"The column {name} does not hold numbers, so it cannot be a tensor. Remove it first.")
     module, package, convert = _FRAMEWORKS[kind]
@@ -47,15 +54,27 @@ def to_tensor(name: str, value: Any, kind: TensorType) -> Any:
 
 
 def _to_array(name: str, value: Any) -> Any:
+    """None if the rows differ in length."""
     import numpy as np
 
     try:
-        if name in ("input_ids", "token_type_ids") and value and type(value[0]) is list:
+        if name in _WHOLE_NUMBERS and _is_table_of_ints(value):  # quicker than `asarray`
             (width,) = set(map(len, value))
             return np.fromiter(chain.from_iterable(value), np.int64, len(value) * width).reshape(len(value), width)
         array = np.asarray(value)
     except (ValueError, TypeError):
-        raise InputError(
-            f"The rows of {name} differ in length, so they make no tensor. Pass padding=True, and truncation=True."
-        ) from None
+        return None
     return array if array.size else array.astype(np.int64)
+
+
+def _is_table_of_ints(value: Any) -> bool:
+    first = value[0] if type(value) is list and value else None
+    return type(first) is list and bool(first) and type(first[0]) is int
+
+
+def _ragged(rows: Any) -> Any:
+    """An array of arrays, as in transformers: datasets and Ray take it as a column."""
+    import numpy as np
+
+    arrays = (_to_array("", row) for row in rows)
+    return np.fromiter((_ragged(row) if a is None else a for row, a in zip(rows, arrays, strict=True)), object)

@@ -40,6 +40,8 @@ def windows(lengths: Sequence[int], special_count: int, truncation: Truncation, 
             f"max_length is {truncation.length}, but the special tokens alone take {special_count}. "
             "Raise it, or pass add_special_tokens=False."
         )
+    if sum(lengths) <= room:
+        return [(slice(None),) * len(lengths)]
     kept = kept_lengths(lengths, room, truncation.strategy)
     (first, *more), *second = (_slices(n, size, truncation, overflow) for n, size in zip(lengths, kept, strict=True))
     if not second:
