@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from autotok.errors import FormatError
+from autotok.files.source import Source
+from autotok.formats.vocab_files import read_bpe, read_merge_lines
 from autotok.pipeline import patterns, stages
+from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import ByteLevelRecipe
+from autotok.tokenizer.recipes import ByteLevelRecipe, Files, Settings
 from autotok.tokens import AddedToken
 
 BYTE_LEVEL = Family(
@@ -66,6 +70,38 @@ class BartTokenizer(RobertaTokenizer): ...
 class BartTokenizerFast(PreTrainedTokenizerFast, BartTokenizer): ...
 
 
+class LongformerTokenizer(RobertaTokenizer): ...
+
+
+class LongformerTokenizerFast(PreTrainedTokenizerFast, LongformerTokenizer): ...
+
+
+class LEDTokenizer(RobertaTokenizer):
+    column_padding = {"global_attention_mask": -1}  # 0 would mean local attention
+
+
+class LEDTokenizerFast(PreTrainedTokenizerFast, LEDTokenizer): ...
+
+
+class DebertaTokenizer(PreTrainedTokenizer):
+    family = BYTE_LEVEL.but(
+        special_tokens={
+            **dict.fromkeys(("bos_token", "cls_token"), "[CLS]"),
+            **dict.fromkeys(("eos_token", "sep_token"), "[SEP]"),
+            "unk_token": "[UNK]",
+            "pad_token": "[PAD]",
+            "mask_token": AddedToken("[MASK]", lstrip=True),
+        },
+        single="cls A sep",
+        pair="cls A sep B:1 sep:1",
+        space_before_words=True,
+    )
+    model_input_names = ["input_ids", "attention_mask", "token_type_ids"]
+
+
+class DebertaTokenizerFast(PreTrainedTokenizerFast, DebertaTokenizer): ...
+
+
 class BlenderbotTokenizer(PreTrainedTokenizer):
     """Its model takes one text, so the second of a pair is dropped, as in transformers."""
 
@@ -73,12 +109,18 @@ class BlenderbotTokenizer(PreTrainedTokenizer):
 
     def __init__(self, *files: Any, add_prefix: bool | None = None, **settings: Any) -> None:
         """`add_prefix` is PaddleNLP's name for `add_prefix_space`."""
-        super().__init__(*files, **settings | ({} if add_prefix is None else {"add_prefix_space": add_prefix}))
+        super().__init__(*files, **settings)
         self.init_kwargs.pop("add_prefix", None)
+        if add_prefix is not None and "add_prefix_space" not in self._arguments:
+            self.add_prefix = add_prefix
 
     @property
     def add_prefix(self) -> bool:
         return bool(self.add_prefix_space)
+
+    @add_prefix.setter
+    def add_prefix(self, on: bool) -> None:
+        self.update_settings(add_prefix_space=on)
 
     @property
     def eol_token_id(self) -> int:
@@ -97,3 +139,44 @@ class Qwen2Tokenizer(PreTrainedTokenizer):
 
 
 class Qwen2TokenizerFast(PreTrainedTokenizerFast, Qwen2Tokenizer): ...
+
+
+_CLIP_MERGES = 48_894  # the original list goes on, past the vocabulary
+_CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+# The end of a word becomes a space, which has to be spelled as a byte like the rest.
+_CLIP_DECODERS = (stages.decoder("BPEDecoder"), stages.replace(" ", "Ġ"), stages.decoder("ByteLevel"))
+
+
+def _clip(files: Files, settings: Settings) -> Pipeline:
+    listed = files["merges_file"]
+    merges = Source(listed.name, "\n".join([*read_merge_lines(listed)[:_CLIP_MERGES], ""]).encode())
+    return Pipeline(
+        read_bpe(files["vocab_file"], merges, unk_token=settings.get("unk_token"), end_of_word_suffix="</w>"),
+        (stages.normalizer("NFC"), stages.replace(r"\s+", " ", regex=True), stages.normalizer("Lowercase")),
+        (stages.split(_CLIP_WORDS, "Removed", invert=True), stages.pre_tokenizer("ByteLevel", add_prefix_space=False)),
+    )
+
+
+class CLIPTokenizer(PreTrainedTokenizer):
+    """Lowercases, and marks the end of each word with `</w>`. It never repairs text with ftfy."""
+
+    family = Family(
+        _clip,
+        BYTE_LEVEL.files,
+        special_tokens={
+            "bos_token": "<|startoftext|>",
+            **dict.fromkeys(("eos_token", "unk_token", "pad_token"), "<|endoftext|>"),
+        },
+        single="bos A eos",
+        pair="bos A eos eos B eos",
+    )
+
+    def _build_pipeline(self) -> Pipeline:
+        pipeline = super()._build_pipeline()
+        if len(pipeline.pre_tokenizers) < 2:
+            cause = "this is the CLIP tokenizer.json of transformers before 4.17, whose ids are not the model's"
+            raise FormatError(pipeline.files[0], cause, "Pass from_slow=True to read vocab.json and merges.txt.")
+        return pipeline._replace(decoders=_CLIP_DECODERS)  # those of a published tokenizer.json leave `</w>` in
+
+
+class CLIPTokenizerFast(PreTrainedTokenizerFast, CLIPTokenizer): ...

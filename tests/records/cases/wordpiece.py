@@ -1,7 +1,72 @@
+from functools import partial
+
 import small
-from records import Case
+from records import PASSAGE, QUESTION, TEXTS, Case, usual_calls
+
+KEPT = ["[e1]", "it's", "café", "[E2]", "no-such-word"]
+SPLITTING_TEXTS = ["The [e1] river, [E1] it's Café café", "[E2] no-such-word x[e1] [e1], cafe", "ΟΔΟΣ 今天!"]
+
+
+def with_kept_words(folder, name="vocab.txt"):
+    return small.wordpiece(folder, tail=["[e1]", "it's", "café", "[E2]", "οδος", "οδοσ"], name=name)
+
+
+def splitting_calls(tok):
+    """Only the slow reference knows these settings, so the fast one is not asked."""
+    if tok.is_fast and type(tok).__module__.startswith("transformers"):
+        return {}
+    return {f"ids {index}": partial(tok.encode, text) for index, text in enumerate([*SPLITTING_TEXTS, *TEXTS[:7]])}
+
+
+def realm_calls(tok):
+    candidates = [["The river", QUESTION], ["hills", ""]]
+    return usual_calls(tok) | {
+        "candidates": lambda: tok.batch_encode_candidates(candidates, max_length=16),
+        "candidate pairs": lambda: tok.batch_encode_candidates(
+            candidates, text_pair=[[PASSAGE] * 2] * 2, max_length=24, truncation=True, return_tensors="np"
+        ),
+    }
+
+
+def splinter_calls(tok):
+    return usual_calls(tok) | {
+        "question id": lambda: tok.question_token_id,
+        "question in text": lambda: tok.encode("The [QUESTION] rises"),
+        "pair from ids": lambda: tok.build_inputs_with_special_tokens([10, 11], [12]),
+        "added to a pair": lambda: tok.num_special_tokens_to_add(pair=True),
+    }
+
+
+def prophetnet_calls(tok):
+    return usual_calls(tok, [*TEXTS, *SPLITTING_TEXTS, "one [X_SEP] two e\u0301"])
+
+
+funnel = partial(small.wordpiece, head=("<pad>", "<s>", "</s>", "<unk>", "<cls>", "<sep>", "<mask>"))
+mpnet = partial(small.wordpiece, head=("<s>", "<pad>", "</s>", "<unk>", "[UNK]"), tail=("<mask>",))
+splinter = partial(small.wordpiece, tail=("[QUESTION]",))
+prophetnet = partial(with_kept_words, name="prophetnet.tokenizer")
+LIKE_BERT = "ConvBert DistilBert DPRQuestionEncoder Electra LayoutLM Lxmert MobileBert RetriBert SqueezeBert"
 
 CASES = [
     Case("bert", "BertTokenizer", small.wordpiece),
     Case("bert-cased", "BertTokenizer", small.wordpiece, {"do_lower_case": False}),
+    Case("bert-accents", "BertTokenizer", small.wordpiece, {"strip_accents": False, "tokenize_chinese_chars": False}),
+    Case("bert-never-split", "BertTokenizer", with_kept_words, {"never_split": KEPT}, splitting_calls),
+    Case(
+        "bert-cased-never-split",
+        "BertTokenizer",
+        with_kept_words,
+        {"never_split": KEPT, "do_lower_case": False},
+        splitting_calls,
+    ),
+    Case("bert-not-basic", "BertTokenizer", with_kept_words, {"do_basic_tokenize": False}, splitting_calls),
+    *(Case(name.lower(), f"{name}Tokenizer", small.wordpiece) for name in LIKE_BERT.split()),
+    Case("realm", "RealmTokenizer", small.wordpiece, calls=realm_calls),
+    Case("funnel", "FunnelTokenizer", funnel),
+    Case("mpnet", "MPNetTokenizer", mpnet),
+    Case("splinter", "SplinterTokenizer", splinter, calls=splinter_calls),
+    Case("splinter-left", "SplinterTokenizer", splinter, {"padding_side": "left"}, splinter_calls),
+    Case("prophetnet", "ProphetNetTokenizer", prophetnet, calls=prophetnet_calls),
+    Case("prophetnet-cased", "ProphetNetTokenizer", prophetnet, {"do_lower_case": False}, prophetnet_calls),
+    Case("prophetnet-never-split", "ProphetNetTokenizer", prophetnet, {"never_split": KEPT}, splitting_calls),
 ]
