@@ -1,0 +1,64 @@
+"""diff."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from autotok.auto import AutoTokenizer
+from autotok.cli import Run
+from autotok.cli.reports import inert_json
+from autotok.cli.terminal import inert
+from autotok.errors import FileError
+from autotok.files.source import Source
+from autotok.tokenizer.base import PreTrainedTokenizerBase
+from autotok.validation.comparison import Change, compare
+
+_PARTS = ("question_encoder", "generator")  # RAG's
+
+
+def diff(parser: ArgumentParser) -> Run:
+    parser.add_argument("old", metavar="A", help="a folder, a vocabulary file or a hub id")
+    parser.add_argument("new", metavar="B", help="the same")
+    parser.add_argument(
+        "--texts", metavar="FILE", help="texts to try first: one on each line, as JSON in a .jsonl file"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def run(options: Namespace) -> int:
+        texts = _read_texts(options.texts) if options.texts else []
+        old, new = (_parts(AutoTokenizer.from_pretrained(name)) for name in (options.old, options.new))
+        if old.keys() != new.keys():
+            changes = [Change("class", "only one of the two is a pair of tokenizers")]
+        else:
+            changes = [c._replace(area=part + c.area) for part in old for c in compare(old[part], new[part], texts)]
+        differs = any(change.behavior for change in changes)
+        if options.json:
+            print(inert_json({"differs": differs, "changes": [change._asdict() for change in changes]}))
+            return int(differs)
+        for change in changes:
+            print(inert(f"{change.area}: {change.message}"), *(f"    {inert(d)}" for d in change.details), sep="\n")
+        same = "No text that was tried shows a difference in behaviour." if changes else "No differences."
+        print("The tokenizers behave differently." if differs else same)
+        return int(differs)
+
+    return run
+
+
+def _parts(tokenizer: PreTrainedTokenizerBase) -> dict[str, PreTrainedTokenizerBase]:
+    return {f"{part} ": vars(tokenizer)[part] for part in _PARTS if part in vars(tokenizer)} or {"": tokenizer}
+
+
+def _read_texts(path: str) -> list[str]:
+    lines = Source.read(path).lines()
+    if not path.endswith(".jsonl"):
+        return lines
+    texts = []
+    for number, line in enumerate(lines, 1):
+        try:
+            value = json.loads(line) if line.strip() else ""
+        except (ValueError, RecursionError):
+            value = None
+        text = value.get("text") if isinstance(value, dict) else value
+        if not isinstance(text, str):
+            raise FileError(path, f"line {number} is no text", 'Write a JSON string, or an object with a "text".')
+        texts.append(text)
+    return texts

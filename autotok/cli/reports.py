@@ -1,0 +1,112 @@
+"""Findings as text, JSON, GitHub annotations and SARIF. Text from a folder stays text in each of them."""
+
+import dataclasses
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from autotok import __version__
+from autotok.cli.terminal import inert
+from autotok.validation.checks import CHECKS
+from autotok.validation.findings import Finding
+
+_COLORS = {"error": "1;31", "warning": "1;33", "note": "1;36"}
+
+
+def as_text(findings: Sequence[Finding], color: bool = False) -> str:
+    lines: list[str] = []
+    for finding in findings:
+        place = finding.file + (f":{finding.line}" if finding.line else "")
+        label = f"{finding.severity} {finding.code}"
+        label = f"\x1b[{_COLORS[finding.severity]}m{label}\x1b[0m" if color else label
+        lines += f"{inert(f'{place}:')} {label} {inert(_message(finding))}", f"    fix: {inert(finding.fix)}"
+    counts = Counter[str](finding.severity for finding in findings)
+    totals = [f"{counts[level]} {level}{'s' * (counts[level] > 1)}" for level in _COLORS if level in counts]
+    return "\n".join([*lines, f"Found {', '.join(totals)}." if totals else "All checks passed."])
+
+
+def as_json(findings: Sequence[Finding]) -> str:
+    return inert_json([dataclasses.asdict(finding) for finding in findings])
+
+
+def as_github(findings: Sequence[Finding]) -> str:
+    lines = []
+    for finding in findings:
+        properties = {"title": f"{finding.code} {finding.name}", "file": finding.file, "line": finding.line}
+        spelled = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
+        level = "notice" if finding.severity == "note" else finding.severity
+        text = inert(f"{finding.file}: {_message(finding, fix=True)}").replace(
+            "%", "%25"
+        )  # the log shows no properties
+        lines.append(f"::{level} {spelled}::{text}")
+    return "\n".join(lines)
+
+
+def as_sarif(findings: Sequence[Finding]) -> str:
+    rules = [
+        {
+            "id": check.code,
+            "name": check.name,
+            "shortDescription": {"text": check.summary},
+            "fullDescription": {"text": " ".join(f"{check.summary} {check.explanation}".split())},
+            "help": {"text": check.fix},
+            "defaultConfiguration": {"level": check.severity},
+        }
+        for check in CHECKS
+    ]
+    index = {check.code: at for at, check in enumerate(CHECKS)}
+    results = [
+        {
+            "ruleId": finding.code,
+            "ruleIndex": index[finding.code],
+            "level": finding.severity,
+            "message": {"text": _sarif_text(_message(finding, fix=True))},
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": _uri(finding.file)},
+                        "region": {"startLine": finding.line or 1},
+                    }
+                }
+            ],
+        }
+        for finding in findings
+    ]
+    run = {"tool": {"driver": {"name": "autotok", "version": __version__, "rules": rules}}, "results": results}
+    return inert_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
+    "text": as_text,
+    "json": as_json,
+    "github": as_github,
+    "sarif": as_sarif,
+}
+
+
+def inert_json(value: Any) -> str:
+    """JSON of printable ASCII that gives the same value back, and in which a CI runner finds no command."""
+    return re.sub(r"##(?=\w*\[)", r"#\\u0023", json.dumps(value, indent=2)).replace("::", r":\u003a")
+
+
+def _message(finding: Finding, fix: bool = False) -> str:
+    message = f"{finding.field}: {finding.message}" if finding.field else finding.message
+    return f"{message.rstrip('.')}{'.' * (message[-1:] != '?')} {finding.fix}" if fix else message
+
+
+def _property(text: str) -> str:
+    return inert(text).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
+
+
+def _sarif_text(text: str) -> str:
+    """Square brackets would spell a link."""
+    return re.sub(r"[][]", r"\\\g<0>", inert(text))
+
+
+def _uri(file: str) -> str:
+    return Path(file).as_uri() if os.path.isabs(file) else quote(os.fsencode(Path(file).as_posix()))
