@@ -63,7 +63,6 @@ _BRACKETED = {**_ENDS, "unk_token": "[UNK]", "pad_token": "[PAD]"}
 
 class _CleaningTokenizer(SentencePieceTokenizer):
     model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
-    _stage_settings = ("keep_accents", "split_by_punct")
     _recipe_only = ("do_lower_case",)  # transformers saves its default even beside a tokenizer.json that differs
 
 

@@ -1,5 +1,6 @@
 """Marian: one SentencePiece model for each side of a translation, numbered by a vocabulary file."""
 
+import copy
 import re
 from typing import Any
 
@@ -48,7 +49,6 @@ class MarianTokenizer(SentencePieceTokenizer):
         settings={"separate_vocabs": False, "source_lang": None, "target_lang": None},
     )
     model_max_length = 512
-    _stage_settings = ("separate_vocabs",)
 
     def target_pipeline(self, pipeline: Pipeline) -> Pipeline:
         role = "target_vocab_file" if self.separate_vocabs else "vocab"
@@ -60,7 +60,9 @@ class MarianTokenizer(SentencePieceTokenizer):
     def decode(self, token_ids: Any, *arguments: Any, use_source_tokenizer: bool = False, **keywords: Any) -> Any:
         """The text of target ids, or with `use_source_tokenizer` that of source ids."""
         if use_source_tokenizer and self.separate_vocabs:
-            return self._source_decoder.decode(token_ids, *arguments, **keywords)
+            twin = copy.copy(self)  # a call must not change what other threads see
+            twin._memo = {"_pipeline": self._pipeline, "_detokenizer": self._source_detokenizer}
+            return twin.decode(token_ids, *arguments, **keywords)
         return super().decode(token_ids, *arguments, **keywords)
 
     @property
@@ -75,12 +77,8 @@ class MarianTokenizer(SentencePieceTokenizer):
         return {**target.model.ids, **{token.content: id_ for id_, token in target.added_tokens.items()}}
 
     @derived
-    def _source_decoder(self) -> "MarianTokenizer":
-        """A twin, as a call must not change what other threads see."""
-        twin = type(self).__new__(type(self))
-        twin.__setstate__(self.__getstate__())
-        twin._memo = {"_pipeline": self._pipeline, "_detokenizer": Detokenizer(self._current())}
-        return twin
+    def _source_detokenizer(self) -> Detokenizer:
+        return Detokenizer(self._current())
 
     def _start(self) -> None:
         super()._start()

@@ -130,7 +130,6 @@ class Speech2TextTokenizer(MultilingualTokenizer):
         additional_special_tokens=languages.tokens,
         settings={"do_lower_case": False, "do_upper_case": False, "lang_codes": None},
     )
-    _stage_settings = ("do_upper_case",)
 
     @property
     def langs(self) -> list[str]:

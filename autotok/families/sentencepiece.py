@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from autotok.errors import AutotokWarning, ConfigError, FormatError
 from autotok.families.byte_level import FAIRSEQ_TOKENS
@@ -60,13 +60,6 @@ def listed_ids(vocab: Mapping[str, int], source: Source, settings: Settings) -> 
 
 class SentencePieceTokenizer(PreTrainedTokenizer):
     """What these families offer beyond the base class."""
-
-    _stage_settings: ClassVar[tuple[str, ...]] = ()  # those that the recipe turns into stages
-
-    def update_settings(self, **settings: Any) -> None:
-        super().update_settings(**settings)
-        if settings.keys() & self._stage_settings:
-            self._edited(stages=True)
 
     def _start(self) -> None:
         super()._start()
