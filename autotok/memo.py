@@ -1,6 +1,9 @@
-"""Values computed at first need, without locks: a race repeats work, and a fork can inherit no held lock."""
+"""Cheap tables, and values computed at first need. No locks: a race repeats work, and a fork inherits none held."""
 
-from collections.abc import Callable, Hashable
+import gc
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -25,6 +28,23 @@ class Memo(dict[Key, Value]):
         return value
 
 
+def look_up(table: Sequence[Value] | Mapping[Any, Value], keys: Sequence[Any]) -> list[Value]:
+    """`[table[key] for key in keys]` at twice the speed."""
+    return list(itemgetter(*keys)(table)) if len(keys) > 1 else [table[key] for key in keys]
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Tables are a million small objects without cycles; scanning them for garbage doubles the time to build them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 if TYPE_CHECKING:
     from functools import cached_property as lazy
 else:
@@ -41,4 +61,4 @@ else:
             return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
 
 
-__all__ = ["Memo", "lazy"]
+__all__ = ["Memo", "lazy", "look_up", "without_collection"]

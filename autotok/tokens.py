@@ -1,10 +1,13 @@
 """A token that is matched in the text before the model runs."""
 
+from operator import attrgetter
 from typing import Any, Self
 
 from autotok.errors import InputTypeError
 
 _FIELDS = ("content", "single_word", "lstrip", "rstrip", "special", "normalized")
+_values = attrgetter(*_FIELDS)
+_FIELD_SET = frozenset(_FIELDS)
 
 
 class AddedToken:
@@ -35,13 +38,13 @@ class AddedToken:
 
     def __getstate__(self) -> dict[str, Any]:
         """The token as config files spell it."""
-        return {name: getattr(self, name) for name in _FIELDS}
+        return dict(zip(_FIELDS, _values(self), strict=True))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (self.content, self.single_word, self.lstrip, self.rstrip, self.special, self._normalized)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, AddedToken) and self.__getstate__() == other.__getstate__()
+        return isinstance(other, AddedToken) and _values(self) == _values(other)
 
     def __hash__(self) -> int:
         return hash(self.content)
@@ -62,7 +65,7 @@ def token_fields(value: object) -> dict[str, Any]:
     elif isinstance(value, AddedToken):
         fields = dict(zip(_FIELDS, value.__reduce__()[1], strict=True))
     elif isinstance(value, dict):
-        fields = {name: value[name] for name in _FIELDS if name in value}
+        fields = value if value.keys() <= _FIELD_SET else {name: value[name] for name in _FIELDS if name in value}
     else:
         fields = {name: getattr(value, name) for name in _FIELDS if hasattr(value, name)}
     if not isinstance(fields.get("content"), str):

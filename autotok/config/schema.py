@@ -122,7 +122,9 @@ class TokenizerConfig(SpecialTokensMap):
     tokenize_chinese_chars: StrictBool | None = None
     trim_offsets: StrictBool | None = None
     legacy: StrictBool | None = Field(None, description="SentencePiece: a word marker follows each special token")
-    extra_ids: Annotated[TokenId, Field(le=100_000)] | None = Field(None, description="The number of T5 sentinels")
+    extra_ids: Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_no_boolean)] | None = Field(
+        None, description="The number of T5 sentinels"
+    )
     pat_str: str | None = Field(None, description="The split pattern of a TikToken rank file")
 
 

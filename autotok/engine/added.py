@@ -1,13 +1,16 @@
 """Finds added tokens in text, leftmost and then longest."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
 from itertools import groupby
 
+from autotok import cache
 from autotok.engine.unicode import WHITESPACE
 from autotok.tokens import AddedToken
 
+_CACHED_FROM = 1000  # tokens
 _MAX_NESTING = 40  # the regex compiler recurses
 _MAX_BRANCHES = 16  # it tries alternatives one by one
 
@@ -17,7 +20,9 @@ class TokenFinder:
         """`tokens` is keyed by the text to look for."""
         self._ids = {text: token_id for text, (token_id, _) in tokens.items()}
         self._ruled = {text: t for text, (_, t) in tokens.items() if t.lstrip or t.rstrip or t.single_word}
-        self._pattern = re.compile(f"({_trie_pattern(sorted(tokens), 0)})")
+        names = sorted(tokens)
+        key = hashlib.sha256(ascii(names).encode()).hexdigest()[:32] if len(names) >= _CACHED_FROM else None
+        self._pattern = re.compile(cache.remember_json("added", key, lambda: f"({_trie_pattern(names, 0)})"))
         self.search = self._pattern.search
 
     def split(self, text: str) -> tuple[list[str], list[int]]:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 
 from autotok.engine.regexes import Pattern
-from autotok.memo import Memo
+from autotok.memo import Memo, look_up
 from autotok.pipeline.bytes import unspell
 from autotok.pipeline.stages import CUSTOM, Stage
 
@@ -35,16 +35,15 @@ def byte_level_bytes(token: str) -> bytes:
     return unspell(token) or token.encode(errors="replace")
 
 
-def _each(convert: Callable[[str], str], first: Callable[[str], str] | None = None) -> NewStep:
+def _each(convert: Callable[[list[str]], list[str]], first: Callable[[str], str] | None = None) -> NewStep:
     """Converts every token by itself, and the first of all with `first`."""
-    converted = Memo(convert).__getitem__
 
     def new() -> Step:
         opening = first
 
         def step(tokens: list[str], _: bool) -> list[str]:
             nonlocal opening
-            result = list(map(converted, tokens))
+            result = convert(tokens)
             if opening and tokens:
                 result[0], opening = opening(tokens[0]), None
             return result
@@ -54,11 +53,23 @@ def _each(convert: Callable[[str], str], first: Callable[[str], str] | None = No
     return new
 
 
+def _remembered(convert: Callable[[str], str]) -> Callable[[list[str]], list[str]]:
+    return partial(look_up, Memo(convert))
+
+
+def _replacing(old: str, new: str) -> Callable[[list[str]], list[str]]:
+    return lambda tokens: [token.replace(old, new) for token in tokens]
+
+
 def _byte_level() -> Step:
-    decode = _Utf8("replace").decode
+    held = b""  # an incomplete character
 
     def step(tokens: list[str], last: bool) -> list[str]:
-        return [decode(unspell("".join(tokens)) or b"".join(map(byte_level_bytes, tokens)), last)]
+        nonlocal held
+        data = held + (unspell("".join(tokens)) or b"".join(map(byte_level_bytes, tokens)))
+        text, used = codecs.utf_8_decode(data, "replace", last)
+        held = data[used:]
+        return [text]
 
     return step
 
@@ -193,7 +204,7 @@ def _strip(text: str, content: str, start: int, stop: int) -> str:
 
 
 def _clean_token(text: str) -> str:
-    return clean_up_spaces(text, _TOKEN_CLEAN_UP)
+    return text if text[1:].isalnum() else clean_up_spaces(text, _TOKEN_CLEAN_UP)
 
 
 def _on_tokens(stage: Stage, file: str) -> NewStep:
@@ -208,14 +219,17 @@ def _on_tokens(stage: Stage, file: str) -> NewStep:
             return partial(_ctc, stage)
         case "Metaspace":
             marker, opening = stage["replacement"], " " if stage["prepend_scheme"] == "never" else ""
-            return _each(lambda token: token.replace(marker, " "), lambda token: token.replace(marker, opening))
+            return _each(_replacing(marker, " "), lambda token: token.replace(marker, opening))
         case "Replace":
-            return _each(partial(Pattern(stage["pattern"], file).replace, content=stage["content"]))
+            pattern, content = Pattern(stage["pattern"], file), stage["content"]
+            if pattern.literal:
+                return _each(_replacing(pattern.literal, content))
+            return _each(_remembered(partial(pattern.replace, content=content)))
         case "Strip":
-            return _each(partial(_strip, content=stage["content"], start=stage["start"], stop=stage["stop"]))
+            return _each(_remembered(lambda token: _strip(token, stage["content"], stage["start"], stage["stop"])))
         case "WordPiece":
             prefix, clean = stage["prefix"], _clean_token if stage["cleanup"] else str
-            return _each(lambda token: clean(token[len(prefix) :] if token.startswith(prefix) else f" {token}"), clean)
+            return _each(_remembered(lambda t: clean(t[len(prefix) :] if t.startswith(prefix) else f" {t}")), clean)
     return partial(_windowed, stage["function"])
 
 
@@ -236,7 +250,7 @@ def build_decoders(stages: Iterable[Stage], file: str) -> list[NewStep]:
         if stage["type"] != "Fuse":
             steps.append((_on_text if fused else _on_tokens)(stage, file))
         fused = fused or stage["type"] in ("Fuse", "ByteLevel", CUSTOM)
-    return steps if steps or fused else [_each(lambda token: f" {token}", str)]
+    return steps if steps or fused else [_each(lambda tokens: [f" {token}" for token in tokens], str)]
 
 
 def clean_up_spaces(text: str, rules: Iterable[tuple[str, str]] = _SPACE_CLEAN_UP) -> str:

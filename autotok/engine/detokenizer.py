@@ -1,15 +1,17 @@
 """Ids to text, for both engines."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from autotok.engine.decoders import build_decoders, byte_level_bytes, fallback_byte, space_clean_up
 from autotok.errors import InputError, InputTypeError
-from autotok.memo import Memo
+from autotok.memo import Memo, look_up
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.pipeline import Pipeline
+
+_MANY_IDS = 8
 
 
 def checked_id(value: Any) -> int:
@@ -27,14 +29,29 @@ class Detokenizer:
         self._pipeline = pipeline
         self._steps = build_decoders(pipeline.decoders, pipeline.files[0] if pipeline.files else "the pipeline")
         self._kinds = {stage["type"] for stage in pipeline.decoders}
-        self._tokens = [Memo(partial(self._token, skip_special)).__getitem__ for skip_special in (False, True)]
+        self.token = [Memo(partial(self._token, skip_special)) for skip_special in (False, True)]
+        self._tables: dict[bool, list[str | None]] = {}
 
-    def tokens(self, ids: Iterable[int], skip_special: bool) -> list[str]:
+    def tokens(self, ids: Sequence[int], skip_special: bool) -> list[str]:
         """What the decoders get for these ids. An id without a token gives nothing."""
         try:
-            return [token for token in map(self._tokens[skip_special], ids) if token is not None]
+            tokens: list[Any] = look_up(self._table(skip_special, ids), ids)
         except TypeError as error:
             raise InputTypeError(f"Expected a flat sequence of token ids ({error})") from None
+        return tokens if all(tokens) else [token for token in tokens if token is not None]
+
+    def _table(self, skip_special: bool, ids: Sequence[int]) -> Sequence[str | None] | Mapping[int, str | None]:
+        """A list of all tokens if it has these ids; else the mapping that checks each one."""
+        if len(ids) < _MANY_IDS:
+            return self.token[skip_special]
+        if skip_special not in self._tables:
+            table = self._pipeline.model.tokens + [None] * len(self._pipeline.added_tokens)
+            for token_id in self._pipeline.added_tokens:
+                if token_id < len(table):
+                    table[token_id] = self._token(skip_special, token_id)
+            self._tables[skip_special] = table
+        table = self._tables[skip_special]
+        return table if min(ids) >= 0 and max(ids) < len(table) else self.token[skip_special]
 
     def start(self, clean_up: bool) -> Callable[[list[str], bool], str]:
         """A function from the next tokens, and whether they are the last, to the next text."""

@@ -168,7 +168,7 @@ def _share(text: str, start: int, end: int, count: int) -> list[Span]:
     words = [letters[0]]
     for first, last in letters[1:]:
         words[-1:] = [(words[-1][0], last)] if words[-1][1] == first else [words[-1], (first, last)]
-    octets = [(at, at + 1) for at in range(start, end) for _ in text[at].encode()]
+    octets = [(at, at + 1) for at in range(start, letters[-1][1]) for _ in text[at].encode()]
     whole = [(letters[0][0], letters[-1][1])] * count
     return next(spans for spans in (words, letters, octets, whole) if len(spans) == count)
 

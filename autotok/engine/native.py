@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from autotok import cache
 from autotok.engine.bpe import BPE
 from autotok.engine.merge_order import merge_order
+from autotok.memo import look_up
 from autotok.pipeline import sentencepiece
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS, unspell
 from autotok.pipeline.model import Model, unmatchable
@@ -69,7 +70,13 @@ class Tiktoken:
         # The bytes that UTF-8 never produces need no watching.
         self._absent = {rank for token, rank in stand_ins.items() if token[0] < 0xF5 and token not in b"\xc0\xc1"}
         ranks = ranks | stand_ins if stand_ins else ranks
-        self._encode = tiktoken.Encoding("autotok", pat_str=pattern, mergeable_ranks=ranks, special_tokens={}).encode
+        # As one atomic group, all that needs no look-ahead runs on the regex library's fast automaton.
+        simple, look_ahead, rest = pattern.partition(r"|\s+(?!\S)")
+        pattern = f"(?>{simple}){look_ahead}{rest}"
+        special = {unmatchable("special"): 2**32 - 2}  # with none, it would search for the empty string
+        self._encode = tiktoken.Encoding(
+            "autotok", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special
+        ).encode
 
     def encode(self, text: str) -> Attempt:
         try:
@@ -78,7 +85,7 @@ class Tiktoken:
             return None
         if self._absent and not self._absent.isdisjoint(ranks):
             return None
-        return ranks if self._ids is None else list(map(self._ids.__getitem__, ranks))
+        return ranks if self._ids is None else look_up(self._ids, ranks)
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
         return map_on_threads(self.encode, texts)
@@ -97,11 +104,9 @@ class SentencePiece:
         return self._checked(text, self._processor.encode(text))
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
-        count = thread_count(texts)
-        rows = (
-            self._processor.encode(texts, num_threads=count) if len(texts) > 1 else map(self._processor.encode, texts)
-        )
-        return list(map(self._checked, texts, rows))
+        count, encode = thread_count(texts), self._processor.encode
+        rows: list[Any] = encode(texts, num_threads=count) if len(texts) > 1 else list(map(encode, texts))
+        return rows if self._complete and "\0" not in "".join(texts) else list(map(self._checked, texts, rows))
 
     def _checked(self, text: str, ids: list[int]) -> Attempt:
         return None if "\0" in text or not (self._complete or max(ids, default=0) < self._end) else ids

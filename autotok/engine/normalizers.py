@@ -19,6 +19,9 @@ class Normalizer:
     def apply(self, text: str) -> str:
         return self.align(text)[0]
 
+    def apply_each(self, texts: list[str]) -> list[str]:
+        return list(map(self.apply, texts))
+
     def align(self, text: str) -> tuple[str, Origins]:
         raise NotImplementedError
 
@@ -109,6 +112,10 @@ class Replace(Normalizer):
 
     def apply(self, text: str) -> str:
         return text and self._pattern.replace(text, self._content)
+
+    def apply_each(self, texts: list[str]) -> list[str]:
+        old, new = self._pattern.literal, self._content
+        return [text.replace(old, new) for text in texts] if old else super().apply_each(texts)
 
     def align(self, text: str) -> tuple[str, Origins]:
         parts: list[tuple[str, Iterable[int]]] = []

@@ -1,6 +1,7 @@
 """SentencePiece's compiled character map, applied as the tokenizers package applies it."""
 
 import base64
+import re
 import struct
 
 import regex
@@ -8,9 +9,11 @@ import regex
 from autotok.engine.normalizers import CharacterMap, Normalizer, Origins, assemble
 from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
-from autotok.memo import Memo
+from autotok.memo import Memo, look_up
 
 _GRAPHEME = regex.compile(r"\X")
+# Finding graphemes is slow, and between two ASCII characters one always ends, CR LF aside.
+_MAYBE_JOINED = re.compile(r"((?:\r\n|[ -~]?[^\0-\x7f]+(?:[ -~](?![^\0-\x7f]))?)+)")
 _WHOLE_BELOW_BYTES = 6  # a longer grapheme is looked up one character at a time
 
 
@@ -30,9 +33,12 @@ class Precompiled(Normalizer):
         self._ascii = CharacterMap(self._rewrite)
 
     def apply(self, text: str) -> str:
-        if text.isascii() and "\r\n" not in text:  # the only ASCII grapheme of two characters
+        if text.isascii() and "\r\n" not in text:
             return self._ascii.apply(text)
-        return "".join(map(self._graphemes.__getitem__, _GRAPHEME.findall(text)))
+        parts = _MAYBE_JOINED.split(text)
+        parts[::2] = map(self._ascii.apply, parts[::2])
+        parts[1::2] = ["".join(look_up(self._graphemes, _GRAPHEME.findall(part))) for part in parts[1::2]]
+        return "".join(parts)
 
     def align(self, text: str) -> tuple[str, Origins]:
         parts, start = [], 0

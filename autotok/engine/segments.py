@@ -6,9 +6,9 @@ from typing import Protocol
 
 from autotok.engine import native, splitters
 from autotok.engine.bpe import BPE
-from autotok.engine.splitters import Piece, Step, WhitespaceSplit
+from autotok.engine.splitters import Piece, Rewrite, Step, WhitespaceSplit
 from autotok.engine.wordmodel import CustomModel, Unigram, WordModel, WordPiece
-from autotok.memo import Memo, lazy
+from autotok.memo import Memo, lazy, look_up
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.model import Model
 from autotok.pipeline.patterns import GPT2, WELL_KNOWN
@@ -33,7 +33,7 @@ class Segments:
 
     def __init__(self, pipeline: Pipeline, file: str, batch_model: BatchModel | None = None) -> None:
         self._pipeline, self._given_model = pipeline, batch_model
-        self._steps = splitters.build_steps(pipeline.pre_tokenizers, file)
+        self._steps = splitters.build_steps(_effective_pre_tokenizers(pipeline), file)
         self.needs_first = any(step.only_first for step in self._steps)
         # tiktoken takes plain text, so the last step, which spells bytes, is left to the model.
         self._plain_words = batch_model is None and _ends_in_bytes(pipeline.pre_tokenizers)
@@ -42,6 +42,7 @@ class Segments:
         cheap = next((i + 1 for i, step in enumerate(steps) if isinstance(step, WhitespaceSplit)), len(steps))
         cheap = len(steps) if self.needs_first else cheap
         self._outer, self._inner = steps[:cheap], steps[cheap:]
+        self._never_splits = all(isinstance(step, Rewrite) for step in steps)
         self._words = Memo(self._encode_word)
         self._chunks = Memo(self._encode_chunk) if self._inner else self._words
 
@@ -55,8 +56,7 @@ class Segments:
         if not (whole := self._with_pattern):
             return self._encode_split(segments, firsts)
         before, model = whole
-        texts = [text and splitters.split(before, text)[0] for text in segments] if before else segments
-        rows = model.encode_batch(texts)
+        rows = model.encode_batch(self._rewritten(before, segments, firsts))
         return [self._encode_split([segments[i]], ())[0] if ids is None else ids for i, ids in enumerate(rows)]
 
     def align(self, piece: Piece, first: bool) -> Iterator[list[Placed]]:
@@ -70,28 +70,33 @@ class Segments:
             ]
 
     def _encode_split(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
-        rows: list[list[int]] = []
-        unsplit: dict[int, str] = {}  # too long to come again, so they go to the model as one batch
-        ids_of, batched = self._chunks.__getitem__, not self._inner and self._word_model
-        for index, text in enumerate(segments):
-            words = splitters.split(self._outer, text, index in firsts) if text else ()
-            if batched and len(words) == 1 and len(words[0]) > 16:
-                unsplit[index], words = words[0], ()
-            rows.append(list(chain.from_iterable(map(ids_of, words))))
-        if batched and unsplit:
-            for (index, word), ids in zip(unsplit.items(), batched.encode_batch(list(unsplit.values())), strict=True):
-                rows[index] = self._encode_in_python(word) if ids is None else ids
-        return rows
+        model = self._word_model
+        if model and self._never_splits:  # segments seldom come again, so they go to the model as one batch
+            texts = self._rewritten(self._outer, segments, firsts)
+            rows = model.encode_batch(texts)
+            return [self._encode_in_python(texts[i]) if ids is None else ids for i, ids in enumerate(rows)]
+        ids_of, steps = self._chunks, self._outer
+        return [
+            list(chain.from_iterable(look_up(ids_of, splitters.split(steps, text, index in firsts)))) if text else []
+            for index, text in enumerate(segments)
+        ]
+
+    @staticmethod
+    def _rewritten(steps: list[Step], segments: list[str], firsts: Collection[int]) -> list[str]:
+        if not steps:
+            return segments
+        return [text and splitters.split(steps, text, index in firsts)[0] for index, text in enumerate(segments)]
 
     def _encode_chunk(self, chunk: str) -> tuple[int, ...]:
-        return tuple(chain.from_iterable(map(self._words.__getitem__, splitters.split(self._inner, chunk))))
+        words = splitters.split(self._inner, chunk)
+        return self._words[words[0]] if len(words) == 1 else tuple(chain.from_iterable(look_up(self._words, words)))
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
         ids = self._word_model.encode(word) if self._word_model else None
         return tuple(self._encode_in_python(word) if ids is None else ids)
 
     def _encode_in_python(self, word: str) -> list[int]:
-        return self._python_model.encode(spell(word.encode()) if self._plain_words else word)
+        return self._python_model.encode(spell(word.encode()) if self._plain_words else word) if word else []
 
     @lazy
     def _python_model(self) -> WordModel:
@@ -122,6 +127,14 @@ def _shared(model: Model, key: object, build: Callable[[], native.Result]) -> na
     if key not in model.compiled:
         model.compiled[key] = build()
     return model.compiled[key]  # type: ignore[no-any-return]
+
+
+def _effective_pre_tokenizers(pipeline: Pipeline) -> tuple[Stage, ...]:
+    """Gemma's file splits at spaces after it has replaced them all."""
+    stages, last = pipeline.pre_tokenizers, pipeline.normalizers[-1] if pipeline.normalizers else {}
+    if stages and stages[0].get("pattern") == last.get("pattern") == {"String": " "}:
+        return stages if " " in last["content"] or stages[0]["invert"] else stages[1:]
+    return stages
 
 
 def _ends_in_bytes(stages: tuple[Stage, ...]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from autotok.engine import native, splitters
 from autotok.engine.segments import Placed
 from autotok.engine.splitters import Piece
+from autotok.memo import look_up
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 
@@ -75,7 +76,7 @@ class SentencePieceSegments:
         encode = processor.encode
         count = native.thread_count(texts)
         rows: list[list[int]] = encode(texts, num_threads=count) if count > 1 else list(map(encode, texts))
-        return [list(map(table.__getitem__, row)) for row in rows] if table else rows
+        return [look_up(table, row) for row in rows] if table else rows
 
     def _by_name(self, processor: Any, text: str) -> list[int]:
         """A vocabulary file may list pieces that SentencePiece does not know."""

@@ -105,7 +105,7 @@ class SlowEngine:
         raw, normalized = self._finders
         segments, ids = raw.split(text) if raw and raw.search(text) else ([text], [])
         if self.pipeline.normalizers:
-            segments = list(map(self._normalizer.apply, segments))
+            segments = self._normalizer.apply_each(segments)
         if not normalized or not any(map(normalized.search, segments)):
             return segments, ids
         finer, all_ids = [], []

@@ -40,21 +40,34 @@ class WordModel:
 class WordPiece(WordModel):
     """The longest known prefix, again and again. A word that gets stuck is unknown as a whole."""
 
+    @lazy
+    def _longest(self) -> tuple[dict[str, int], dict[str, int]]:
+        """By their first two letters, the length of the longest token that starts a word, and that continues one."""
+        prefix, ordered = self.options["continuing_subword_prefix"], sorted(self.ids, key=len)
+        rests = [token[len(prefix) :] for token in ordered if token.startswith(prefix)]
+        return {token[:2]: len(token) for token in ordered}, {rest[:2]: len(rest) for rest in rests}
+
+    def encode(self, word: str) -> list[int]:
+        if len(word) <= self.options["max_input_chars_per_word"] and word in self.ids:
+            return [self.ids[word]]
+        return [cut[0] for cut in self.cut(word)]
+
     def cut(self, word: str) -> list[Cut]:
-        cuts: list[Cut] = []
-        if len(word) <= self.options["max_input_chars_per_word"]:
-            get, prefix, start = self.ids.get, "", 0
-            end = length = len(word)
-            while end > start:
-                token_id = get(prefix + word[start:end])
-                if token_id is None:
-                    end -= 1
-                    continue
-                cuts.append((token_id, start, end))
+        length, cuts = len(word), []
+        if length <= self.options["max_input_chars_per_word"]:
+            ids, (longest, later), prefix, start = self.ids, self._longest, "", 0
+            while True:
+                piece = prefix + word[start : start + longest.get(word[start : start + 2], 1)]
+                while piece not in ids and piece != prefix:
+                    piece = piece[:-1]
+                if piece == prefix:
+                    break
+                end = start + len(piece) - len(prefix)
+                cuts.append((ids[piece], start, end))
                 if end == length:
                     return cuts
-                prefix, start, end = self.options["continuing_subword_prefix"], end, length
-        return [(self.unknown(word), 0, len(word))]
+                prefix, start, longest = self.options["continuing_subword_prefix"], end, later
+        return [(self.unknown(word), 0, length)]
 
 
 class Unigram(WordModel):
@@ -65,7 +78,7 @@ class Unigram(WordModel):
     @lazy
     def _tables(self) -> tuple[dict[str, float], dict[str, int], float]:
         scores = dict(self.model.stage["vocab"])
-        longest = {token[:1]: len(token) for token in sorted(scores, key=len)}
+        longest = {token[:2]: len(token) for token in sorted(scores, key=len)}
         return scores, longest, min(scores.values()) - self._UNKNOWN_PENALTY
 
     def cut(self, word: str) -> list[Cut]:
@@ -73,11 +86,14 @@ class Unigram(WordModel):
         length = len(word)
         best, starts = [0.0] + [float("-inf")] * length, [0, *range(length)]
         for start, letter in enumerate(word):
-            so_far = best[start]
-            for end in range(start + 1, min(length, start + longest.get(letter, 1)) + 1):
-                score = scores.get(word[start:end], unknown_score if end == start + 1 else None)
-                if score is not None and so_far + score > best[end]:
-                    best[end], starts[end] = so_far + score, start
+            so_far, end = best[start], start + 1
+            if (total := so_far + scores.get(letter, unknown_score)) > best[end]:
+                best[end], starts[end] = total, start
+            for following in word[end : start + longest.get(word[start : end + 1], 1)]:
+                letter += following
+                end += 1
+                if letter in scores and (total := so_far + scores[letter]) > best[end]:
+                    best[end], starts[end] = total, start
         spans: list[tuple[int, int]] = []
         end, was_unknown = length, False
         while end:

@@ -16,6 +16,7 @@ def read_model(value: Any, file: str) -> Stage:
     if not isinstance(kind, str) or kind not in MODEL_OPTIONS:
         raise unsupported(file, f"the model {kind!r}")
     stage: Stage = {"type": kind} | checked_fields(f"model {kind}", MODEL_OPTIONS[kind], value, file)
+    check_text("".join(map(str, stage.values())), file)
     if stage.get("dropout"):
         raise unsupported(file, "BPE dropout, which gives other ids on every call,")
     if kind == "Unigram":

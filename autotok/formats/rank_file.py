@@ -40,7 +40,7 @@ def byte_level_splits(pattern: str) -> tuple[Stage, ...]:
 def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_pattern: str | None) -> Pipeline:
     known = recognise(model.ranks)
     if pat_str:
-        pattern, origin = _in_json_dialect(pat_str), "its split pattern is pat_str"
+        pattern, origin = in_json_dialect(pat_str), "its split pattern is pat_str"
     elif known:
         pattern, origin = known.pattern, f"recognised as {known.name}"
     else:
@@ -62,7 +62,7 @@ def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_patte
     )
 
 
-def _in_json_dialect(pattern: str) -> str:
+def in_json_dialect(pattern: str) -> str:
     """To tiktoken `x{1,3}+` is possessive and `$` ends the text; to tokenizers they repeat and end a line."""
     atom = r"\\[pPx]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|[^)]"
 

@@ -9,6 +9,7 @@ from autotok import cache
 from autotok.files.source import Source
 from autotok.formats.model_json import check_text, read_model
 from autotok.formats.stages_json import checked_fields, read_stages, read_template
+from autotok.formats.version2 import as_version1
 from autotok.pipeline.model import Model, unmatchable
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.scores import read_score
@@ -23,10 +24,12 @@ def read_tokenizer_json(source: Source) -> Pipeline:
     model = Model(lambda: read_model(document().get("model"), source.name), source.digest)
 
     def all_but_the_model() -> dict[str, Any]:
-        given = {kind: document().get(kind) for kind in (*FIELDS, "added_tokens")}
+        given = {kind: document().get(kind) for kind in (*FIELDS, "piece_normalizer", "added_tokens")}
         source.check_depth(given)
         check_text(json.dumps(given, ensure_ascii=False), source.name)
-        stages = {kind: read_stages(kind, given[kind], source.name) for kind in FIELDS}
+        stages = {
+            kind: read_stages(kind, value, source.name) for kind, value in as_version1(document(), source.name).items()
+        }
         return stages | {"added_tokens": _added_tokens(given, model, source.name)}
 
     head = cache.remember_json("stages", source.digest, all_but_the_model)

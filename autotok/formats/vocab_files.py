@@ -3,7 +3,8 @@
 import hashlib
 from typing import Any
 
-from autotok.files.source import Source
+from autotok.errors import FormatError
+from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.model_json import check_merges, check_vocab
 from autotok.pipeline.model import Model, bpe, vocab_model
 
@@ -29,8 +30,19 @@ def read_bpe(vocab_file: Source, merges_file: Source, **options: Any) -> Model:
     def read() -> dict[str, Any]:
         vocab = read_vocab_json(vocab_file)
         prefix = options.get("continuing_subword_prefix")
-        return bpe(vocab, check_merges(read_merge_lines(merges_file), vocab, merges_file.name, prefix), **options)
+        merges = check_merges(read_merge_lines(merges_file), vocab, merges_file.name, prefix)
+        if not options:
+            _check_whole(vocab, merges, merges_file)
+        return bpe(vocab, merges, **options)
 
     model = Model(read, hashlib.sha256(f"{vocab_file.digest}{merges_file.digest}{options}".encode()).hexdigest()[:32])
     _ = model.summary  # damaged files fail now, not at the first text
     return model
+
+
+def _check_whole(vocab: dict[str, int], merges: list[Any], source: Source) -> None:
+    """A cut merges file is still well-formed, but leaves tokens that nothing builds. Real ones have a few dozen."""
+    unbuilt = vocab.keys() - {left + right for left, right in merges}
+    count = sum(any(token[:at] in vocab and token[at:] in vocab for at in range(1, len(token))) for token in unbuilt)
+    if count > max(100, len(vocab) // (4 if source.raw.endswith(b"\n") else 100)):
+        raise FormatError(source.name, f"it is cut short: {count:,} tokens of the vocabulary have no merge", REPLACE_IT)

@@ -11,7 +11,7 @@ def _alphabet() -> str:
 
 ALPHABET = _alphabet()
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-_BYTE_OF = {ord(character): byte for byte, character in enumerate(ALPHABET)}
+_BYTE_OF = codecs.charmap_build("\0" + ALPHABET[1:])  # it builds its fast table only if NUL comes first
 
 
 def spell(data: bytes) -> str:
@@ -21,6 +21,6 @@ def spell(data: bytes) -> str:
 def unspell(token: str) -> bytes | None:
     """The bytes that `token` spells, or None if it has a character from outside the alphabet."""
     try:
-        return codecs.charmap_encode(token, "strict", _BYTE_OF)[0]
+        return None if "\0" in token else codecs.charmap_encode(token.replace(ALPHABET[0], "\0"), "strict", _BYTE_OF)[0]
     except UnicodeEncodeError:
         return None

@@ -1,7 +1,7 @@
 """The model stage: a vocabulary, and how a word is cut into its tokens."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from autotok import cache
@@ -99,9 +99,9 @@ class Model:
 
         return cache.remember("json", self.key, serialize).decode()
 
-    def hiding(self, tokens: Iterable[str]) -> "Model":
+    def hiding(self, tokens: Collection[str]) -> "Model":
         """A model that cuts these tokens into ordinary pieces. Merges never reach them, but a look-up would."""
-        if self.kind == "BPE" and not self.options["ignore_merges"]:
+        if not tokens or self.kind == CUSTOM or (self.kind == "BPE" and not self.options["ignore_merges"]):
             return self
         hidden = {token for token in tokens if len(token) > 1 and self.id_of(token) is not None}
         if self.kind == "Unigram" and hidden:

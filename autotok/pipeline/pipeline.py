@@ -23,6 +23,7 @@ class Pipeline(NamedTuple):
     trim_offsets: bool = False  # offsets leave out the spaces of a token,
     keep_prefix_offset: bool = False  # but for one at the start of the text
     word_marker: str = "never"  # where a SentencePieceModel adds one: "always", "first" or "never"
+    hidden: frozenset[str] = frozenset()  # special tokens that the model is kept from producing
     files: tuple[str, ...] = ()  # the files that decide the ids
     reason: str = ""  # why those
 
@@ -47,11 +48,11 @@ class Pipeline(NamedTuple):
             added = {token_id: as_token(token, normalized=False) for token_id, token in added.items()}
         if model.kind == "BPE":  # no merge reaches a user-defined piece
             for name in model.facts["user_defined"]:
-                if (token_id := model.id_of(name)) is not None:
+                if name not in self.hidden and (token_id := model.id_of(name)) is not None:
                     added.setdefault(token_id, AddedToken(name, normalized=False))
         normalizers, pre_tokenizers = model.text_stages(self.word_marker)
         return self._replace(
-            model=model.standard,
+            model=model.standard.hiding(self.hidden),
             normalizers=self.normalizers + normalizers,
             pre_tokenizers=self.pre_tokenizers + pre_tokenizers,
             added_tokens=added,
@@ -59,6 +60,6 @@ class Pipeline(NamedTuple):
 
     def without_special_tokens(self) -> "Pipeline":
         """A pipeline to which the text of a special token is ordinary text."""
-        special = {token.content for token in self.added_tokens.values() if token.special}
+        special = frozenset(token.content for token in self.added_tokens.values() if token.special)
         ordinary = {token_id: token for token_id, token in self.added_tokens.items() if not token.special}
-        return self._replace(model=self.model.hiding(special), added_tokens=ordinary)
+        return self._replace(model=self.model.hiding(special), added_tokens=ordinary, hidden=special)

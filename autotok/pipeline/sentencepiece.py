@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from autotok import cache
@@ -163,8 +163,8 @@ class SentencePieceModel(Model):
             metaspace | {"prepend_scheme": "never"},
         )
 
-    def hiding(self, tokens: Iterable[str]) -> Model:
-        hidden = [index for name, index in self.facts["user_defined"].items() if name in set(tokens)]
+    def hiding(self, tokens: Collection[str]) -> Model:
+        hidden = [index for name, index in self.facts["user_defined"].items() if name in tokens]
         if not hidden:
             return self
         proto = parse_proto(self.data)

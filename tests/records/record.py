@@ -23,7 +23,11 @@ def record(case):
         if not hasattr(module, name):
             continue
         with tempfile.TemporaryDirectory() as folder:
-            tok = getattr(module, name).from_pretrained(case.write_folder(folder))
+            try:
+                tok = getattr(module, name).from_pretrained(case.write_folder(folder))
+            except Exception as error:
+                print(f"{name} does not load: {error}"[:200])
+                continue
             for call_name, call in case.calls(tok).items():
                 try:
                     result = plain(call())
