@@ -8,7 +8,7 @@ from autotok.optional import require
 from autotok.pipeline.model import Model, custom_model, vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import IdLayout
-from autotok.pipeline.stages import decoder, normalizer, pre_tokenizer, replace, split
+from autotok.pipeline.stages import Stage, decoder, normalizer, pre_tokenizer, replace, split
 from autotok.tokenizer.character_bpe_recipe import CharacterBPERecipe, character_bpe
 from autotok.tokenizer.family import Family
 from autotok.tokenizer.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
@@ -24,6 +24,7 @@ __all__ = [
     "SentencePieceRecipe",
     "Settings",
     "Source",
+    "Stage",
     "WordPieceRecipe",
     "character_bpe",
     "custom_model",

@@ -247,7 +247,9 @@ def build_decoders(stages: Iterable[Stage], file: str) -> list[NewStep]:
     """Without any stage, tokens are joined with spaces."""
     steps, fused = [], False
     for stage in stages:
-        if stage["type"] != "Fuse":
+        if stage["type"] == CUSTOM and "new_step" in stage:
+            steps.append(stage["new_step"])
+        elif stage["type"] != "Fuse":
             steps.append((_on_text if fused else _on_tokens)(stage, file))
         fused = fused or stage["type"] in ("Fuse", "ByteLevel", CUSTOM)
     return steps if steps or fused else [_each(lambda tokens: [f" {token}" for token in tokens], str)]

@@ -37,6 +37,7 @@ class Family:
     # Defaults. A setting that patches a pipeline is taken from a config only if it is named here, if only with None.
     settings: Mapping[str, Any] = field(default_factory=dict)
     sentencepiece_role: str | None = None  # for a recipe of one's own that reads a SentencePiece file
+    amend: Callable[[Pipeline, Settings], Pipeline] | None = None  # for a step that no file holds
     bos_before_both_texts: bool = True  # where add_bos_token puts it in a pair
     space_before_words: bool = False  # is_split_into_words implies add_prefix_space
     rebuilt_by_transformers: bool = False  # transformers 5 derives the recipe's very stages from the class name
@@ -54,6 +55,10 @@ class Family:
 
     def build(self, files: Files, settings: Settings, explicit: Settings, fast: bool, where: str) -> Pipeline:
         """`settings` has the defaults too. They patch only what a recipe built, and `explicit` patches anything."""
+        pipeline = self._from_files(files, settings, explicit, fast, where)
+        return self.amend(pipeline, settings) if self.amend else pipeline
+
+    def _from_files(self, files: Files, settings: Settings, explicit: Settings, fast: bool, where: str) -> Pipeline:
         role = self.recipe.role if isinstance(self.recipe, SentencePieceRecipe) else self.sentencepiece_role
         described = None if settings.get("from_slow") and len(files) > 1 else files.get(JSON_ROLE)
         absent = [name for r, name in self.files.items() if r not in files and r not in self.optional_files]
