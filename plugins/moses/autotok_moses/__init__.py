@@ -1,0 +1,7 @@
+"""Tokenizers that cut text into words as the Moses translation toolkit does."""
+
+from autotok_moses.fsmt import FSMTTokenizer
+from autotok_moses.transfo_xl import TransfoXLTokenizer
+from autotok_moses.xlm import FlaubertTokenizer, XLMTokenizer
+
+__all__ = ["FSMTTokenizer", "FlaubertTokenizer", "TransfoXLTokenizer", "XLMTokenizer"]
