@@ -1,0 +1,70 @@
+import sys
+from pathlib import Path
+
+import pytest
+import small
+from records import TEXTS, cases_in, compare
+from records.lasting import assert_lasts
+
+from autotok import AutoTokenizer
+from autotok.errors import InputError, MissingDependencyError, TokenizerNotFoundError
+from autotok.testing import TokenizerSuite
+
+CASES = {case.name: case for case in cases_in(Path(__file__).with_name("cases.py"))}
+NEEDS = {"mecab": ("fugashi", "ipadic", "unidic_lite"), "sudachi": ("sudachipy", "sudachidict_core")}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_class_agrees_with_its_reference_and_lasts(case, load, tmp_path):
+    for module in NEEDS.get(case.settings.get("word_tokenizer_type"), ()):
+        pytest.importorskip(module)
+    tok = load(case.write_folder(tmp_path / "given"))
+    assert compare(case, tok) == {}
+    assert_lasts(tok, load, tmp_path / "saved", [*TEXTS, "今天 天气\n非常好"])
+
+
+def test_roformer_keeps_jieba_over_a_tokenizer_json(load, tmp_path):
+    AutoTokenizer.from_pretrained(CASES["roformer"].write_folder(tmp_path), tokenizer_type="bert").save_pretrained(
+        tmp_path
+    )
+    (tmp_path / "vocab.txt").unlink()
+    tok = load(small.config(tmp_path, "RoFormerTokenizer"))
+    assert tok.tokenize("我们非常好") == ["我们", "非常", "好"]
+    assert tok("我们 非常", return_offsets_mapping=True)["offset_mapping"][1:3] == [(0, 2), (3, 5)]
+    assert_lasts(tok, load, tmp_path / "saved")
+
+
+@pytest.mark.parametrize("absent", ["tokenizer.json", "spiece.model"])
+def test_cpm_needs_one_of_its_files(absent, load, tmp_path):
+    (CASES["cpm"].write_folder(tmp_path) / absent).unlink()
+    tok = load(tmp_path)
+    assert compare(CASES["cpm"], tok) == {}
+    assert tok.decode(tok.encode("今天 天气\n<eod>", "我们")) == "今天 天气\n<eod><sep>我们<sep><cls>"
+    assert_lasts(tok, load, tmp_path / "saved")
+
+
+@pytest.mark.parametrize(("kind", "module"), [("mecab", "fugashi"), ("sudachi", "sudachipy"), ("jumanpp", "rhoknp")])
+def test_a_missing_analyzer_says_what_to_install(kind, module, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(MissingDependencyError, match=f"pip install {module}"):
+        AutoTokenizer.from_pretrained(CASES["japanese-basic"].write_folder(tmp_path), word_tokenizer_type=kind)
+
+
+@pytest.mark.parametrize(
+    ("settings", "error", "message"),
+    [
+        ({"word_tokenizer_type": "other"}, InputError, "basic, mecab"),
+        ({"subword_tokenizer_type": "sentencepiece"}, TokenizerNotFoundError, "spiece.model"),
+        ({"word_tokenizer_type": "mecab", "mecab_kwargs": {"other": 1}}, InputError, "mecab_dic"),
+        ({"word_tokenizer_type": "sudachi", "sudachi_kwargs": {"sudachi_config_path": "a"}}, InputError, "refused"),
+    ],
+)
+def test_wrong_settings(settings, error, message, tmp_path):
+    with pytest.raises(error, match=message):
+        AutoTokenizer.from_pretrained(CASES["japanese-basic"].write_folder(tmp_path), **settings)
+
+
+class TestConformance(TokenizerSuite):
+    @pytest.fixture(params=["roformer", "cpm", "japanese-basic", "japanese-sentencepiece"])
+    def tokenizer(self, request, load, tmp_path):
+        return load(CASES[request.param].write_folder(tmp_path / "given"))
