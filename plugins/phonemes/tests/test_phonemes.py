@@ -7,6 +7,7 @@ from records.lasting import assert_lasts
 
 from autotok import AutoTokenizer
 from autotok.errors import InputError, MissingDependencyError
+from autotok.testing import TokenizerSuite
 
 CASES = {case.name: case for case in cases_in(Path(__file__).with_name("cases.py"))}
 needs_espeak = pytest.mark.skipif(not EspeakBackend.is_available(), reason="espeak-ng is not installed")
@@ -38,3 +39,11 @@ def test_only_phonemizing_needs_espeak(tmp_path, monkeypatch):
     assert tok.decode(tok.encode("h h ə", do_phonemize=False)) == "h ə"
     with pytest.raises(MissingDependencyError, match="espeak-ng"):
         tok("hallo")
+
+
+class TestConformance(TokenizerSuite):
+    texts = ("h ə l oʊ j uː", "ð ə")
+
+    @pytest.fixture
+    def tokenizer(self, tmp_path):
+        return load(CASES["phonemes-given"].write_folder(tmp_path / "given"))
