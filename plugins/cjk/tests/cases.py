@@ -40,6 +40,7 @@ def cpm(folder):
     replaced = [{"type": "Replace", "pattern": {"String": quote}, "content": '"'} for quote in ("``", "''")]
     normalizers = [*replaced, {"type": "NFKD"}, {"type": "StripAccents"}]
     normalizers += [{"type": "Precompiled", "precompiled_charsmap": charsmap}]
+    normalizers += [{"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]
 
     def slots(*named):
         return [{"Sequence" if len(name) == 1 else "SpecialToken": {"id": name, "type_id": n}} for name, n in named]
