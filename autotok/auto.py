@@ -8,6 +8,7 @@ from autotok.registry import mapping
 
 if TYPE_CHECKING:
     from autotok.choice import Choice
+    from autotok.files.folder import Folder
     from autotok.tokenizer.base import PreTrainedTokenizerBase
 
 
@@ -23,12 +24,17 @@ class AutoTokenizer:
         tokenizer_type: str | None = None,
         **arguments: Any,
     ) -> "PreTrainedTokenizerBase":
-        """Load from a folder, one vocabulary file or a hub id. Keyword arguments outrank the files.
+        """Load from a folder, one vocabulary file, a named checkpoint or a hub id. Keyword arguments outrank the files.
 
         `use_fast` runs it on the tokenizers package. `tokenizer_type` is a model type that outranks the configs.
         For the hub: `revision`, `subfolder`, `cache_dir`, `token`, `local_files_only` and `force_download`.
         """
-        return load(pretrained_model_name_or_path, use_fast, tokenizer_type, arguments)[0]
+        from autotok.tokenizer.loading import folder_for
+
+        with_folder, given = arguments.pop("return_tokenizer_file_dir", False), dict(arguments)
+        folder = folder_for(pretrained_model_name_or_path, arguments)
+        tokenizer = load_folder(folder, use_fast, tokenizer_type, arguments, given)[0]
+        return (tokenizer, folder.path) if with_folder else tokenizer  # type: ignore[return-value]
 
     @staticmethod
     def register(
@@ -55,15 +61,28 @@ def load(
     name: str | os.PathLike[str], use_fast: bool, tokenizer_type: str | None, arguments: dict[str, Any]
 ) -> tuple["PreTrainedTokenizerBase", "Choice"]:
     """The tokenizer, and how its class was chosen."""
-    from autotok.choice import choose
-    from autotok.config.settings import read_settings
-    from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
     from autotok.tokenizer.loading import folder_for
 
-    folder = folder_for(name, arguments)
+    given = dict(arguments)
+    return load_folder(folder_for(name, arguments), use_fast, tokenizer_type, arguments, given)
+
+
+def load_folder(
+    folder: "Folder",
+    use_fast: bool,
+    tokenizer_type: str | None,
+    arguments: dict[str, Any],
+    given: dict[str, Any] | None = None,
+) -> tuple["PreTrainedTokenizerBase", "Choice"]:
+    """`given` also has the arguments that found the folder."""
+    from autotok.choice import choose
+    from autotok.config.settings import read_settings
+    from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
+
     config = read_settings(folder)
     choice = choose(folder, config, tokenizer_type)
-    cls, family_of = PreTrainedTokenizerFast if use_fast else PreTrainedTokenizer, None
+    cls: Any = PreTrainedTokenizerFast if use_fast else PreTrainedTokenizer
+    family_of = None
     if choice.classes:
         slow, fast = choice.classes
         if entry := (fast or slow) if use_fast else slow:
@@ -73,6 +92,8 @@ def load(
             config = {"model_input_names": family_of.model_input_names, "padding_side": family_of.padding_side} | config
     elif choice.model_type and not config.get("model_input_names"):
         config |= {"model_input_names": _columns_of(choice.model_type)}
+    if not issubclass(cls, PreTrainedTokenizerBase):  # it holds tokenizers, and loads them itself
+        return cls.from_pretrained(folder.name, use_fast=use_fast, **(given or arguments)), choice
     return cls._from_folder(folder, config, arguments, family_of), choice
 
 

@@ -1,18 +1,18 @@
 """Who offers which class for which model type."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from autotok.errors import MissingDependencyError, PluginError, RegistryError
 from autotok.registry.placeholders import PLACEHOLDERS
 
-if TYPE_CHECKING:
-    from importlib_metadata import Distribution
-
 DISTRIBUTION = "autotokenizer"
 GROUPS = ("autotok.tokenizers", "autotok.fast_tokenizers")  # indexed by `fast`
 IN_CODE = "AutoTokenizer.register"
+
+_PADDLE_CLASSES = {"GPTTokenizer", "Llama3Tokenizer", "QWenTokenizer"}
 
 
 class Entry(NamedTuple):
@@ -38,7 +38,8 @@ class Entry(NamedTuple):
             cause = f"{type(error).__name__}: {error}"
             message = f"{who} from {self.distribution} cannot be imported ({cause}). Reinstall or remove that package."
             raise PluginError(message) from error
-        if not (isinstance(loaded, type) and issubclass(loaded, PreTrainedTokenizerBase)):
+        is_tokenizer = isinstance(loaded, type) and issubclass(loaded, PreTrainedTokenizerBase)
+        if not is_tokenizer and self.distribution != DISTRIBUTION:  # our RagTokenizer only holds two tokenizers
             raise PluginError(
                 f"{who} from {self.distribution} is no subclass of autotok's PreTrainedTokenizer. Fix it."
             )
@@ -83,6 +84,16 @@ def placeholders() -> list[Entry]:
     ]
 
 
+def without_model_type(class_name: str) -> list[Entry]:
+    """Built-in classes that only their name selects."""
+
+    def load(name: str) -> Any:
+        return getattr(import_module("autotok.families.paddle"), name)
+
+    names = [class_name, f"{class_name}Fast"] if class_name in _PADDLE_CLASSES else []
+    return [Entry("", bool(fast), name, DISTRIBUTION, partial(load, name)) for fast, name in enumerate(names)]
+
+
 def tiers() -> Iterator[Iterable[Entry]]:
     """In order of precedence; each is read only if the ones before it had no answer."""
     yield list(registered.values())
@@ -91,7 +102,7 @@ def tiers() -> Iterator[Iterable[Entry]]:
     yield placeholders()
 
 
-def _entries_of(distribution: "Distribution", name: str) -> Iterator[Entry]:
+def _entries_of(distribution: Any, name: str) -> Iterator[Entry]:
     for point in distribution.entry_points:
         if point.group in GROUPS:
             class_name = point.value.partition("[")[0].strip().rpartition(":")[2].rpartition(".")[2]

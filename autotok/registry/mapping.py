@@ -25,6 +25,8 @@ def by_class_name(name: str) -> Classes | None:
     """A class and its twin on the other engine; the name may have "Fast" at its end or not."""
     stem = name.removesuffix("Fast")
     offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem)
+    if not offers or offers[0].distribution != entries.IN_CODE:
+        offers = entries.without_model_type(stem) or offers
     if not offers:
         return None
     named = _single(offers, f"The class name {name!r}")

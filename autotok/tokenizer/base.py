@@ -1,14 +1,12 @@
 """The base class, put together from its parts."""
 
 from autotok.tokenizer.chat import ChatMethods
-from autotok.tokenizer.decoding import DecodingMethods
-from autotok.tokenizer.loading import LoadingMethods
-from autotok.tokenizer.saving import SavingMethods
+from autotok.tokenizer.hooks import HookMethods
 
 _SHOWN_ADDED_TOKENS = 10
 
 
-class PreTrainedTokenizerBase(ChatMethods, DecodingMethods, SavingMethods, LoadingMethods):
+class PreTrainedTokenizerBase(HookMethods, ChatMethods):
     """Everything that tokenizers share, on both engines."""
 
     def __repr__(self) -> str:

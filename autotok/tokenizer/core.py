@@ -9,16 +9,16 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
-from autotok.config.settings import Settings, check_arguments
+from autotok.config.settings import Settings, check_arguments, plain_arguments
 from autotok.engine.fast import FastEngine, import_tokenizers
 from autotok.engine.slow import SlowEngine
 from autotok.errors import InputError, InputTypeError
 from autotok.files.source import Source
 from autotok.pipeline.patches import PATCHES, TEXT_PATCHES, patch
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Layout, Template
+from autotok.pipeline.template import Layout, Slot, Template
 from autotok.tokenizer.family import GENERIC, JSON_ROLE, RANKS_ROLE, Family
-from autotok.tokenizer.recipes import ByteLevelRecipe
+from autotok.tokenizer.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, WordPieceRecipe
 from autotok.tokenizer.roles import Declared, declare_tokens, declared_roles
 from autotok.tokens import AddedToken, as_token
 
@@ -29,6 +29,9 @@ ATTRIBUTES = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "chat_template"),
     *("clean_up_tokenization_spaces", "split_special_tokens"),
 )
+# Keys of the memo that outlive an edit: those of a constructor that is still running, and the stages.
+CONSTRUCTION = ("origin", "declared", "building", "building_added")
+STAGES = ("_pipeline", "_target_pipeline", "_adapter")
 
 
 class Origin(NamedTuple):
@@ -37,6 +40,7 @@ class Origin(NamedTuple):
     settings: Settings  # validated; with the files' paths
     arguments: frozenset[str]  # those that the caller gave
     family_of: "type[TokenizerCore] | None" = None  # a class that exists for the other engine only
+    withheld: frozenset[str] = frozenset()  # settings that the subclass's constructor was not given
 
 
 def derived(compute: Callable[[Any], Value]) -> Value:
@@ -57,6 +61,9 @@ class TokenizerCore:
     family: ClassVar[Family] = GENERIC
     vocab_files_names: ClassVar[Mapping[str, str]] = GENERIC.files
     is_fast: ClassVar[bool] = False
+    _hooks: ClassVar[frozenset[str]] = frozenset()  # the methods of hooks.py that the class overrides
+    _reads_own_files: ClassVar[bool] = False
+    _recipe_only: ClassVar[tuple[str, ...]] = ()  # patches that a config gives to the recipe, never to tokenizer.json
 
     model_max_length: int = NO_LENGTH_LIMIT
     model_input_names: list[str] = ["input_ids", "attention_mask"]
@@ -101,7 +108,9 @@ class TokenizerCore:
         origin = self._memo.get("origin") or Origin({}, frozenset(given))
         backend = given.pop("tokenizer_object", None)
         new = {name: value for name, value in given.items() if origin.settings.get(name, self) is not value}
-        settings = origin.settings | check_arguments(new)
+        # `from_pretrained` has validated all that its caller gave; the rest is the constructor's own.
+        check = plain_arguments if "origin" in self._memo else check_arguments
+        settings = origin.settings | check({name: new[name] for name in new if name not in origin.withheld})
         self._family_of = origin.family_of
         self._files = self._read_files(settings)
         if backend := backend or settings.pop("tokenizer_object", None):
@@ -125,7 +134,8 @@ class TokenizerCore:
         if self.is_fast:
             import_tokenizers()
         self._roles, self._added = declare_tokens(self._pipeline, self.init_kwargs, self._memo.pop("declared"))
-        self._memo.pop("origin", None)
+        if "building" not in self._memo:
+            self._memo.pop("origin", None)
         self._edited()
         self._engine()
 
@@ -138,19 +148,26 @@ class TokenizerCore:
         return {role: (os.fspath(path), Source.read(path).raw) for role, path in paths.items()}
 
     @property
+    def sources(self) -> Files:
+        """The content of each file that was loaded, by role."""
+        return {role: Source(*file) for role, file in self._files.items()}
+
+    @property
     def _family(self) -> Family:
         return (self._family_of or self).family
 
     def _edited(self, *, stages: bool = False) -> None:
         """Forget what was derived; the pipeline too, if `stages` may have changed."""
-        kept = ("origin", "declared") if stages else ("origin", "declared", "_pipeline", "_target_pipeline")
+        kept = CONSTRUCTION if stages else CONSTRUCTION + STAGES
         self._memo = {name: self._memo[name] for name in kept if name in self._memo}
 
     def update_settings(self, **settings: Any) -> None:
         """Change settings as if they had been arguments of `from_pretrained`. Declared tokens stay as they are."""
         self.init_kwargs = self.init_kwargs | check_arguments(settings)
         self._arguments = tuple(name for name in PATCHES if name in settings or name in self._arguments)
-        self._edited(stages=any(name in TEXT_PATCHES or name == "legacy" for name in settings))
+        # A recipe of the family's own may read any setting.
+        own = not isinstance(self._family.recipe, ByteLevelRecipe | SentencePieceRecipe | WordPieceRecipe | None)
+        self._edited(stages=own or any(name in TEXT_PATCHES or name == "legacy" for name in settings))
 
     @derived
     def _explicit_patches(self) -> Settings:
@@ -173,12 +190,12 @@ class TokenizerCore:
 
     def _build_pipeline(self) -> Pipeline:
         family, where = self._family, self.name_or_path or type(self).__name__
-        files = {role: Source(name, content) for role, (name, content) in self._files.items()}
-        explicit = dict(self._explicit_patches)
+        patches = self._explicit_patches.items()
+        explicit = {name: value for name, value in patches if name in self._arguments or name not in self._recipe_only}
         # In a SentencePiece family's config this key speaks of the word marker, which a byte-level file lacks.
         of_marker = "add_prefix_space" not in self._arguments and not isinstance(family.recipe, ByteLevelRecipe)
         prefix = explicit.pop("add_prefix_space", None) if of_marker else None
-        pipeline = family.build(files, self._settings, explicit, self.is_fast, where)
+        pipeline = family.build(self.sources, self._settings, explicit, self.is_fast, where)
         return pipeline if pipeline.byte_level else patch(pipeline, explicit | {"add_prefix_space": prefix})
 
     @derived
@@ -219,8 +236,14 @@ class TokenizerCore:
                 self._current(target), {"add_prefix_space": prefix, "legacy": self._settings.get("legacy")}
             )
             pipeline = pipeline.without_special_tokens() if split_special else pipeline
-            self._memo[key] = FastEngine(pipeline) if self.is_fast else SlowEngine(pipeline)
+            self._memo[key] = self._new_engine(pipeline, prefix)
         return self._memo[key]  # type: ignore[no-any-return]
+
+    def _new_engine(self, pipeline: Pipeline, prefix: bool | None) -> SlowEngine:
+        return FastEngine(pipeline) if self.is_fast else SlowEngine(pipeline)
+
+    def _slots(self, pair: bool, target: bool) -> tuple[Slot, ...]:
+        return self._template(target)[pair]
 
     def _template(self, target: bool = False) -> Template:
         return self._declared_template(target)
@@ -249,7 +272,7 @@ class TokenizerCore:
         layouts = self._memo.setdefault("layouts", {})
         key = (pair, special, target)
         if key not in layouts:
-            layout = Layout(self._template(target)[pair])
+            layout = Layout(self._slots(pair, target))
             layouts[key] = layout if special else layout.bare()
         return layouts[key]  # type: ignore[no-any-return]
 
@@ -274,6 +297,7 @@ class TokenizerCore:
     def __deepcopy__(self, seen: dict[int, Any]) -> Self:
         twin = seen[id(self)] = type(self).__new__(type(self))
         twin.__setstate__(copy.deepcopy(self.__getstate__(), seen))
-        if "_pipeline" in self._memo and not self._pipeline.encodes_in_python:  # else it may be bound to `self`
+        # A pipeline with Python code in it may be bound to `self`.
+        if "_pipeline" in self._memo and not self._hooks and not self._pipeline.encodes_in_python:
             twin._memo["_pipeline"] = self._pipeline
         return twin

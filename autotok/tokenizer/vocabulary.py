@@ -1,18 +1,33 @@
 """Looking up tokens and ids, and editing special and added tokens."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, overload
 
 from autotok.engine.detokenizer import checked_id
 from autotok.errors import AutotokWarning, InputError, InputTypeError
+from autotok.pipeline.model import Model
 from autotok.pipeline.patches import PATCHES, TEMPLATE_PATCHES, adds_prefix_space
-from autotok.tokenizer.core import ATTRIBUTES, TokenizerCore, derived
+from autotok.tokenizer.core import ATTRIBUTES, CONSTRUCTION, STAGES, TokenizerCore, derived
 from autotok.tokenizer.roles import ADDITIONAL, STANDARD_ROLES, TokenTable
 from autotok.tokenizer.tensors import to_python
 from autotok.tokens import AddedToken, as_token
 
 Token = str | AddedToken
+
+
+class _Overridable:
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else self._compute(instance)
+
+
+def overridable(compute: Callable[[Any], Any]) -> Any:
+    """A property that gives way to an attribute of the instance."""
+    return _Overridable(compute)
 
 
 class VocabularyMethods(TokenizerCore):
@@ -36,7 +51,7 @@ class VocabularyMethods(TokenizerCore):
             return token if role == name or token is None else self.convert_tokens_to_ids(token)
         if "init_kwargs" in state and not name.startswith("_"):
             if name in TEMPLATE_PATCHES and "_added" in state:
-                return self._template().has(self._template_id(name[4:7]), leading=name == "add_bos_token")
+                return self._declared_template().has(self._template_id(name[4:7]), leading=name == "add_bos_token")
             if name == "add_prefix_space" and "_added" in state:
                 return adds_prefix_space(self._pipeline)
             if name in self._files:
@@ -57,6 +72,8 @@ class VocabularyMethods(TokenizerCore):
             self.update_settings(**{name: value})
         else:
             state[name] = value
+            if name == "do_lower_case" and self._hooks and "_added" in state:
+                self._edited(stages=True)
         if not name.startswith("_") and (name == "padding_side" or name not in ATTRIBUTES):
             self._memo.pop("layouts", None)  # `template_for` may depend on it
 
@@ -71,9 +88,8 @@ class VocabularyMethods(TokenizerCore):
                     warnings.warn(message, AutotokWarning, stacklevel=3)
         self._roles, old = roles, {*self._roles.values()}
         if "_added" in vars(self) and old == {*roles.values()}:  # no engine is affected: keep them
-            self._memo = {
-                key: value for key, value in self._memo.items() if isinstance(key, tuple) or key == "_pipeline"
-            }
+            kept = CONSTRUCTION + STAGES
+            self._memo = {key: value for key, value in self._memo.items() if isinstance(key, tuple) or key in kept}
         else:
             self._edited()
 
@@ -95,10 +111,23 @@ class VocabularyMethods(TokenizerCore):
     @property
     def vocab_size(self) -> int:
         """The number of tokens, without added ones."""
-        return self._pipeline.model.size
+        return self._own_model.size
+
+    @property
+    def _own_model(self) -> Model:
+        """The vocabulary without a subclass's hooks, which may ask for it."""
+        return self._pipeline.model
 
     def get_vocab(self) -> dict[str, int]:
-        return {**self._pipeline.model.ids, **self._added_ids}
+        return {**self._own_model.ids, **self._added_ids}
+
+    @derived
+    def _vocab_view(self) -> Mapping[str, int]:
+        if self._reads_own_files and "building" in self._memo:
+            raise AttributeError(f"{type(self).__name__} has not set its vocab yet")
+        return MappingProxyType(VocabularyMethods.get_vocab(self))
+
+    vocab = overridable(lambda self: self._vocab_view)  # `get_vocab()`, read-only and without a copy for each use
 
     def get_added_vocab(self) -> dict[str, int]:
         return dict(self._added_ids)
@@ -112,7 +141,7 @@ class VocabularyMethods(TokenizerCore):
         return {token_id: as_token(token) for token_id, token in self._current().added_tokens.items()}
 
     @overload
-    def convert_tokens_to_ids(self, tokens: Token) -> int: ...
+    def convert_tokens_to_ids(self, tokens: Token) -> int: ...  # type: ignore[overload-overlap]
     @overload
     def convert_tokens_to_ids(self, tokens: Iterable[Token]) -> list[int]: ...
     def convert_tokens_to_ids(self, tokens: Token | Iterable[Token] | None) -> Any:
@@ -146,8 +175,11 @@ class VocabularyMethods(TokenizerCore):
 
     @additional_special_tokens.setter
     def additional_special_tokens(self, tokens: Sequence[Token] | None) -> None:
-        self._adopt(tokens or ())
-        self._additional = tuple(dict.fromkeys(as_token(token).content for token in tokens or ()))
+        self._set_additional(list(tokens or ()))
+
+    def _set_additional(self, tokens: list[Token]) -> None:
+        self._adopt(tokens)
+        self._additional = tuple(dict.fromkeys(as_token(token).content for token in tokens))
         self._edited()
 
     extra_special_tokens = additional_special_tokens
@@ -216,7 +248,8 @@ class VocabularyMethods(TokenizerCore):
         replacing = (
             replace_additional_special_tokens if replace_extra_special_tokens is None else replace_extra_special_tokens
         )
-        roles, additional, tokens = dict(self._roles), self._additional, []
+        roles, additional = dict(self._roles), self._additional
+        tokens: list[Token] = []
         for key, value in special_tokens_dict.items():
             listed = key in (ADDITIONAL, "extra_special_tokens")
             if listed and isinstance(value, list | tuple):

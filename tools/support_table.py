@@ -1,0 +1,62 @@
+"""Write docs/model-types.md from the registry and the recorded cases: `python tools/support_table.py`."""
+
+import sys
+from pathlib import Path
+
+from autotok.registry import entries
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs" / "model-types.md"
+ON_PUBLISHED_FILES = {
+    *("bert", "gpt2", "mpnet", "roberta", "bart", "xlm-roberta", "t5"),
+    *("llama", "mistral", "qwen3", "gemma3", "whisper", "wav2vec2"),
+}
+REFERENCES = {"transformers": "transformers 4.57", "paddlenlp": "PaddleNLP 3.0"}
+HEAD = """\
+# Model types
+
+<!-- Written by tools/support_table.py. -->
+
+autotok knows {count} model types. `autotok plugins` shows their state in your environment. Those outside the
+distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `pip install ./plugins/moses` installs
+`autotokenizer-moses`. A type without a slow class runs on the slow engine through the generic class.
+
+| Checked on | Meaning |
+|---|---|
+| published files | The ids of a published model of this type were compared with those of transformers 4.57. |
+| a small vocabulary | The tests compare the class with a record of the named library on a vocabulary made for them. |
+
+| Model type | Slow class | Fast class | Distribution | Checked on |
+|---|---|---|---|---|
+"""
+
+
+def rows():
+    """Model type -> slow class, fast class, distribution, and the references that recorded its class."""
+    from records import built_in_cases, plugin_cases
+
+    references = {}
+    for case in (*built_in_cases(), *plugin_cases()):
+        if case.record.exists():
+            references.setdefault(case.tokenizer_class.removesuffix("Fast"), set()).add(case.reference)
+    found = {}
+    for entry in (*entries.built_in(), *entries.placeholders()):
+        row = found.setdefault(entry.model_type, [None, None, entry.distribution, set()])
+        row[entry.fast] = entry.class_name
+        row[3] |= references.get(entry.class_name.removesuffix("Fast"), set())
+    return dict(sorted(found.items()))
+
+
+def page():
+    lines = []
+    for model_type, (slow, fast, distribution, references) in rows().items():
+        names = " and ".join(sorted(REFERENCES.get(name, name) for name in references))
+        checked = f"a small vocabulary ({names})" if names else "nothing"
+        checked = "published files" if model_type in ON_PUBLISHED_FILES else checked
+        lines.append(f"| `{model_type}` | {slow or '-'} | {fast or '-'} | {distribution} | {checked} |\n")
+    return HEAD.format(count=len(lines)) + "".join(lines)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(ROOT / "tests"))
+    PAGE.write_text(page(), encoding="utf-8")
