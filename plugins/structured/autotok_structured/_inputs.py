@@ -61,7 +61,7 @@ def as_batch(rows: Rows) -> tuple[dict[str, Any], bool]:
         if not all(isinstance(row, Mapping) and row.keys() == rows[0].keys() for row in rows):
             raise InputTypeError("Pass a dict of columns, or a list of dicts that all have the same keys.")
         return {name: [row[name] for row in rows] for name in rows[0]} if rows else {"input_ids": []}, False
-    first = next(iter(rows.get("input_ids", ())), [])
+    first: Any = next(iter(rows.get("input_ids", ())), [])
     single = not isinstance(first, list | tuple) and not getattr(first, "ndim", 0)
     return {name: [column] if single else column for name, column in rows.items()}, single
 

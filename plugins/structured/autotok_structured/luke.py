@@ -46,9 +46,17 @@ def _with_entities(family: Family) -> Family:
     )
 
 
+def _id_of_entity(setting: str) -> Any:
+    return property(lambda self: self.entity_vocab[spelling(getattr(self, setting))])
+
+
 class _EntityTokenizer(AnnotatedTextTokenizer):
     _annotations = ("entity_spans", "entity_spans_pair", "entities", "entities_pair", "max_entity_length")
     entity_vocab: dict[str, int]
+    entity_unk_token_id = _id_of_entity("entity_unk_token")
+    entity_pad_token_id = _id_of_entity("entity_pad_token")
+    entity_mask_token_id = _id_of_entity("entity_mask_token")
+    entity_mask2_token_id = _id_of_entity("entity_mask2_token")
 
     def __init__(self, *files: Any, **settings: Any) -> None:
         super().__init__(*files, **settings)
@@ -64,22 +72,6 @@ class _EntityTokenizer(AnnotatedTextTokenizer):
                     path, f"the entity {entity!r} is missing", f"Add it, or set {name} to one that is there."
                 )
         self._marked_mentions()
-
-    @property
-    def entity_unk_token_id(self) -> int:
-        return self.entity_vocab[spelling(self.entity_unk_token)]
-
-    @property
-    def entity_pad_token_id(self) -> int:
-        return self.entity_vocab[spelling(self.entity_pad_token)]
-
-    @property
-    def entity_mask_token_id(self) -> int:
-        return self.entity_vocab[spelling(self.entity_mask_token)]
-
-    @property
-    def entity_mask2_token_id(self) -> int:
-        return self.entity_vocab[spelling(self.entity_mask2_token)]
 
     @property
     def column_padding(self) -> Mapping[str, Any]:  # type: ignore[override]
