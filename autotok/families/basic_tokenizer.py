@@ -10,12 +10,12 @@ from autotok.pipeline.model import custom_model
 from autotok.pipeline.pipeline import Pipeline
 
 AT_PUNCTUATION = stages.pre_tokenizer("BertPreTokenizer")
-_AT_SPACES = stages.pre_tokenizer("WhitespaceSplit")
+PYTHON_WORD = r"[^\s\x1c-\x1f]+"  # str.split counts those four controls as white space
 
 
 def without_basic_tokenizer(pipeline: Pipeline) -> Pipeline:
     """The text is taken as it is, and only white space separates words."""
-    return pipeline._replace(normalizers=(), pre_tokenizers=(_AT_SPACES,))
+    return pipeline._replace(normalizers=(), pre_tokenizers=(stages.split(PYTHON_WORD, "Removed", invert=True),))
 
 
 def keeping_whole(pipeline: Pipeline, words: Collection[str], *, lowercase_first: bool) -> Pipeline:
@@ -37,5 +37,5 @@ def keeping_whole(pipeline: Pipeline, words: Collection[str], *, lowercase_first
     return pipeline._replace(
         model=custom_model(model.ids, cut, unknown),
         normalizers=(*earlier, cleaning),
-        pre_tokenizers=(_AT_SPACES, stages.pre_tokenizer("Custom", function=split)),
+        pre_tokenizers=(stages.pre_tokenizer("WhitespaceSplit"), stages.pre_tokenizer("Custom", function=split)),
     )

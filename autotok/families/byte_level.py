@@ -157,6 +157,14 @@ def _clip(files: Files, settings: Settings) -> Pipeline:
     )
 
 
+def _with_clip_decoders(pipeline: Pipeline, _: Settings) -> Pipeline:
+    """Those of a published tokenizer.json leave `</w>` in the text."""
+    if len(pipeline.pre_tokenizers) < 2:
+        cause = "this is the CLIP tokenizer.json of transformers before 4.17, whose ids are not the model's"
+        raise FormatError(pipeline.files[0], cause, "Pass from_slow=True to read vocab.json and merges.txt.")
+    return pipeline._replace(decoders=_CLIP_DECODERS)
+
+
 class CLIPTokenizer(PreTrainedTokenizer):
     """Lowercases, and marks the end of each word with `</w>`. It never repairs text with ftfy."""
 
@@ -169,14 +177,8 @@ class CLIPTokenizer(PreTrainedTokenizer):
         },
         single="bos A eos",
         pair="bos A eos eos B eos",
+        amend=_with_clip_decoders,
     )
-
-    def _build_pipeline(self) -> Pipeline:
-        pipeline = super()._build_pipeline()
-        if len(pipeline.pre_tokenizers) < 2:
-            cause = "this is the CLIP tokenizer.json of transformers before 4.17, whose ids are not the model's"
-            raise FormatError(pipeline.files[0], cause, "Pass from_slow=True to read vocab.json and merges.txt.")
-        return pipeline._replace(decoders=_CLIP_DECODERS)  # those of a published tokenizer.json leave `</w>` in
 
 
 class CLIPTokenizerFast(PreTrainedTokenizerFast, CLIPTokenizer): ...

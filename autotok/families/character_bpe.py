@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from autotok.errors import FormatError, TokenizerNotFoundError
+from autotok.families.basic_tokenizer import PYTHON_WORD
 from autotok.families.byte_level import BYTE_LEVEL, FAIRSEQ_TOKENS, ROBERTA
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
 from autotok.files.source import REPLACE_IT
@@ -17,7 +18,6 @@ from autotok.tokenizer.family import Family
 from autotok.tokenizer.recipes import Files, Settings
 
 _CONTINUED = "@@"
-_WORD = r"[^\s\x1c-\x1f]+"  # Python counts those four controls as white space
 _PLAIN_FAIRSEQ_TOKENS = {role: str(token) for role, token in FAIRSEQ_TOKENS.items()}
 
 
@@ -111,7 +111,7 @@ class CTRLTokenizer(PreTrainedTokenizer):
 class Speech2Text2Tokenizer(PreTrainedTokenizer):
     """Without merges.txt it can only decode."""
 
-    family = _json_vocabulary(_WORD).but(
+    family = _json_vocabulary(PYTHON_WORD).but(
         optional_files=("merges_file",),
         special_tokens={"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"},
         settings={"do_lower_case": False},
@@ -148,7 +148,7 @@ def counted_vocabulary(files: Files, settings: Settings) -> dict[str, int]:
 
 
 def fairseq_pieces(files: Files, settings: Settings) -> Pipeline:
-    return continued_pieces(counted_vocabulary(files, settings), files, settings, _matches(rf"{_WORD}\n?"))
+    return continued_pieces(counted_vocabulary(files, settings), files, settings, _matches(rf"{PYTHON_WORD}\n?"))
 
 
 PHOBERT = Family(

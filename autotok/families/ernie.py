@@ -27,8 +27,22 @@ def _ernie(files: Files, settings: Settings) -> Pipeline:
     return pipeline._replace(pre_tokenizers=splits, decoders=(PLAIN_WORDPIECE_DECODER,))
 
 
+def _with_continuations(pipeline: Pipeline, settings: Settings) -> Pipeline:
+    """The `##` forms join the model, where no text reaches them. As added tokens they would match a literal "##"."""
+    model, start = pipeline.model, settings.get(_EXTENSION_START)
+    if start is None:
+        return pipeline
+    forms = (f"##{token}" for token in model.tokens if token and len(token) == 1 and "\u4e00" <= token <= "\u9fa5")
+    new = [form for form in dict.fromkeys(forms) if form not in model.ids]
+    if type(start) is not int or (new and not model.end <= start <= MAX_TOKEN_ID):
+        cause = f"{_EXTENSION_START} is {start!r:.40}, not an id past this vocabulary"
+        raise ConfigError(pipeline.files[0], cause, "Remove the setting, and call extend_chinese_char() again.")
+    vocab = {**model.ids, **{form: token_id for token_id, form in enumerate(new, start)}}
+    return pipeline._replace(model=Model(lambda: model.stage | {"vocab": vocab}))
+
+
 class ErnieTokenizer(PreTrainedTokenizer):
-    family = BERT.but(recipe=_ernie)
+    family = BERT.but(recipe=_ernie, amend=_with_continuations)
     model_input_names = WITH_TYPE_IDS
     clean_up_tokenization_spaces = True
 
@@ -36,27 +50,12 @@ class ErnieTokenizer(PreTrainedTokenizer):
         """Give each Chinese character a `##` form with a new id, to mark words for masking. Texts keep their ids."""
         if _EXTENSION_START not in self.init_kwargs:
             self.update_settings(**{_EXTENSION_START: len(self)})
-            self._edited(stages=True)
 
     @property
     def vocab_size(self) -> int:
         """The number of tokens, without added ones and those of `extend_chinese_char`."""
         model, start = self._pipeline.model, self.init_kwargs.get(_EXTENSION_START)
         return model.size if start is None else model.size - max(model.end - int(start), 0)
-
-    def _build_pipeline(self) -> Pipeline:
-        pipeline, start = super()._build_pipeline(), self.init_kwargs.get(_EXTENSION_START)
-        if start is None:
-            return pipeline
-        # They join the model, where no text reaches them. As added tokens they would match a literal "##".
-        model = pipeline.model
-        forms = (f"##{token}" for token in model.tokens if token and len(token) == 1 and "\u4e00" <= token <= "\u9fa5")
-        new = [form for form in dict.fromkeys(forms) if form not in model.ids]
-        if type(start) is not int or (new and not model.end <= start <= MAX_TOKEN_ID):
-            cause = f"{_EXTENSION_START} is {start!r:.40}, not an id past the vocabulary"
-            raise ConfigError(self.name_or_path, cause, "Remove it, and call extend_chinese_char() again.")
-        vocab = {**model.ids, **{form: token_id for token_id, form in enumerate(new, start)}}
-        return pipeline._replace(model=Model(lambda: model.stage | {"vocab": vocab}))
 
 
 class ErnieTokenizerFast(PreTrainedTokenizerFast, ErnieTokenizer): ...

@@ -15,6 +15,7 @@ from autotok.tokenizer.recipes import Files, Settings, WordPieceRecipe
 from autotok.tokens import AddedToken
 
 _ROLES = ("unk", "sep", "pad", "cls", "mask")
+_SPLITTING = {"do_basic_tokenize": True, "never_split": None}
 WITH_TYPE_IDS = ["input_ids", "token_type_ids", "attention_mask"]
 PLAIN_WORDPIECE_DECODER = stages.decoder("WordPiece", cleanup=False)
 
@@ -24,7 +25,7 @@ BERT = Family(
     special_tokens={f"{role}_token": f"[{role.upper()}]" for role in _ROLES},
     single="cls A sep",
     pair="cls A sep B:1 sep:1",
-    settings={"do_lower_case": True, "strip_accents": None, "tokenize_chinese_chars": True},
+    settings={"do_lower_case": True, "strip_accents": None, "tokenize_chinese_chars": True, **_SPLITTING},
 )
 
 
@@ -34,9 +35,14 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
     family = BERT
     _lowercases_before_never_split: ClassVar[bool] = True
 
+    def update_settings(self, **settings: Any) -> None:
+        super().update_settings(**settings)
+        if settings.keys() & _SPLITTING:
+            self._edited(stages=True)
+
     def _build_pipeline(self) -> Pipeline:
         pipeline, where = super()._build_pipeline(), self.name_or_path or type(self).__name__
-        basic, words = self._settings.get("do_basic_tokenize", True), self._settings.get("never_split", ())
+        basic, words = self._settings.get("do_basic_tokenize", True), self._settings.get("never_split") or ()
         if not isinstance(basic, bool):
             raise ConfigError(where, f"do_basic_tokenize is {basic!r:.60}", "Give true or false.")
         if not isinstance(words, list | tuple | set) or not all(isinstance(word, str) for word in words):

@@ -4,7 +4,7 @@ import small
 from records import PASSAGE, QUESTION, TEXTS, Case, usual_calls
 
 KEPT = ["[e1]", "it's", "café", "[E2]", "no-such-word"]
-SPLITTING_TEXTS = ["The [e1] river, [E1] it's Café café", "[E2] no-such-word x[e1] [e1], cafe", "ΟΔΟΣ 今天!"]
+SPLITTING_TEXTS = ["The [e1] river, [E1] it's Café café", "[E2] no-such-word x[e1] [e1], cafe", "ΟΔΟΣ 今天! a\x1cb"]
 
 
 def with_kept_words(folder, name="vocab.txt"):
