@@ -146,6 +146,7 @@ HEALTHY = {
     "a refused role": lambda f: f.template("{{ raise_exception('no') if messages[0].role == 'system' else '' }}" + TURNS + PROMPT),
     "content as parts": lambda f: f.template(TURNS.replace("m.content", "m.content[0].text") + PROMPT),
     "no header for the assistant": lambda f: f.template("{% for m in messages %}{{ m.content + eos_token if m.role == 'assistant' else '[INST] ' + m.content + ' [/INST]' }}{% endfor %}"),
+    "two marks close a turn": lambda f: f.template(TURNS.replace("<|im_end|>", " <|pad|><|im_end|>") + PROMPT),
     "equal copies": lambda f: f.config(chat_template=TURNS + PROMPT).template("\ufeff" + (TURNS + PROMPT + "\n").replace("\n", "\r\n")),
     "a vision model's vocab_size": lambda f: f.set(MODEL, vision_config={"vocab_size": 10}),
     "rotary positions": lambda f: f.set(MODEL, model_type="llama", max_position_embeddings=128),

@@ -101,6 +101,17 @@ def test_diff_tells_what_changed(command, sample, kind, change, expected):
     assert json.loads(command("diff", "a", "b", "--json")[1])["differs"] is True
 
 
+def test_diff_compares_both_halves_of_rag(command, sample, tmp_path):
+    for name in "ab":
+        sample("bert", f"{name}/question_encoder_tokenizer")
+        generator = sample("roberta", f"{name}/generator_tokenizer")
+        small.config(tmp_path / name, "RagTokenizer")
+    assert command("diff", "a", "b")[0] == 0
+    generator.config(model_max_length=8)
+    assert command("diff", "a", "b")[1].startswith("generator settings: model_max_length: None -> 8\n")
+    assert command("diff", "a", generator.path)[0] == 1
+
+
 def test_diff_tries_the_given_texts(command, sample, tmp_path):
     rare = {"type": "Replace", "pattern": {"String": "zebra"}, "content": "horse"}
     sample("chat", "a"), sample("chat", "b").set("tokenizer.json", normalizer=rare)

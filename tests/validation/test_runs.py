@@ -120,6 +120,11 @@ def test_a_single_file_is_checked_without_its_neighbours(sample):
         assert [(finding.code, finding.file) for finding in autotok.validate(path)] == [(code, str(path))]
 
 
+def test_a_single_file_is_not_blamed_for_what_its_neighbours_say(sample):
+    folder = sample("bert").write("config.json", {"model_type": "bert", "max_position_embeddings": 512})
+    assert autotok.validate(folder.path / "config.json") == autotok.validate(folder.path / "vocab.txt") == []
+
+
 def test_both_halves_of_rag_are_checked_as_the_model_config_says(sample, tmp_path):
     sample("bert", "question_encoder_tokenizer").config(tokenizer_class=None)
     generator = sample("roberta", "generator_tokenizer").remove("tokenizer_config.json")

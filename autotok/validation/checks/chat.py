@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from autotok.errors import AutotokError, ChatTemplateError
@@ -124,13 +125,14 @@ def _ending(subject: Subject) -> _Ending:
     closers = []
     for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):  # some formats close only the last turn with eos
         after = tokenizer._engine().encode([text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]])[0]
-        closers += [id_ for id_ in after if id_ in tokenizer._added and str(tokenizer._added[id_]).strip()][:1]
+        marks = dropwhile(lambda id_: not tokenizer.token_bytes(id_).strip(), after)
+        closers += takewhile(tokenizer._added.__contains__, marks)  # there may be several, as in <|END|><|EOT|>
     names = (GENERATION_CONFIG, subject.model_file)
     lists = [(name, entry) for name in names if (entry := text_entry(subject.files.config(name), "eos_token_id"))]
     if not closers or not lists:  # without a model's config, nothing says where generation stops
         raise Unavailable
     stopping = [name for name, entry in lists if set(closers) & set(entry.value)]
-    stopping += ["the tokenizer's eos_token"] * (tokenizer.eos_token_id in closers)
+    stopping += ["the tokenizer"] * (tokenizer.eos_token_id in closers)
     token, (file, entry) = f"{shown(tokenizer._token_of(closers[0]))} ({closers[0]})", lists[0]
     return _Ending(token, file, entry.field, file in stopping, stopping)
 
@@ -155,7 +157,9 @@ def turn_end_not_in_generation(subject: Subject) -> Problems:
     """
     ending = _ending(subject)
     if ending.stops_elsewhere and not ending.stops:
-        message = f"{ending.token} closes the assistant's turn, but only {' and '.join(ending.stops_elsewhere)} has it"
+        message = (
+            f"{ending.token} closes the assistant's turn, but ends text only in {' and '.join(ending.stops_elsewhere)}"
+        )
         yield Problem(ending.file, message, ending.field)
 
 

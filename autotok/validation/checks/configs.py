@@ -9,6 +9,7 @@ from autotok.files.folder import SPECIAL_TOKENS_MAP, TOKENIZER_CONFIG
 from autotok.formats.known_ranks import recognise
 from autotok.pipeline.ranks import RankModel
 from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
+from autotok.tokenizer.loading import constructor_parameters
 from autotok.tokenizer.roles import STANDARD_ROLES
 from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import ROLE_FILES, Subject, content_of
@@ -18,7 +19,13 @@ _OTHER_KEYS = (
     *("add_special_tokens", "auto_map", "do_basic_tokenize", "do_upper_case", "max_length", "name_or_path"),
     *("never_split", "pad_to_multiple_of", "processor_class", "sp_model_kwargs", "spaces_between_special_tokens"),
     *("special_tokens_map_file", "tokenizer_file", "truncation_strategy", "use_default_system_prompt"),
-    *("do_lowercase", "tokenizer_type", "fast_tokenizer_class", "slow_tokenizer_class", "added_tokens_encoder"),
+    *(
+        "do_lowercase",
+        "lower_case",
+        "tokenizer_type",
+        "fast_tokenizer_class",
+        "slow_tokenizer_class",
+    ),
     *(f"{role}_id" for role in STANDARD_ROLES),
 )
 _CLOSE_ENOUGH = 0.86
@@ -35,7 +42,8 @@ def unknown_key(subject: Subject) -> Problems:
     meant = [*TokenizerConfig.model_fields, *(family.settings if family else ())]
     known = {*meant, *_OTHER_KEYS, *(family.special_tokens if family else ())}
     if family and "do_lower_case" in family.settings:
-        known.remove("do_lowercase")  # right for FlauBERT only
+        known -= {"do_lowercase", "lower_case"}  # right for FlauBERT and Transformer-XL only
+    known.update(constructor_parameters(subject.cls) if subject.cls else ())
     for name in ROLE_FILES:
         config = subject.files.config(name)
         for key in config:

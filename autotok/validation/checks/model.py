@@ -92,7 +92,7 @@ def unusable_length(subject: Subject) -> Problems:
     subject.files.require(TOKENIZER_CONFIG, fields="max_len")
     limit = learned_positions(subject.model_config)
     length = subject.settings.get("model_max_length") or NO_LENGTH_LIMIT
-    if limit and length > limit.value:
+    if limit and length > limit.value and not subject.files.lone:
         file, field = subject.place_of("max_len" if "max_len" in subject.config else "model_max_length")
         said = "unset" if length >= NO_LENGTH_LIMIT // 10**10 else f"{length:,}"
         message = f"model_max_length is {said}, but the model takes {limit.value:,} tokens ({limit.field})"

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from autotok.choice import GENERIC_NAMES
 from autotok.engine.detokenizer import Detokenizer
+from autotok.engine.normalizers import build_normalizer
 from autotok.engine.slow import SlowEngine
 from autotok.errors import FileError
 from autotok.files.folder import TOKENIZER_CONFIG
@@ -142,6 +143,8 @@ def lossy_setting(subject: Subject) -> Problems:
         message = "transformers 4 removes the spaces before punctuation from this BPE's decoded text"
         yield Problem(TOKENIZER_CONFIG, message, "clean_up_tokenization_spaces")
     subject.files.require(TOKENIZER_CONFIG, fields="lower")
+    if subject.files.only and subject.class_is_guessed:  # the config that would say so was not asked for
+        return
     if _lowercases(subject.pipeline) and (share := _cased_share(subject.pipeline)) > _CASED_SHARE:
         file, field = subject.place_of("do_lower_case")
         message = f"text is lowercased, but {share:.0%} of the vocabulary's tokens hold capitals"
@@ -152,7 +155,7 @@ def lossy_setting(subject: Subject) -> Problems:
 
 
 def _lowercases(pipeline: Pipeline) -> bool:
-    return any(stage["type"] == "Lowercase" or stage.get("lowercase") for stage in pipeline.normalizers)
+    return "q" in build_normalizer(pipeline.normalizers, "the pipeline").apply("Q")
 
 
 def _cased_share(pipeline: Pipeline) -> float:
