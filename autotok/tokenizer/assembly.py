@@ -165,7 +165,7 @@ class AssemblyMethods(CollationMethods):
         if limit is None and options.verbose and lengths:
             self._note_length(max(lengths))
         if padding:
-            amounts = self._pad(columns, "input_ids", padding)
+            amounts = self._pad_to(columns, "input_ids", padding)
             if aligner is not None:
                 aligner.padding = amounts, padding.left, self.pad_token_id, self.pad_token_type_id
         return columns

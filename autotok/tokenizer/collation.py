@@ -49,7 +49,7 @@ class CollationMethods(VocabularyMethods):
         if "attention_mask" not in columns and self._wanted("attention_mask", return_attention_mask):
             columns["attention_mask"] = [[1] * len(row) for row in columns[main]]
         if plan := self._padding(padding, max_length, pad_to_multiple_of, padding_side, verbose):
-            self._pad(columns, main, plan)
+            self._pad_to(columns, main, plan)
         if ROW_INDICES in columns:
             columns[ROW_INDICES] = list(map(row_indices, columns[ROW_INDICES]))
         return BatchEncoding(
@@ -84,7 +84,7 @@ class CollationMethods(VocabularyMethods):
             self._log_once("Asking-to-pad-to-max_length", message)
         return plan
 
-    def _pad(self, columns: Columns, main: str, padding: Padding) -> list[int]:
+    def _pad_to(self, columns: Columns, main: str, padding: Padding) -> list[int]:
         if (pad_id := self.pad_token_id) is None:
             raise InputError(
                 "Padding needs a pad token, and there is none. Set `tokenizer.pad_token = tokenizer.eos_token`,"

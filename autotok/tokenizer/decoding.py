@@ -1,14 +1,13 @@
 """From ids back to text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autotok.engine.decoders import clean_up_spaces
 from autotok.engine.detokenizer import Detokenizer, checked_id
-from autotok.errors import InputTypeError
 from autotok.tokenizer.core import derived
 from autotok.tokenizer.stream import DecodeStream
-from autotok.tokenizer.tensors import to_python
+from autotok.tokenizer.tensors import id_list, to_python
 from autotok.tokenizer.vocabulary import VocabularyMethods
 
 _LONGEST_CHARACTER = 4  # in tokens of one byte
@@ -27,7 +26,7 @@ class DecodingMethods(VocabularyMethods):
         **ignored: Any,
     ) -> Any:
         """The text of an id or a sequence of ids; for a batch, a list of texts. An id without a token is skipped."""
-        ids = _listed(token_ids)
+        ids = id_list(token_ids)
         if ids and type(ids[0]) is not int:
             ids = list(map(to_python, ids))
             if isinstance(ids[0], list | tuple):
@@ -48,7 +47,7 @@ class DecodingMethods(VocabularyMethods):
             "skip_special_tokens": skip_special_tokens,
             "clean_up_tokenization_spaces": clean_up_tokenization_spaces,
         }
-        return [self.decode(ids, **keywords) for ids in _listed(sequences)]
+        return [self.decode(ids, **keywords) for ids in id_list(sequences)]
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         detokenizer, added = self._detokenizer, self._added_ids
@@ -71,7 +70,7 @@ class DecodingMethods(VocabularyMethods):
     ) -> DecodeStream:
         """A decoder for the ids that follow `prompt_ids`, one step at a time."""
         clean_up = self._cleans_up(clean_up_tokenization_spaces)
-        return DecodeStream(self._detokenizer, _listed(prompt_ids), bool(skip_special_tokens), clean_up)
+        return DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
 
     def decode_token(
         self,
@@ -104,12 +103,4 @@ class DecodingMethods(VocabularyMethods):
         return asked
 
 
-def _listed(ids: Any) -> Any:
-    if type(ids) is list:
-        return ids
-    if isinstance(ids, Mapping) and "input_ids" in ids:
-        ids = ids["input_ids"]
-    ids = to_python(ids)
-    if isinstance(ids, str | bytes | Mapping):
-        raise InputTypeError(f"Expected token ids, and got {ids!r:.60}. For tokens, use convert_tokens_to_string.")
-    return list(ids) if isinstance(ids, Iterable) else [ids]
+_listed = id_list

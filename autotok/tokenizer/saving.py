@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,12 +34,14 @@ class SavingMethods(VocabularyMethods):
         described = self._described()
         if described:
             files[names.TOKENIZER_JSON] = write_tokenizer_json(described).encode()
+        elif JSON_ROLE in self._files:  # the class adds steps to it that no file can hold
+            files[names.TOKENIZER_JSON] = self._files[JSON_ROLE][1]
         config = self._config(described)
         files |= _template_files(config)
         files[names.SPECIAL_TOKENS_MAP] = _json(
             {key: config[key] for key in (*STANDARD_ROLES, ADDITIONAL) if config.get(key)}
         )
-        files[names.TOKENIZER_CONFIG] = _json(config)
+        files[names.TOKENIZER_CONFIG] = _json(dict(sorted(config.items())))
         if filename_prefix:
             return write_files(save_directory, {f"{filename_prefix}-{name}": data for name, data in files.items()})
         # Left over from another tokenizer, these would be read along with ours.
@@ -56,6 +57,8 @@ class SavingMethods(VocabularyMethods):
 
     def to_transformers(self) -> Any:
         """A tokenizer of transformers with the same ids, for libraries that check the class."""
+        import tempfile
+
         transformers = require("transformers", "to_transformers()")
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
@@ -114,10 +117,14 @@ class SavingMethods(VocabularyMethods):
     def _name_is_safe(self, described: Pipeline) -> bool:
         """transformers 5 rebuilds a named class's stages and template, and follows tokenizer.json only without one."""
         family, recipe = self._family, self._family.recipe
+        if family.saved_under_own_name:
+            return True
         if not family.rebuilt_by_transformers or not type(self).__module__.startswith("autotok."):
             return False
         if not isinstance(recipe, WordPieceRecipe | ByteLevelRecipe) or set(self._arguments) - set(family.settings):
             return False
+        if described.byte_level and any(stage["type"] == "Metaspace" for stage in described.pre_tokenizers):
+            return False  # it adds our prefix space; transformers would put one before every word
         plain = Template.parse(family.single, family.pair, self._template_id)
         return described.template == plain and recipe.describes(described, self._settings)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from autotok.engine.detokenizer import Detokenizer
-from autotok.tokenizer.tensors import to_python
+from autotok.tokenizer.tensors import id_list
 
 
 class DecodeStream:
@@ -12,18 +12,19 @@ class DecodeStream:
 
     def __init__(self, detokenizer: Detokenizer, prompt: list[int], skip_special: bool, clean_up: bool) -> None:
         self._detokenizer, self._skip_special, self._clean_up = detokenizer, skip_special, clean_up
-        self._feed = detokenizer.start(clean_up)
+        self._token, self._feed = detokenizer.token[skip_special], detokenizer.start(clean_up)
         self._owed = ""  # text of the prompt that a decoder still holds back
         if tokens := detokenizer.tokens(prompt, skip_special):
             sent = self._feed(tokens, False)
-            self._owed = detokenizer.start(clean_up)(tokens, True)[len(sent) :].rstrip("\ufffd")
+            self._owed = detokenizer.start(clean_up)(tokens, True)[len(sent) :]
 
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that these ids make certain; empty while a character is incomplete."""
-        if type(ids) is not int:
-            ids = to_python(ids)
-        tokens = self._detokenizer.tokens((ids,) if isinstance(ids, int) else ids, self._skip_special)
-        text = self._feed(tokens, False)
+        if type(ids) is int:
+            token = self._token[ids]
+            text = "" if token is None else self._feed([token], False)
+        else:
+            text = self._feed(self._detokenizer.tokens(id_list(ids), self._skip_special), False)
         return self._past_the_prompt(text) if self._owed else text
 
     def flush(self) -> str:

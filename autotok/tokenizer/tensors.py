@@ -1,9 +1,10 @@
 """Between lists and the arrays of each framework, which is imported only when asked for."""
 
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from autotok.errors import InputError
+from autotok.errors import InputError, InputTypeError
 from autotok.optional import require
 from autotok.tokenizer.options import TensorType
 
@@ -30,6 +31,18 @@ def to_python(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     return value.numpy().tolist() if hasattr(value, "numpy") else value
+
+
+def id_list(ids: Any) -> list[Any]:
+    """One id, a sequence or a batch of them, or the result of a call, as a list."""
+    if type(ids) is list:
+        return ids
+    if isinstance(ids, Mapping) and "input_ids" in ids:
+        ids = ids["input_ids"]
+    ids = to_python(ids)
+    if isinstance(ids, str | bytes | Mapping):
+        raise InputTypeError(f"Expected token ids, and got {ids!r:.60}. For tokens, use convert_tokens_to_string.")
+    return list(ids) if isinstance(ids, Iterable) else [ids]
 
 
 def to_tensor(name: str, value: Any, kind: TensorType) -> Any:
