@@ -1,7 +1,6 @@
 """What the records cannot show: state that lasts, offsets, and wrong input."""
 
 import json
-import pickle
 from pathlib import Path
 
 import pytest
@@ -20,17 +19,6 @@ every_case = pytest.mark.parametrize("name", CASES)
 @pytest.fixture
 def folder(tmp_path):
     return lambda name: CASES[name].write_folder(tmp_path / name)
-
-
-@pytest.fixture
-def copies(load, tmp_path):
-    """A tokenizer after saving and loading, and after pickling."""
-
-    def copies(tok):
-        tok.save_pretrained(tmp_path / "saved")
-        return load(tmp_path / "saved"), pickle.loads(pickle.dumps(tok))
-
-    return copies
 
 
 @every_case

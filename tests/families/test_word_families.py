@@ -26,15 +26,6 @@ def folder(tmp_path):
     return lambda name: CASES[name].write_folder(tmp_path / "case")
 
 
-@pytest.fixture
-def copies(load, tmp_path):
-    def saved_and_pickled(tok):
-        tok.save_pretrained(tmp_path / "saved")
-        return load(tmp_path / "saved"), pickle.loads(pickle.dumps(tok))
-
-    return saved_and_pickled
-
-
 def covered(tok, text):
     offsets = tok(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
     return [text[start:end] for start, end in offsets]
