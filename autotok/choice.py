@@ -56,7 +56,8 @@ def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) 
             return Choice(None, f"{reason} is unknown, and tokenizer.json needs no class", model_type)
         raise UnknownTokenizerError(
             f"{folder.name}: {reason} is not a registered class, and there is no tokenizer.json. "
-            "Code in a model folder is never run: install a plugin for it, use AutoTokenizer.register, or pass tokenizer_type."
+            "Code in a model folder is never run: "
+            "install a plugin for it, use AutoTokenizer.register, or pass tokenizer_type."
         )
     if model_type and (classes := mapping.by_model_type(model_type)):
         return Choice(classes, f"model_type {model_type!r} in the model's config")

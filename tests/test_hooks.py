@@ -42,7 +42,7 @@ class SuperLast(PreTrainedTokenizer):
     def build_inputs_with_special_tokens(self, token_ids_0, token_ids_1=None):
         return token_ids_0 + self.end + ([] if token_ids_1 is None else token_ids_1 + self.end)
 
-    def save_vocabulary(self, save_directory, filename_prefix=None):
+    def save_vocabulary(self, save_directory, filename_prefix):
         return (shutil.copy(self.vocab_file, Path(save_directory, "words.txt")),)
 
 
@@ -223,6 +223,17 @@ def test_override_of_tokenize_decides_the_ids(folder):
             return super().tokenize(text, **kwargs)[1:]
 
     assert Dropping.from_pretrained(folder).encode("the river</s>hills") == [5, 3, 9, 3]
+
+
+def test_private_names_that_ported_constructors_use(folder):
+    class Unspaced(SuperLast):
+        def __init__(self, vocab_file, **kwargs):
+            super().__init__(vocab_file, pad_token="<pad>", **kwargs)
+            self._update_trie(self.words)
+            self._pad_token_type_id = 3
+
+    encoded = Unspaced.from_pretrained(folder)("theriver", padding="max_length", max_length=4)
+    assert (encoded["input_ids"], encoded["token_type_ids"]) == ([4, 5, 3, 1], [0, 0, 0, 3])
 
 
 def test_target_mode(folder):

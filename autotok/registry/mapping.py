@@ -83,7 +83,8 @@ def _single(offers: list[Entry], what: str) -> Classes:
     for rivals in by_engine:
         if len(owners := sorted({entry.distribution for entry in rivals})) > 1:
             raise RegistryError(
-                f"{what} is offered by both {' and '.join(owners)}. Uninstall one, or choose with AutoTokenizer.register."
+                f"{what} is offered by both {' and '.join(owners)}. "
+                "Uninstall one, or choose with AutoTokenizer.register."
             )
     return Classes(*(rivals[0] if rivals else None for rivals in by_engine))
 

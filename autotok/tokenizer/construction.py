@@ -95,8 +95,10 @@ class ConstructionMethods(VocabularyMethods, LoadingMethods):
                 declared.additional[:] = [as_token(token, special=True) for token in tokens]
         super()._set_additional(tokens)
 
-    def _update_trie(self, *_: object) -> None:
-        """Ported constructors call this. Added tokens are always matched, so nothing is left to do."""
+    def _update_trie(self, tokens: Iterable[str] = ()) -> None:
+        """How a ported constructor has tokens of its vocabulary matched whole."""
+        known = [token for token in tokens if token not in self._added_ids and self._id_of(token) is not None]
+        self.add_tokens([AddedToken(token, normalized=False) for token in known])
 
     _create_trie = _update_trie
 
@@ -123,6 +125,8 @@ def _taking_settings(constructor: Callable[..., None]) -> Callable[..., None]:
         try:
             self._configure(unset | dict(zip(positional, arguments, strict=False)) | keywords)
             constructor(self, *arguments, **keywords)
+            if "_pad_token_type_id" in vars(self):  # where transformers keeps it
+                self.pad_token_type_id = self._pad_token_type_id
             if outermost and "_added" in vars(self):
                 self._edited(stages=True)  # the constructor went on after it had asked for ids
             elif outermost:

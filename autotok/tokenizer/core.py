@@ -235,7 +235,8 @@ class TokenizerCore:
             pipeline = patch(
                 self._current(target), {"add_prefix_space": prefix, "legacy": self._settings.get("legacy")}
             )
-            pipeline = pipeline.without_special_tokens() if split_special else pipeline
+            if split_special:  # spelled out first, as that turns SentencePiece's control pieces into ordinary ones
+                pipeline = (pipeline.standard() if self.is_fast else pipeline).without_special_tokens()
             self._memo[key] = self._new_engine(pipeline, prefix)
         return self._memo[key]  # type: ignore[no-any-return]
 

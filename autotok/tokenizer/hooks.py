@@ -3,6 +3,7 @@
 The defaults here run the family's own stages, so an override may call `super()`.
 """
 
+import inspect
 import os
 import tempfile
 import warnings
@@ -15,7 +16,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from autotok.engine.detokenizer import Detokenizer
 from autotok.engine.slow import SlowEngine
 from autotok.errors import AutotokWarning
-from autotok.files.folder import TOKENIZER_JSON
 from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.pipeline.model import Model
@@ -26,7 +26,7 @@ from autotok.tokenizer.construction import ConstructionMethods
 from autotok.tokenizer.core import TokenizerCore, derived
 from autotok.tokenizer.decoding import DecodingMethods
 from autotok.tokenizer.encoding import EncodingMethods
-from autotok.tokenizer.family import GENERIC, JSON_ROLE
+from autotok.tokenizer.family import GENERIC
 from autotok.tokenizer.probe import probe_slots, probe_types
 from autotok.tokenizer.saving import SavingMethods
 from autotok.tokenizer.vocabulary import overridable
@@ -125,7 +125,7 @@ class HookMethods(ConstructionMethods, EncodingMethods, DecodingMethods, SavingM
     @property
     def _declared(self) -> Pipeline:
         """The pipeline without the hooks."""
-        return self._adapter.declared if self._hooks else self._pipeline  # type: ignore[no-any-return]
+        return self._adapter.declared if self._hooks else self._pipeline
 
     @property
     def _own_model(self) -> Model:
@@ -147,9 +147,7 @@ class HookMethods(ConstructionMethods, EncodingMethods, DecodingMethods, SavingM
             return super()._new_engine(pipeline, prefix)
         return self._adapter.engine(pipeline, prefix, super()._new_engine)  # type: ignore[no-any-return]
 
-    def tokenize(
-        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **keywords: Any
-    ) -> list[str]:
+    def tokenize(self, text: Any, pair: Any = None, add_special_tokens: bool = False, **keywords: Any) -> list[str]:
         """The tokens of `encode`. In a unigram or SentencePiece model an unknown piece shows as its text."""
         if "tokenize" in self._hooks:  # the override is what encodes, and this is its `super()`
             return self._adapter.tokens_below_override(text)  # type: ignore[no-any-return]
@@ -185,13 +183,12 @@ class HookMethods(ConstructionMethods, EncodingMethods, DecodingMethods, SavingM
 
     def _vocabulary_files(self) -> dict[str, bytes]:
         files = super()._vocabulary_files()
-        if self._hooks and JSON_ROLE in self._files:  # no new one can be written if the hooks are part of it
-            files[TOKENIZER_JSON] = self._files[JSON_ROLE][1]
         if saver := next((name for name in ("save_resources", "save_vocabulary") if name in self._hooks), None):
             # Many savers copy the files that were loaded. Where those are gone, we still have their content.
             gone = not all(os.path.exists(path) for path, _ in self._files.values())
             with tempfile.TemporaryDirectory() as folder, suppress(*[FileNotFoundError] * gone):
-                getattr(self, saver)(folder)
+                save = getattr(self, saver)
+                save(folder, **dict.fromkeys({"filename_prefix"} & inspect.signature(save).parameters.keys()))
                 written = filter(Path.is_file, sorted(Path(folder).rglob("*")))
                 files |= {str(path.relative_to(folder)): path.read_bytes() for path in written}
         return files
