@@ -122,7 +122,7 @@ class _Ending(NamedTuple):
 def _ending(subject: Subject) -> _Ending:
     tokenizer, chat = subject.whole_tokenizer, Chat(subject)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
-    closers = []
+    closers: list[int] = []
     for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):  # some formats close only the last turn with eos
         after = tokenizer._engine().encode([text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]])[0]
         marks = dropwhile(lambda id_: not tokenizer.token_bytes(id_).strip(), after)

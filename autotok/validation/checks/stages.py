@@ -145,6 +145,8 @@ def lossy_setting(subject: Subject) -> Problems:
     subject.files.require(TOKENIZER_CONFIG, fields="lower")
     if subject.files.only and subject.class_is_guessed:  # the config that would say so was not asked for
         return
+    if subject.pipeline.byte_level and subject.cls and subject.cls.family.settings.get("do_lower_case"):
+        return  # TAPEX was trained so, on BART's cased vocabulary
     if _lowercases(subject.pipeline) and (share := _cased_share(subject.pipeline)) > _CASED_SHARE:
         file, field = subject.place_of("do_lower_case")
         message = f"text is lowercased, but {share:.0%} of the vocabulary's tokens hold capitals"
