@@ -14,10 +14,10 @@ from autotok.pipeline.model import vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM
 from autotok.tokenizer.base import PreTrainedTokenizer
-from autotok.tokenizer.decoding import _listed
 from autotok.tokenizer.family import Family
 from autotok.tokenizer.recipes import Files, Settings
 from autotok.tokenizer.roles import TokenTable
+from autotok.tokenizer.tensors import id_list
 from autotok.tokens import AddedToken, as_token
 
 _TRIM = (stages.decoder("Fuse"), stages.decoder("Strip", start=sys.maxsize, stop=sys.maxsize))
@@ -121,7 +121,7 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
 
         `replace_word_delimiter_char` and `spaces_between_special_tokens` outrank the settings of those names.
         """
-        items = _listed(token_ids)
+        items = id_list(token_ids)
         if items and getattr(items[0], "ndim", isinstance(items[0], list | tuple)):
             wanted = (output_char_offsets, output_word_offsets)
             options["group_tokens"] = group_tokens

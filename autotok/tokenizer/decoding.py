@@ -101,6 +101,3 @@ class DecodingMethods(VocabularyMethods):
         if asked is None:
             return self.clean_up_tokenization_spaces and self._pipeline.model.kind != "BPE"
         return asked
-
-
-_listed = id_list

@@ -60,10 +60,16 @@ class SavingMethods(VocabularyMethods):
         import tempfile
 
         transformers = require("transformers", "to_transformers()")
+        # Without a tokenizer.json that says it all, only its own class of the same name can give our ids.
+        twinned = type(self).__module__.startswith("autotok") and hasattr(transformers, self._class_name())
+        if not twinned and not self._described():
+            raise InputError(
+                f"{type(self).__name__} has steps that neither a tokenizer.json nor a class of transformers holds. "
+                "Pass this tokenizer itself."
+            )
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            loader = transformers.PreTrainedTokenizerFast if self._described() else transformers.AutoTokenizer
-            tokenizer = loader.from_pretrained(folder)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         tokenizer.name_or_path = self.name_or_path
         return tokenizer
 

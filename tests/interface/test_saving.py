@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -151,3 +153,13 @@ def test_to_transformers(any_tokenizer, texts):
     assert isinstance(converted, transformers.PreTrainedTokenizerFast)
     assert dict(converted(texts, padding=True)) == any_tokenizer(texts, padding=True)
     assert converted.image_token == "<img>"
+
+
+def test_to_transformers_refuses_to_lose_a_step(letters, monkeypatch):
+    class Reversing(type(letters)):
+        def prepare_for_tokenization(self, text, **keywords):
+            return text[::-1], keywords
+
+    monkeypatch.setitem(sys.modules, "transformers", types.ModuleType("transformers"))
+    with pytest.raises(InputError, match="Reversing has steps"):
+        Reversing.from_pretrained(letters.name_or_path).to_transformers()

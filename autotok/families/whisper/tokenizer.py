@@ -10,10 +10,10 @@ from autotok.families.whisper.languages import CODES, FORMER_CODES
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokenizer.core import derived
-from autotok.tokenizer.decoding import _listed
 from autotok.tokenizer.family import Family
 from autotok.tokenizer.recipes import ByteLevelRecipe
 from autotok.tokenizer.stream import DecodeStream
+from autotok.tokenizer.tensors import id_list
 
 _START, _PREVIOUS, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|startofprev|>", "<|notimestamps|>"
 _TASKS = ("transcribe", "translate")
@@ -107,7 +107,7 @@ class WhisperTokenizer(PreTrainedTokenizer):
             return self.basic_normalize(text, remove_diacritics) if basic_normalize else text
 
         def decoded(items: Any) -> Any:
-            items = _listed(items)
+            items = id_list(items)
             if items and getattr(items[0], "ndim", isinstance(items[0], list | tuple)):
                 return list(map(decoded, items))
             ids = list(map(checked_id, items))
@@ -124,7 +124,7 @@ class WhisperTokenizer(PreTrainedTokenizer):
         def start(ids: list[int]) -> DecodeStream:
             return super(WhisperTokenizer, self).stream(ids, skip_special_tokens, clean_up_tokenization_spaces)
 
-        return _FilteredStream(start, lambda: self._id_filter(skip_special_tokens), _listed(prompt_ids))
+        return _FilteredStream(start, lambda: self._id_filter(skip_special_tokens), id_list(prompt_ids))
 
     basic_normalize = staticmethod(normalizing.basic_normalize)
 
@@ -213,7 +213,7 @@ class _FilteredStream(DecodeStream):
         self._inner = start(self._filter(prompt))
 
     def step(self, ids: int | Iterable[int]) -> str:
-        return self._inner.step(self._filter(_listed(ids)))
+        return self._inner.step(self._filter(id_list(ids)))
 
     def flush(self) -> str:
         self._filter = self._new_filter()
