@@ -12,11 +12,21 @@ import sys
 import venv
 from pathlib import Path
 
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("autotok needs Python 3.11 or later.")
+
+import tomllib
+
 ROOT = Path(__file__).resolve().parent
 PLUGINS = sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))
 
 
-def environment(name, projects, extras):
+def with_test_extra(project):
+    metadata = tomllib.loads((project / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return f"{project}[test]" if "test" in metadata.get("optional-dependencies", {}) else str(project)
+
+
+def environment(name, projects, requirement=str):
     """The interpreter of an environment with these projects installed as editable."""
     home = ROOT / name
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
@@ -25,7 +35,7 @@ def environment(name, projects, extras):
     if not stamp.exists() or stamp.read_text() != wanted:
         print(f"Installing into {name} ...", file=sys.stderr)
         venv.create(home, with_pip=True)
-        editable = [word for project in projects for word in ("-e", f"{project}{extras}")]
+        editable = [word for project in projects for word in ("-e", requirement(project))]
         run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *editable, stdout=sys.stderr)
         stamp.write_text(wanted)
     return python
@@ -37,12 +47,10 @@ def run(*command, **options):
 
 
 def main(command=None, *arguments):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("autotok needs Python 3.11 or later.")
     if command == "autotok":
-        run(environment(".venv", [ROOT], ""), "-m", "autotok", *arguments)
+        run(environment(".venv", [ROOT]), "-m", "autotok", *arguments)
     elif command in ("test", "lint"):
-        python = environment(".venv-test", [ROOT, *PLUGINS], "[test]")
+        python = environment(".venv-test", [ROOT, *PLUGINS], with_test_extra)
         if command == "test":
             run(python, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
         else:

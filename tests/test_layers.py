@@ -7,7 +7,7 @@ PACKAGE = Path(__file__).parent.parent / "autotok"
 # Each may import only those before it.
 LAYERS = [
     *("errors", "memo", "optional", "tokens", "cache", "chat", "files", "config", "registry", "pipeline", "formats"),
-    *("engine", "tokenizer", "families", "plugin", "choice", "auto", "testing", "validation", "cli", "__main__"),
+    *("engine", "tokenizer", "choice", "auto", "families", "plugin", "testing", "validation", "cli", "__main__"),
 ]
 
 

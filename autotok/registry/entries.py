@@ -23,8 +23,6 @@ class Entry(NamedTuple):
     importer: Callable[[], Any] | None  # None for a placeholder
 
     def load(self) -> Any:
-        from autotok.tokenizer.base import PreTrainedTokenizerBase
-
         who = f"{self.class_name} (model type {self.model_type!r})"
         if self.importer is None:
             folder = self.distribution.removeprefix(f"{DISTRIBUTION}-")
@@ -38,7 +36,7 @@ class Entry(NamedTuple):
             cause = f"{type(error).__name__}: {error}"
             message = f"{who} from {self.distribution} cannot be imported ({cause}). Reinstall or remove that package."
             raise PluginError(message) from error
-        is_tokenizer = isinstance(loaded, type) and issubclass(loaded, PreTrainedTokenizerBase)
+        is_tokenizer = isinstance(loaded, type) and hasattr(loaded, "_from_folder")  # the base class's own loader
         if not is_tokenizer and self.distribution != DISTRIBUTION:  # our RagTokenizer only holds two tokenizers
             raise PluginError(
                 f"{who} from {self.distribution} is no subclass of autotok's PreTrainedTokenizer. Fix it."
