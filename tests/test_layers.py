@@ -17,6 +17,6 @@ def test_imports_point_one_way():
         own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "autotok":
-                names = [alias.name for alias in node.names] if node.module == "autotok" else node.module.split(".")[1:2]
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward += [(file.name, name) for name in names if name in LAYERS[LAYERS.index(own) + 1 :]]
     assert upward == []
