@@ -10,7 +10,9 @@ from autotok.engine.slow import SlowEngine, without_surrogates
 from autotok.formats.tokenizer_json import write_tokenizer_json
 from autotok.memo import lazy
 from autotok.optional import require
+from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.scores import whole_scores
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
 
@@ -75,15 +77,19 @@ class _Backend:
     runs_on = "tokenizers"
 
     def __init__(self, pipeline: Pipeline) -> None:
-        tokenizers, text = import_tokenizers(), write_tokenizer_json(pipeline, encoder_only=True)
+        tokenizers = import_tokenizers()
+        compiles = hasattr(tokenizers.Tokenizer, "compile")
+        if compiles and pipeline.model.kind == "Unigram":
+            pipeline = pipeline._replace(model=_with_whole_scores(pipeline.model))
+        text = write_tokenizer_json(pipeline, encoder_only=True)
         try:
             tokenizer = tokenizers.Tokenizer.from_str(text)
-            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+            self._tokenizer = tokenizer.compile() if compiles else tokenizer
         except BaseException as error:
             _raise_unless_from_engine(error)
             raise _RefusedError from error
         stages = {stage["type"] for stage in (*pipeline.normalizers, *pipeline.pre_tokenizers)}
-        self.follows_new_unicode = self._tokenizer is not tokenizer and bool(stages & _USE_UNICODE_TABLES)
+        self.follows_new_unicode = compiles and bool(stages & _USE_UNICODE_TABLES)
         self._end = max(pipeline.model.end, max(pipeline.added_tokens, default=0) + 1)
         self._encode_batch = getattr(self._tokenizer, "encode_batch_fast", None) or self._tokenizer.encode_batch
 
@@ -113,6 +119,12 @@ class _Backend:
 
     def encode(self, text: str) -> Attempt:
         return self.encode_batch([text])[0]
+
+
+def _with_whole_scores(model: Model) -> Model:
+    """tokenizers 1.x prints the scores and parses them again when it compiles, and that rounding would move ties."""
+    key = model.key and f"{model.key}-whole"
+    return Model(lambda: model.stage | {"vocab": whole_scores(model.stage["vocab"])}, key)
 
 
 def _worth_numpy(texts: list[str]) -> bool:

@@ -4,6 +4,8 @@ Its parser divides a number's digits by a power of ten, which is one bit off for
 Ties between cuts turn on that bit, so we read as it does, and write digits from which it gets our very number.
 """
 
+from typing import Any
+
 _MAX_DIGITS_VALUE = 2**64 - 1
 
 
@@ -27,3 +29,18 @@ def write_score(score: float) -> str:
             if digits <= _MAX_DIGITS_VALUE and float(digits) / float(10**power) == abs(score):
                 return f"{'-' * (score < 0)}{digits // 10**power}.{digits % 10**power:0{power}}"
     return shortest
+
+
+def whole_scores(vocab: list[list[Any]]) -> list[list[Any]]:
+    """The vocabulary scaled by a power of two to whole numbers, which no parser rounds, if that changes no cut.
+
+    That holds for SentencePiece's 32-bit scores. The penalty of an unknown letter stays unscaled, so no scored piece may
+    hold such a letter.
+    """
+    scale = max(score.as_integer_ratio()[1] for _, score in vocab)
+    if scale > 2**48 or max(abs(score) for _, score in vocab) * scale > 2**48:
+        return vocab
+    letters = {piece for piece, _ in vocab if len(piece) == 1}
+    if not letters.issuperset("".join(piece for piece, score in vocab if score)):
+        return vocab
+    return [[piece, float(score * scale)] for piece, score in vocab]

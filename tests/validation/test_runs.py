@@ -154,6 +154,6 @@ def test_every_class_is_checked_without_a_false_error(case, tmp_path):
 
 @pytest.mark.hub
 def test_a_hub_id():
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    (finding,) = autotok.validate(name, select="class-contradicts-file")
-    assert Path(finding.file) == Path(name, "tokenizer_config.json")
+    name = "sentence-transformers/all-mpnet-base-v2"
+    findings = autotok.validate(name, select="AT205")  # its file has both truncation and padding
+    assert [Path(finding.file) for finding in findings] == [Path(name, "tokenizer.json")] * 2
