@@ -35,7 +35,7 @@ def look_up(table: Sequence[Value] | Mapping[Any, Value], keys: Sequence[Any]) -
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Tables are a million small objects without cycles; scanning them for garbage doubles the time to build them."""
+    """Tables and batches are millions of objects without cycles; scanning them for garbage can double their cost."""
     was_on = gc.isenabled()
     gc.disable()
     try:

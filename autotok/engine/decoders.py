@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -22,6 +22,7 @@ _SPACE_CLEAN_UP = _BEFORE_PUNCTUATION + _BEFORE_ENDINGS
 _TOKEN_CLEAN_UP = [*_BEFORE_PUNCTUATION, (" do not", " don't"), *_BEFORE_ENDINGS]
 _MAY_BE_CLEANED = re.compile(r" [ 'nvr]*\Z")
 
+_MARKER_TO_SPACE = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
 _BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 _Utf8 = codecs.getincrementaldecoder("utf-8")
@@ -253,6 +254,14 @@ def build_decoders(stages: Iterable[Stage], file: str) -> list[NewStep]:
             steps.append((_on_text if fused else _on_tokens)(stage, file))
         fused = fused or stage["type"] in ("Fuse", "ByteLevel", CUSTOM)
     return steps if steps or fused else [_each(lambda tokens: [f" {token}" for token in tokens], str)]
+
+
+def holds_only_bytes(stages: Sequence[Stage]) -> bool:
+    """Whether, past the start of the text, a token's text depends on nothing but an incomplete character before it."""
+    if stages and stages[-1]["type"] == "Strip" and not stages[-1]["stop"]:
+        stages = stages[:-1]
+    kinds = [stage["type"] for stage in stages if stage["type"] != "Fuse" and stage != _MARKER_TO_SPACE]
+    return kinds in ([], ["ByteLevel"], ["ByteFallback"], ["Metaspace"], ["WordPiece"])
 
 
 def clean_up_spaces(text: str, rules: Iterable[tuple[str, str]] = _SPACE_CLEAN_UP) -> str:

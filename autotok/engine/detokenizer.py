@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from autotok.engine.decoders import build_decoders, byte_level_bytes, fallback_byte, space_clean_up
+from autotok.engine.decoders import build_decoders, byte_level_bytes, fallback_byte, holds_only_bytes, space_clean_up
 from autotok.errors import InputError, InputTypeError
 from autotok.memo import Memo, look_up
 from autotok.pipeline.bytes import spell
@@ -30,6 +30,8 @@ class Detokenizer:
         self._steps = build_decoders(pipeline.decoders, pipeline.files[0] if pipeline.files else "the pipeline")
         self._kinds = {stage["type"] for stage in pipeline.decoders}
         self.token = [Memo(partial(self._token, skip_special)) for skip_special in (False, True)]
+        self.middle_text: dict[int, str] = {}  # for streams: what an id adds after a token that `settles`
+        self._holds_only_bytes = holds_only_bytes(pipeline.decoders)
         self._tables: dict[bool, list[str | None]] = {}
 
     def tokens(self, ids: Sequence[int], skip_special: bool) -> list[str]:
@@ -63,6 +65,14 @@ class Detokenizer:
             return "".join(tokens)
 
         return feed
+
+    def settles(self, token: str) -> bool:
+        """Whether the decoders are sure to hold nothing back once this token has given text."""
+        if not self._holds_only_bytes:
+            return False
+        if "ByteLevel" in self._kinds:
+            return "\ufffd" not in byte_level_bytes(token).decode(errors="replace")
+        return not token.startswith("<0x")
 
     def token_bytes(self, token_id: int) -> bytes:
         """What the token adds in the middle of a text."""

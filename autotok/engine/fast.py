@@ -1,6 +1,5 @@
 """The engine that runs on the tokenizers package, 0.22 to 1.x."""
 
-import sys
 from contextlib import suppress
 from typing import Any
 
@@ -90,28 +89,15 @@ class _Backend:
             raise _RefusedError from error
         stages = {stage["type"] for stage in (*pipeline.normalizers, *pipeline.pre_tokenizers)}
         self.follows_new_unicode = compiles and bool(stages & _USE_UNICODE_TABLES)
-        self._end = max(pipeline.model.end, max(pipeline.added_tokens, default=0) + 1)
         self._encode_batch = getattr(self._tokenizer, "encode_batch_fast", None) or self._tokenizer.encode_batch
 
     def try_batch(self, texts: list[str]) -> list[list[int]] | None:
         try:
-            encodings = self._encode_batch(texts, add_special_tokens=False)
-            if len(texts) > 1 and self._end < 2**21 and hasattr(encodings[0], "ids_dlpack") and _worth_numpy(texts):
-                import numpy as np
-
-                return [self._numbers.take(np.from_dlpack(encoding.ids_dlpack)).tolist() for encoding in encodings]
-            return [encoding.ids for encoding in encodings]
+            return [encoding.ids for encoding in self._encode_batch(texts, add_special_tokens=False)]
         except BaseException as error:
             _raise_unless_from_engine(error)
         clean = list(map(without_surrogates, texts))
         return None if clean == texts else self.try_batch(clean)
-
-    @lazy
-    def _numbers(self) -> Any:
-        """Each id as one shared object: making a new one for every token costs more than tokenizers 1.x does."""
-        import numpy as np
-
-        return np.arange(self._end).astype(object)
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
         rows = self.try_batch(texts)
@@ -125,11 +111,6 @@ def _with_whole_scores(model: Model) -> Model:
     """tokenizers 1.x prints the scores and parses them again when it compiles, and that rounding would move ties."""
     key = model.key and f"{model.key}-whole"
     return Model(lambda: model.stage | {"vocab": whole_scores(model.stage["vocab"])}, key)
-
-
-def _worth_numpy(texts: list[str]) -> bool:
-    characters = sum(map(len, texts))
-    return characters > max(300 * len(texts), 200_000 if "numpy" in sys.modules else 5_000_000)
 
 
 def _raise_unless_from_engine(error: BaseException) -> None:

@@ -22,10 +22,11 @@ _CHARACTERS_PER_THREAD = 8_000
 
 
 def thread_count(texts: Sequence[str]) -> int:
-    if len(texts) < 2 or os.environ.get("TOKENIZERS_PARALLELISM", "").lower() in ("0", "false", "off", "no"):
+    useful = min(len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD)
+    if useful < 2 or os.environ.get("TOKENIZERS_PARALLELISM", "").lower() in ("0", "false", "off", "no"):
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD))
+    return min(cores, useful)
 
 
 def map_on_threads(function: Callable[[str], Result], texts: Sequence[str]) -> list[Result]:
@@ -105,7 +106,7 @@ class SentencePiece:
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
         count, encode = thread_count(texts), self._processor.encode
-        rows: list[Any] = encode(texts, num_threads=count) if len(texts) > 1 else list(map(encode, texts))
+        rows: list[Any] = encode(texts, num_threads=count) if count > 1 else list(map(encode, texts))
         return rows if self._complete and "\0" not in "".join(texts) else list(map(self._checked, texts, rows))
 
     def _checked(self, text: str, ids: list[int]) -> Attempt:

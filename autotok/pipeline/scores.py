@@ -34,8 +34,8 @@ def write_score(score: float) -> str:
 def whole_scores(vocab: list[list[Any]]) -> list[list[Any]]:
     """The vocabulary scaled by a power of two to whole numbers, which no parser rounds, if that changes no cut.
 
-    That holds for SentencePiece's 32-bit scores. The penalty of an unknown letter stays unscaled, so no scored piece may
-    hold such a letter.
+    That holds for SentencePiece's 32-bit scores. The penalty of an unknown letter stays unscaled, so no scored piece
+    may hold such a letter.
     """
     scale = max(score.as_integer_ratio()[1] for _, score in vocab)
     if scale > 2**48 or max(abs(score) for _, score in vocab) * scale > 2**48:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from autotok.engine.slow import SlowEngine
 from autotok.errors import InputError, InputTypeError
+from autotok.memo import without_collection
 from autotok.tokenizer.alignment import Aligner, Text
 from autotok.tokenizer.assembly import AssemblyMethods
 from autotok.tokenizer.batch_encoding import BatchEncoding
@@ -15,6 +16,8 @@ from autotok.tokenizer.keywords import ENCODE_ORDER, Keywords, Options, by_name,
 from autotok.tokenizer.tensors import to_python
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
+
+_MANY_TEXTS = 256
 
 # The tokenizers inside `as_target_tokenizer`, for this thread or task alone.
 _ON_TARGET_SIDE: ContextVar[tuple[object, ...]] = ContextVar("on_target_side", default=())
@@ -142,7 +145,10 @@ class EncodingMethods(AssemblyMethods):
             if not all(isinstance(item, list | tuple) and len(item) == 2 for item in text):
                 raise _not_text(text[0])
             return self._encode([list(side) for side in zip(*text, strict=True)], options, target=target)
-        return self._encode([text], options, target=target)
+        if len(text) < _MANY_TEXTS:
+            return self._encode([text], options, target=target)
+        with without_collection():
+            return self._encode([text], options, target=target)
 
     def _encode(
         self, inputs: list[list[Any]], options: Options, *, single: bool = False, target: bool = False

@@ -120,3 +120,12 @@ def test_token_bytes_join_to_the_text(make, kind, opening):
 
 def test_token_bytes_of_word_pieces(letters):
     assert list(map(letters.token_bytes, [5, 15, 10**6])) == [b" a", b"a", b""]
+
+
+@pytest.mark.parametrize("kind", BYTE_KINDS)
+def test_a_stream_that_has_seen_its_tokens_before_equals_decode(make, kind):
+    tok, draw = make(kind), random.Random(2)
+    few = tok.encode("a é 日🙂 the the")  # so that each comes again after each other, whole or in part
+    for _ in range(300):
+        ids = draw.choices(few, k=12)
+        assert "".join(streamed(tok, ids, (), False, False)) == tok.decode(ids), ids
