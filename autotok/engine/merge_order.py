@@ -20,7 +20,8 @@ class MergeOrder(NamedTuple):
 def merge_order(ids: Mapping[str, int], table: MergeTable) -> MergeOrder:
     # Tokens whose merges all come in rising order, with their rank and halves; nearly all trained ones are such.
     rising: dict[int, tuple[int, int, int]] = {id_: (-1, -1, -1) for token, id_ in ids.items() if len(token) == 1}
-    for pair, (rank, result) in sorted(table.items(), key=lambda item: item[1][0]):
+    for pair in sorted(table, key=table.__getitem__):
+        rank, result = table[pair]
         if result not in rising:
             left, right = divmod(pair, PAIR)
             if left in rising and right in rising and _stay_apart(left, right, rising, table):
