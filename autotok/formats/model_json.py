@@ -48,23 +48,24 @@ def check_text(text: str, file: str) -> None:
 
 
 def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | None = None) -> list[Any]:
-    """The merges as pairs. They may come as pairs or as lines of "left right"."""
+    """The merges as pairs of the vocabulary's own strings, which saves memory. They may come as "left right" too."""
     if not isinstance(merges, list):
         raise FormatError(file, "the BPE model has no list of merges", REPLACE_IT)
     if merges and isinstance(merges[0], str):
-        merges = [tuple(str(line).split(" ")) for line in merges if not str(line).startswith("#version")]
-    cut = len(prefix or "")
+        merges = (line.split(" ") for line in map(str, merges) if not line.startswith("#version"))
+    cut, own, pairs = len(prefix or ""), dict(zip(vocab, vocab, strict=True)), []
     for number, pair in enumerate(merges, 1):
         try:
             left, right = pair
-            if left in vocab and right in vocab and left + right[cut:] in vocab:
+            if left in own and right in own and left + right[cut:] in own:
+                pairs.append((own[left], own[right]))
                 continue
             absent = next(part for part in (left, right, left + right[cut:]) if part not in vocab)
             cause = f"merge {number} ({left!r} + {right!r}) needs {absent!r}, which is not in the vocabulary"
         except (TypeError, ValueError):
             cause = f"merge {number} is {pair!r:.60}, not two tokens"
         raise FormatError(file, cause, "Take the merges and the vocabulary from the same, whole export.")
-    return list(merges)
+    return pairs
 
 
 def _scored_pieces(vocab: Any, unk_id: int | None, file: str) -> list[Any]:

@@ -21,7 +21,13 @@ _FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
 
 def read_tokenizer_json(source: Source) -> Pipeline:
     document = once(lambda: source.json(parse_float=read_score))
-    model = Model(lambda: read_model(document().get("model"), source.name), source.digest)
+
+    def checked_model() -> Stage:
+        stage = read_model(document().get("model"), source.name)
+        document.cache_clear()  # its merges alone can take 150 MB
+        return stage
+
+    model = Model(checked_model, source.digest)
 
     def all_but_the_model() -> dict[str, Any]:
         given = {kind: document().get(kind) for kind in (*FIELDS, "piece_normalizer", "added_tokens")}
