@@ -113,11 +113,11 @@ class SentencePiece:
         return None if "\0" in text or not (self._complete or max(ids, default=0) < self._end) else ids
 
 
-def on_tiktoken(bpe: BPE, pattern: str) -> Tiktoken | None:
-    model = bpe.model
+def on_tiktoken(model: Model, pattern: str) -> Tiktoken | None:
     if isinstance(model, RankModel):
         return Tiktoken(model.ranks, None, pattern)
-    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(bpe)) if _is_plain(model) else None
+    # A BPE of its own, so that the large merge table goes when the proof is done.
+    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(BPE(model))) if _is_plain(model) else None
     if table is None:
         return None
     tokens, ids = [token.encode("latin-1") for token in table["tokens"]], table["ids"]
@@ -126,11 +126,10 @@ def on_tiktoken(bpe: BPE, pattern: str) -> Tiktoken | None:
     return Tiktoken(dict(zip(tokens, range(len(ids)), strict=True)), ids, pattern)
 
 
-def on_sentencepiece(bpe: BPE) -> SentencePiece | None:
-    model = bpe.model
+def on_sentencepiece(model: Model) -> SentencePiece | None:
     if not _is_plain(model) or model.options["ignore_merges"]:
         return None
-    data = cache.remember("proto", model.key, lambda: _proto(bpe))
+    data = cache.remember("proto", model.key, lambda: _proto(BPE(model)))
     return SentencePiece(data, model.end) if data else None
 
 

@@ -105,22 +105,22 @@ class Segments:
 
     @lazy
     def _word_model(self) -> BatchModel | None:
-        bpe = self._python_model
-        if self._given_model or not isinstance(bpe, BPE):
+        model = self._pipeline.model
+        if self._given_model or model.kind != "BPE":
             return self._given_model
         if self._plain_words:
-            return _shared(bpe.model, native.WHOLE_TEXT, lambda: native.on_tiktoken(bpe, native.WHOLE_TEXT))
-        return _shared(bpe.model, "sentencepiece", lambda: native.on_sentencepiece(bpe))
+            return _shared(model, native.WHOLE_TEXT, lambda: native.on_tiktoken(model, native.WHOLE_TEXT))
+        return _shared(model, "sentencepiece", lambda: native.on_sentencepiece(model))
 
     @lazy
     def _with_pattern(self) -> tuple[list[Step], BatchModel] | None:
         """tiktoken with the pipeline's one split, where that is a well-known one; and the steps before it."""
-        bpe = self._python_model
+        model = self._pipeline.model
         pattern = _only_pattern(self._pipeline.pre_tokenizers) if self._plain_words else None
-        if pattern not in WELL_KNOWN or not isinstance(bpe, BPE):
+        if pattern not in WELL_KNOWN or model.kind != "BPE":
             return None
-        model = _shared(bpe.model, pattern, lambda: native.on_tiktoken(bpe, pattern))
-        return (self._outer[:-1], model) if model else None
+        encoder = _shared(model, pattern, lambda: native.on_tiktoken(model, pattern))
+        return (self._outer[:-1], encoder) if encoder else None
 
 
 def _shared(model: Model, key: object, build: Callable[[], native.Result]) -> native.Result:
