@@ -8,7 +8,7 @@ from typing import Any
 
 from autotok.engine import unicode
 from autotok.engine.regexes import Pattern
-from autotok.memo import Memo
+from autotok.memo import Memo, look_up
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.stages import CUSTOM, Stage
 
@@ -35,6 +35,11 @@ def assemble(parts: Iterable[tuple[str, Iterable[int]]]) -> tuple[str, Origins]:
     return "".join(texts), origins
 
 
+def follow(origins: Origins, moved: Origins) -> Origins:
+    """The origins of a text's characters after a step, given where in the text each one came from."""
+    return origins[moved.start : moved.stop] if isinstance(moved, range) else look_up(origins, moved)
+
+
 class Chain(Normalizer):
     def __init__(self, steps: Iterable[Normalizer]) -> None:
         self.steps = list(steps)
@@ -48,7 +53,7 @@ class Chain(Normalizer):
         origins: Origins = range(len(text))
         for step in self.steps:
             text, moved = step.align(text)
-            origins = [origins[index] for index in moved]
+            origins = follow(origins, moved)
         return text, origins
 
 

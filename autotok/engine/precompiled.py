@@ -41,6 +41,8 @@ class Precompiled(Normalizer):
         return "".join(parts)
 
     def align(self, text: str) -> tuple[str, Origins]:
+        if text.isascii() and "\r\n" not in text:
+            return self._ascii.align(text)
         parts, start = [], 0
         for grapheme in _GRAPHEME.findall(text):
             for old in [grapheme] if len(grapheme) == 1 or self._lookup(grapheme) is not None else grapheme:

@@ -7,7 +7,7 @@ from typing import Protocol
 from autotok.engine import native, splitters
 from autotok.engine.bpe import BPE
 from autotok.engine.splitters import Piece, Rewrite, Step, WhitespaceSplit
-from autotok.engine.wordmodel import CustomModel, Unigram, WordModel, WordPiece
+from autotok.engine.wordmodel import CustomModel, Cut, Unigram, WordModel, WordPiece
 from autotok.memo import Memo, lazy, look_up
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.model import Model
@@ -44,6 +44,7 @@ class Segments:
         self._outer, self._inner = steps[:cheap], steps[cheap:]
         self._never_splits = all(isinstance(step, Rewrite) for step in steps)
         self._words = Memo(self._encode_word)
+        self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
         self._chunks = Memo(self._encode_chunk) if self._inner else self._words
 
     @property
@@ -61,12 +62,11 @@ class Segments:
 
     def align(self, piece: Piece, first: bool) -> Iterator[list[Placed]]:
         """The tokens of each word."""
-        model = self._python_model
-        unknown = model.options.get("unk_id")
+        unknown, cuts = self._pipeline.model.options.get("unk_id"), self._cuts
         for word, origins in splitters.split_aligned(self._steps, piece, first):
             yield [
                 (token_id, origins[start], origins[end - 1] + 1, word[start:end] if token_id == unknown else None)
-                for token_id, start, end in model.cut(word)
+                for token_id, start, end in cuts[word]
             ]
 
     def _encode_split(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:

@@ -41,7 +41,9 @@ class SentencePieceSegments:
                 yield [(model.id_or_unknown(text), origins[0], origins[-1] + 1, text)]
                 continue
             processor = model.processor(self._is_marked(text, first or bool(self._steps)))
-            places = list(chain.from_iterable([at] * len(c.encode()) for at, c in zip(origins, text, strict=True)))
+            places = origins  # of each byte
+            if not text.isascii():
+                places = [at for at, character in zip(origins, text, strict=True) for _ in character.encode()]
             word: list[Placed] = []
             for token in SentencePieceText.FromString(processor.encode(text, out_type="serialized_proto")).pieces:
                 if word and model.kind == "Unigram" and token.piece.startswith(MARKER):

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from autotok.engine.added import TokenFinder
-from autotok.engine.normalizers import Origins, build_normalizer
+from autotok.engine.normalizers import Origins, build_normalizer, follow
 from autotok.engine.segments import BatchModel, Segments
 from autotok.engine.sentencepiece import SentencePieceSegments
 from autotok.engine.unicode import WHITESPACE
@@ -86,7 +86,7 @@ class SlowEngine:
                 part, moved = self._normalizer.align(part)
                 inner = _around_tokens(normalized, part)
             for inner_id, first, last in inner:
-                origins: Origins = [start + at for at in moved[first:last]]
+                origins = follow(range(start, end), moved[first:last])
                 if inner_id is not None:
                     span = self._trimmed(part[first:last], origins[0], origins[-1] + 1)
                     tokens.append(AlignedToken(inner_id, *span, word, None))

@@ -205,6 +205,6 @@ def split_aligned(steps: Iterable[Step], piece: Piece, first: bool) -> list[Piec
             if step.only_first and not (first and index == origins[0] == 0):
                 result.append((text, origins))
             else:
-                result += [(word, [origins[at] for at in moved]) for word, moved in step.align(text)]
+                result += [(word, normalizers.follow(origins, moved)) for word, moved in step.align(text)]
         pieces = result
     return pieces
