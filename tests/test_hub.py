@@ -50,10 +50,11 @@ def answer(path, headers):
 def hub(monkeypatch, tmp_path):
     with serve(answer) as server:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(constants, "ENDPOINT", server.url)
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        # First, because old versions copy the constant when this module is imported.
         monkeypatch.setattr("huggingface_hub.file_download.HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         defaults = {"cache_dir": tmp_path, "token": False}
         server.river = lambda name, **options: AutoTokenizer.from_pretrained(name, **defaults | options).vocab["river"]
