@@ -130,3 +130,9 @@ def test_a_bad_value_names_the_file_the_field_and_what_was_expected(load, tmp_pa
 def test_a_bad_argument(make):
     with pytest.raises(ValueError, match="keyword arguments: do_lower_case: expected a valid boolean"):
         make("bert", do_lower_case="no")
+
+
+def test_an_infinite_length_is_no_limit(load, tmp_path):
+    small.KINDS["gpt2"](tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text('{"init_class": "GPT2Tokenizer", "model_max_length": Infinity}')
+    assert load(tmp_path).model_max_length == int(1e30)

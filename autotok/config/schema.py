@@ -25,7 +25,9 @@ def _no_boolean(value: object) -> object:
 
 
 def _whole(value: object) -> object:
-    return int(value) if isinstance(value, float) and value.is_integer() else value  # 1e30 stands for no limit
+    if value == float("inf"):  # Python's json writes it as Infinity
+        value = 1e30  # stands for no limit
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _shape(value: object) -> str:
