@@ -7,14 +7,18 @@ from autotok.engine.wordmodel import Cut, WordModel
 from autotok.memo import lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
 
-# A pair of ids, packed into one number, to the merge's rank and the id of its result.
-MergeTable = dict[int, tuple[int, int]]
+# A pair of ids to the merge's rank, from 1, and the id of its result. Each two are packed as `first * PAIR + second`,
+# since tuples would take a third more memory.
+MergeTable = dict[int, int]
 PAIR = 2**24
 
 
 def merge_table(ids: Mapping[str, int], merges: Iterable[tuple[str, str]], prefix: str = "") -> MergeTable:
     cut = len(prefix)
-    return {ids[left] * PAIR + ids[right]: (rank, ids[left + right[cut:]]) for rank, (left, right) in enumerate(merges)}
+    return {
+        ids[left] * PAIR + ids[right]: rank * PAIR + ids[left + right[cut:]]
+        for rank, (left, right) in enumerate(merges, 1)
+    }
 
 
 def merge(symbols: list[int], table: MergeTable) -> int:
@@ -24,21 +28,22 @@ def merge(symbols: list[int], table: MergeTable) -> int:
     """
     count, last = len(symbols), -1
     following, preceding = list(range(1, count + 1)), list(range(-1, count))
-    heap = [(*found, at) for at in range(count - 1) if (found := table.get(symbols[at] * PAIR + symbols[at + 1]))]
+    heap = [(found, at) for at in range(count - 1) if (found := table.get(symbols[at] * PAIR + symbols[at + 1]))]
     heapify(heap)
     while heap:
-        rank, result, at = heappop(heap)
+        best, at = heappop(heap)
         right = following[at]
-        if right == count or symbols[at] < 0 or table.get(symbols[at] * PAIR + symbols[right]) != (rank, result):
+        if right == count or symbols[at] < 0 or table.get(symbols[at] * PAIR + symbols[right]) != best:
             continue  # an earlier merge took one of the two
-        symbols[at], symbols[right], last = result, -1, rank
+        last, result = divmod(best, PAIR)
+        symbols[at], symbols[right] = result, -1
         following[at] = after = following[right]
         preceding[after] = at
         before = preceding[at]
         if before >= 0 and (found := table.get(symbols[before] * PAIR + result)):
-            heappush(heap, (*found, before))
+            heappush(heap, (found, before))
         if after < count and (found := table.get(result * PAIR + symbols[after])):
-            heappush(heap, (*found, at))
+            heappush(heap, (found, at))
     return last
 
 

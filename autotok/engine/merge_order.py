@@ -6,10 +6,13 @@ spelling. So the two rules agree if the engine knows only the tokens that the me
 each ranked by the merge that completes it.
 """
 
+from array import array
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from autotok.engine.bpe import PAIR, MergeTable, merge
+
+_UNBUILT, _LETTER = -1, 0  # below the rank of any merge
 
 
 class MergeOrder(NamedTuple):
@@ -17,40 +20,52 @@ class MergeOrder(NamedTuple):
     two_parts: bool  # whether the letters of some other token come to rest in two parts
 
 
+class _Rising:
+    """Tokens whose merges all come in rising order; nearly all trained ones are such.
+
+    Each id has the rank of its last merge and that merge's halves, in arrays to save memory.
+    """
+
+    def __init__(self, ids: Mapping[str, int], table: MergeTable) -> None:
+        self._table, end = table, max(ids.values()) + 1
+        self.ranks = ranks = array("i", [_UNBUILT]) * end
+        self._lefts, self._rights = array("i", [0]) * end, array("i", [0]) * end
+        for token, token_id in ids.items():
+            if len(token) == 1:
+                ranks[token_id] = _LETTER
+        for pair in sorted(table, key=table.__getitem__):
+            rank, result = divmod(table[pair], PAIR)
+            if ranks[result] == _UNBUILT:
+                left, right = divmod(pair, PAIR)
+                if ranks[left] != _UNBUILT and ranks[right] != _UNBUILT and self._stay_apart(left, right):
+                    ranks[result], self._lefts[result], self._rights[result] = rank, left, right
+
+    def _stay_apart(self, left: int, right: int) -> bool:
+        """Whether both tokens are complete before a merge crosses between them. Undoes their merges, the last first."""
+        ranks = self.ranks
+        left_rank, right_rank = ranks[left], ranks[right]
+        while left_rank != _LETTER or right_rank != _LETTER:
+            if left_rank > right_rank:
+                deadline, left = left_rank, self._rights[left]
+                left_rank = ranks[left]
+            else:
+                deadline, right = right_rank + 1, self._lefts[right]  # among equals, the crossing pair is further left
+                right_rank = ranks[right]
+            crossing = self._table.get(left * PAIR + right)
+            if crossing and crossing < deadline * PAIR:
+                return False
+        return True
+
+
 def merge_order(ids: Mapping[str, int], table: MergeTable) -> MergeOrder:
-    # Tokens whose merges all come in rising order, with their rank and halves; nearly all trained ones are such.
-    rising: dict[int, tuple[int, int, int]] = {id_: (-1, -1, -1) for token, id_ in ids.items() if len(token) == 1}
-    for pair in sorted(table, key=table.__getitem__):
-        rank, result = table[pair]
-        if result not in rising:
-            left, right = divmod(pair, PAIR)
-            if left in rising and right in rising and _stay_apart(left, right, rising, table):
-                rising[result] = rank, left, right
-    ranks = {token_id: rank for token_id, (rank, _, _) in rising.items() if rank >= 0}
-    two_parts = False
+    ranks, two_parts = _Rising(ids, table).ranks, False
     for token, token_id in ids.items():
-        if token_id not in rising and all(letter in ids for letter in token):
+        if ranks[token_id] == _UNBUILT and all(letter in ids for letter in token):
             symbols = [ids[letter] for letter in token]
             rank = merge(symbols, table)
             parts = len(symbols) - symbols.count(-1)
             if parts == 1:
                 ranks[token_id] = rank
             two_parts |= parts == 2
-    return MergeOrder(sorted(ranks, key=ranks.__getitem__), two_parts)
-
-
-def _stay_apart(left: int, right: int, rising: dict[int, tuple[int, int, int]], table: MergeTable) -> bool:
-    """Whether both tokens are complete before a merge crosses between them. Undoes their merges, the last first."""
-    left_rank, _, left_end = rising[left]
-    right_rank, right_start, _ = rising[right]
-    while left_rank >= 0 or right_rank >= 0:
-        if left_rank > right_rank:
-            deadline, left = left_rank, left_end
-            left_rank, _, left_end = rising[left]
-        else:
-            deadline, right = right_rank + 1, right_start  # among equals, the crossing pair is further left
-            right_rank, right_start, _ = rising[right]
-        crossing = table.get(left * PAIR + right)
-        if crossing and crossing[0] < deadline:
-            return False
-    return True
+    merged = [token_id for token_id in ids.values() if ranks[token_id] > _LETTER]
+    return MergeOrder(sorted(merged, key=ranks.__getitem__), two_parts)

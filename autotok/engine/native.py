@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from autotok import cache
-from autotok.engine.bpe import BPE
+from autotok.engine.bpe import BPE, PAIR
 from autotok.engine.merge_order import merge_order
 from autotok.memo import look_up
 from autotok.pipeline import sentencepiece
@@ -120,10 +120,10 @@ def on_tiktoken(model: Model, pattern: str) -> Tiktoken | None:
     table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(BPE(model))) if _is_plain(model) else None
     if table is None:
         return None
-    tokens, ids = [token.encode("latin-1") for token in table["tokens"]], table["ids"]
-    if table["ids_are_ranks"]:
-        return Tiktoken(dict(zip(tokens, ids, strict=True)), None, pattern)
-    return Tiktoken(dict(zip(tokens, range(len(ids)), strict=True)), ids, pattern)
+    ids, are_ranks = table["ids"], table["ids_are_ranks"]
+    tokens = (token.encode("latin-1") for token in table.pop("tokens"))  # freed before tiktoken builds its tables
+    ranks = dict(zip(tokens, ids if are_ranks else range(len(ids)), strict=True))
+    return Tiktoken(ranks, None if are_ranks else ids, pattern)
 
 
 def on_sentencepiece(model: Model) -> SentencePiece | None:
@@ -145,6 +145,7 @@ def _rank_table(bpe: BPE) -> dict[str, Any] | None:
     if _has_shared_ids(bpe):
         return None
     order = merge_order(bpe.ids, bpe.table)
+    del bpe.table  # its memory serves the tables below
     ids = [bpe.ids[letter] for letter in ALPHABET if letter in bpe.ids] + order.merged
     if bpe.options["ignore_merges"]:  # tiktoken too takes a whole word first, but would also join two parts to it
         others = set(bpe.ids.values()).difference(ids)
@@ -161,7 +162,7 @@ def _proto(bpe: BPE) -> bytes:
     """A SentencePiece model that neither normalizes nor splits, or nothing where none would do."""
     fallback = bpe.options["byte_fallback"]
     byte_ids = {bpe.ids[token] for token in BYTE_TOKENS if token in bpe.ids} if fallback else set()
-    merged_bytes = byte_ids and any(not byte_ids.isdisjoint(divmod(pair, 2**24)) for pair in bpe.table)
+    merged_bytes = byte_ids and any(not byte_ids.isdisjoint(divmod(pair, PAIR)) for pair in bpe.table)
     if _has_shared_ids(bpe) or merged_bytes or bpe.model.end > 2 * bpe.model.size:
         return b""
     ranks = {token_id: rank for rank, token_id in enumerate(merge_order(bpe.ids, bpe.table).merged, 1)}
