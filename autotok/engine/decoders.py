@@ -10,7 +10,8 @@ from itertools import groupby
 from autotok.engine.regexes import Pattern
 from autotok.memo import Memo, look_up
 from autotok.pipeline.bytes import unspell
-from autotok.pipeline.stages import CUSTOM, Stage
+from autotok.pipeline.sentencepiece import MARKER
+from autotok.pipeline.stages import CUSTOM, Stage, replace
 
 # It gets the next tokens and whether they are the last, and gives what has become certain.
 Step = Callable[[list[str], bool], list[str]]
@@ -22,7 +23,7 @@ _SPACE_CLEAN_UP = _BEFORE_PUNCTUATION + _BEFORE_ENDINGS
 _TOKEN_CLEAN_UP = [*_BEFORE_PUNCTUATION, (" do not", " don't"), *_BEFORE_ENDINGS]
 _MAY_BE_CLEANED = re.compile(r" [ 'nvr]*\Z")
 
-_MARKER_TO_SPACE = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
+_MARKER_TO_SPACE = replace(MARKER, " ")
 _BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 _Utf8 = codecs.getincrementaldecoder("utf-8")

@@ -70,9 +70,7 @@ class Detokenizer:
         """Whether the decoders are sure to hold nothing back once this token has given text."""
         if not self._holds_only_bytes:
             return False
-        if "ByteLevel" in self._kinds:
-            return "\ufffd" not in byte_level_bytes(token).decode(errors="replace")
-        return not token.startswith("<0x")
+        return _is_whole_utf8(token) if "ByteLevel" in self._kinds else fallback_byte(token) is None
 
     def token_bytes(self, token_id: int) -> bytes:
         """What the token adds in the middle of a text."""
@@ -100,4 +98,8 @@ class Detokenizer:
 
 def _spells_text(token: str) -> bool:
     """Whether the model may have produced this token for other text: a single byte, or valid UTF-8."""
-    return len(token) == 1 or "\ufffd" not in byte_level_bytes(token).decode(errors="replace")
+    return len(token) == 1 or _is_whole_utf8(token)
+
+
+def _is_whole_utf8(token: str) -> bool:
+    return "\ufffd" not in byte_level_bytes(token).decode(errors="replace")
