@@ -3,7 +3,7 @@
 import fnmatch
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, BinaryIO
 
 from autotok.errors import InputTypeError, TokenizerNotFoundError
 from autotok.files.source import Source
@@ -47,6 +47,18 @@ class Folder:
             names = sorted(fnmatch.filter(os.listdir(parent), name)) if os.path.isdir(parent) else []
         # A dangling link counts, so that reading it fails aloud.
         return [path for name in names if os.path.lexists(path := os.path.join(parent, name))]
+
+    def names(self, pattern: str) -> list[str]:
+        """The names of the files that match, without downloading any."""
+        return [os.path.relpath(path, self.path) for path in self.find(pattern)]
+
+    def open(self, name: str) -> BinaryIO:
+        """A file of which the caller may read only a part."""
+        path = os.path.join(self.path, name)
+        try:
+            return open(path, "rb")
+        except OSError as error:
+            raise TokenizerNotFoundError(path, error.strerror or str(error), "Check the path and its rights.") from None
 
     def configs(self, pattern: str) -> list[Source]:
         return [] if self.only else [Source.read(path) for path in self.find(pattern)]
