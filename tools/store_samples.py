@@ -1,61 +1,88 @@
-"""Write what users may keep to tests/stored/NAME.zip: `python tools/store_samples.py NAME REFERENCE_PYTHON`.
+"""Write what users may keep to tests/stored/NAME.zip: `python tools/store_samples.py NAME REFERENCE_PYTHON [KIND...]`.
 
-Add an archive when a pickle or a saved folder changes its layout, and never rewrite an old one. The expected results
-come from the second interpreter, which has transformers 4.57 and opens the saved folders.
+Add an archive when a pickle or a saved folder changes its layout; an old one is never rewritten. The kinds are those of
+tests/stored/samples.py, all by default. The expected results come from the second interpreter, which has transformers
+4.57 and makes the same edits to the same files.
 """
 
 import contextlib
+import json
 import pickle
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-
-from autotok import AddedToken, AutoTokenizer
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
 
-import small  # noqa: E402
+from stored.samples import SAMPLES, TEXT  # noqa: E402
 
-TEXT = "The zorblat rises<image> in the Café, 42 times."
-RECORD = """
-import json, sys
-from transformers import AutoTokenizer
 
-for kind in sys.argv[2:]:
-    tok = AutoTokenizer.from_pretrained(f"{kind}/saved")
-    record = {"text": sys.argv[1], "ids": tok.encode(sys.argv[1]), "pair": tok.encode("Hello", "world")}
-    json.dump(record, open(f"{kind}/expected.json", "w"))
-"""
+def openers(sample):
+    """`from_pretrained` for each pickle of a sample."""
+    from stored import classes
+
+    from autotok import AutoTokenizer
+
+    if sample.own_class:
+        return {"slow": getattr(classes, sample.name).from_pretrained}
+    return {name: partial(AutoTokenizer.from_pretrained, use_fast=name == "fast") for name in ("slow", "fast")}
 
 
 def store(kind):
-    source = small.KINDS[kind](Path(kind, "source"))  # relative, as pickles hold it
-    for engine in ("slow", "fast"):
-        tok = AutoTokenizer.from_pretrained(source, use_fast=engine == "fast", padding_side="left", model_max_length=99)
-        tok.add_tokens(AddedToken("zorblat", lstrip=True, normalized=False))
-        tok.add_special_tokens({"additional_special_tokens": ["<image>"]}, replace_additional_special_tokens=False)
-        tok.chat_template = "{{ messages[0].content }}!"
-        Path(kind, f"{engine}.pickle").write_bytes(pickle.dumps(tok))
+    from autotok import AddedToken
+
+    sample = SAMPLES[kind]
+    source = sample.build(Path(kind, "source"))  # relative, as pickles hold it
+    for name, opened in openers(sample).items():
+        tok = sample.edited(opened, source, AddedToken)
+        Path(kind, f"{name}.pickle").write_bytes(pickle.dumps(tok))
     Path(kind, "encoding.pickle").write_bytes(pickle.dumps(tok(TEXT)))
     tok.save_pretrained(Path(kind, "saved"))
-    shutil.rmtree(source)
 
 
-def main(name, reference):
-    kinds = ["bert", "roberta", "llama", "ranks"]  # one for each file format
+def record(kinds):
+    """In the reference's interpreter, where the classes of classes.py derive from those of transformers."""
+    import transformers
+
+    sys.modules["autotok"] = transformers
+    for kind in kinds:
+        sample = SAMPLES[kind]
+        *_, opened = openers(sample).values()
+        if sample.replayed:
+            tok = sample.edited(opened, f"{kind}/source", transformers.AddedToken)
+        else:
+            tok = opened(f"{kind}/saved")
+        Path(kind, "expected.json").write_text(json.dumps(sample.results(tok)))
+
+
+def class_names():
+    """Where pickles look for each class: those of entry points, and those that autotok exports."""
+    import autotok
+
+    groups = ("autotok.tokenizers", "autotok.fast_tokenizers")
+    named = {entry.value for group in groups for entry in entry_points(group=group)}
+    exported = [getattr(autotok, name) for name in dir(autotok) if name.endswith(("Tokenizer", "TokenizerFast"))]
+    return sorted(named | {f"{cls.__module__}:{cls.__qualname__}" for cls in exported})
+
+
+def main(name, reference, *kinds):
+    archive, kinds = TESTS / "stored" / name, kinds or list(SAMPLES)
+    if Path(f"{archive}.zip").exists():
+        sys.exit(f"{archive}.zip exists, and an archive is never rewritten. Choose another name.")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for kind in kinds:
             store(kind)
-        subprocess.run([reference, "-c", RECORD, TEXT, *kinds], check=True)
-        groups = ("autotok.tokenizers", "autotok.fast_tokenizers")
-        classes = {entry.value for group in groups for entry in entry_points(group=group)}
-        Path("classes.txt").write_text("".join(f"{name}\n" for name in sorted(classes)))
-        shutil.make_archive(str(TESTS / "stored" / name), "zip")
+        subprocess.run([reference, TESTS.parent / "tools/store_samples.py", "--record", *kinds], check=True)
+        for kind in kinds:
+            shutil.rmtree(Path(kind, "source"))
+        Path("classes.txt").write_text("".join(f"{name}\n" for name in class_names()))
+        shutil.make_archive(str(archive), "zip")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    record(sys.argv[2:]) if sys.argv[1] == "--record" else main(*sys.argv[1:])
