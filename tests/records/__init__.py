@@ -2,6 +2,13 @@
 
 A module in cases/ (or a plugin's tests/cases.py) lists `CASES`. record.py runs them on the reference and writes
 expected/NAME.json; the tests run the same calls on autotok. Nothing here imports autotok.
+
+Each call has one right answer, the same for both values of `use_fast`. The first of these that applies gives it:
+
+1. the value in the case's `differences`, with its reason;
+2. the answer on which the reference's classes agree;
+3. the answer of transformers' slow class, if the case's `follows_slow` names the call, with its reason;
+4. the answer of its fast class, which is what users of transformers get by default.
 """
 
 import importlib.util
@@ -59,11 +66,23 @@ class Case:
     reference: str = "transformers"  # or "paddlenlp"
     # Calls on which the reference is at fault, or which we answer otherwise on purpose: name -> (why, right value).
     differences: dict = field(default_factory=dict)
+    # Calls on which transformers' two classes disagree and the slow one is right: name -> why.
+    follows_slow: dict = field(default_factory=dict)
     home: Path = ROOT / "tests/records"
 
     @property
     def record(self):
         return self.home / "expected" / f"{self.name}.json"
+
+    def right_answers(self):
+        """The one right answer to each call."""
+        recorded = json.loads(self.record.read_bytes())
+        undisputed = [name for name in self.follows_slow if "slow" not in recorded[name] or name in self.differences]
+        assert not undisputed, f"{self.name}: follows_slow decides nothing for {undisputed}"
+        return {
+            name: answers["agreed" if "agreed" in answers else "slow" if name in self.follows_slow else "fast"]
+            for name, answers in recorded.items()
+        } | {name: plain(value) for name, (_, value) in self.differences.items()}
 
     def write_folder(self, folder):
         self.build(folder)
@@ -95,11 +114,9 @@ def plugin_cases():
 
 
 def compare(case, tok):
-    """The calls whose result is none of those that count as right, each with what we gave and what was right."""
-    recorded = json.loads(case.record.read_bytes())
+    """The calls whose result is not the right one, each with what we gave and what was right."""
     calls, wrong = case.calls(tok), {}
-    for name in {**recorded, **case.differences}:
-        right = [plain(case.differences[name][1])] if name in case.differences else recorded[name]
-        if (result := plain(calls[name]())) not in right:
+    for name, right in case.right_answers().items():
+        if (result := plain(calls[name]())) != right:
             wrong[name] = {"got": result, "right": right}
     return wrong

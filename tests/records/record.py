@@ -1,7 +1,8 @@
 """Record what the references give: `python tests/records/record.py CASES_FILE [NAME...]`.
 
-Run it with an interpreter that has transformers 4.57, or PaddleNLP for the cases that name it. Where transformers
-has a slow and a fast class and they disagree, both answers are kept; a call that raises in both is left out.
+Run it with an interpreter that has transformers 4.57, or PaddleNLP for the cases that name it. A call is recorded
+as {"agreed": ANSWER} if every class that answers gives the same, and else as {"fast": ANSWER, "slow": ANSWER}. A call
+that raises in every class is left out.
 """
 
 import importlib
@@ -16,10 +17,16 @@ sys.path[0] = str(Path(__file__).parent.parent)
 from records import cases_in, plain  # noqa: E402
 
 
+def merged(by_class):
+    first, *others = by_class.values()
+    return {"agreed": first} if all(other == first for other in others) else by_class
+
+
 def record(case):
     module = importlib.import_module("transformers" if case.reference == "transformers" else "paddlenlp.transformers")
     stem, answers = case.tokenizer_class.removesuffix("Fast"), {}
-    for name in [f"{stem}Fast", stem] if case.reference == "transformers" else [stem]:
+    classes = {"fast": f"{stem}Fast", "slow": stem} if case.reference == "transformers" else {"slow": stem}
+    for kind, name in classes.items():
         if not hasattr(module, name):
             continue
         with tempfile.TemporaryDirectory() as folder:
@@ -34,11 +41,10 @@ def record(case):
                 except Exception as error:
                     print(f"{name}, {call_name}: {type(error).__name__}: {error}"[:200])
                     continue
-                if result not in answers.setdefault(call_name, []):
-                    answers[call_name].append(result)
+                answers.setdefault(call_name, {})[kind] = result
     if not answers:
         sys.exit(f"{case.name}: the reference gave no answer")
-    rows = [f"{json.dumps(name)}: {json.dumps(values, ensure_ascii=False)}" for name, values in answers.items()]
+    rows = [f"{json.dumps(name)}: {json.dumps(merged(each), ensure_ascii=False)}" for name, each in answers.items()]
     case.record.parent.mkdir(exist_ok=True)
     case.record.write_text("{\n" + ",\n".join(rows) + "\n}\n", encoding="utf-8")
 

@@ -212,13 +212,14 @@ LAYOUT_SETTINGS = {
 }
 TAPAS_SETTINGS = {"cell_trim_length": 3, "max_row_id": 4, "strip_column_names": True, "max_question_length": 14}
 ENTITY_CLASSES = {"luke": ("LukeTokenizer", with_entities(roberta)), "mluke": ("MLukeTokenizer", with_entities(xlmr))}
+SPACED_MASK = {"tokens 8": "the fast class's `tokenize` gives ' <mask>' with its space, for which it then has no id"}
 
 CASES = [
     Case("layoutlmv2", "LayoutLMv2Tokenizer", small.wordpiece, calls=layout_calls),
     Case("layoutlmv2-settings", "LayoutLMv2Tokenizer", small.wordpiece, LAYOUT_SETTINGS, layout_setting_calls),
-    Case("layoutlmv3", "LayoutLMv3Tokenizer", roberta, calls=layout_calls),
+    Case("layoutlmv3", "LayoutLMv3Tokenizer", roberta, calls=layout_calls, follows_slow=SPACED_MASK),
     Case("layoutlmv3-no-prefix", "LayoutLMv3Tokenizer", roberta, {"add_prefix_space": False}, layout_setting_calls),
-    Case("layoutxlm", "LayoutXLMTokenizer", xlmr, calls=layout_calls),
+    Case("layoutxlm", "LayoutXLMTokenizer", xlmr, calls=layout_calls, follows_slow=SPACED_MASK),
     *(Case(name, *kind, SHORT_MENTIONS, entity_calls) for name, kind in ENTITY_CLASSES.items()),
     *(
         Case(f"{name}-{task}", *kind, {"task": task, "max_entity_length": 4}, task_calls)

@@ -50,7 +50,11 @@ def led_calls(tok):
 def blenderbot(name, prefix, length):
     """`length` is that of the slow reference's ids for the pair."""
     types = ("the slow class drops the second text from the ids, but still counts it in the types", [0] * length)
-    return Case(name, "BlenderbotTokenizer", roberta, {"add_prefix_space": prefix}, differences={"pair types": types})
+    pairs = dict.fromkeys(
+        ("pair", "pair cut"), "the model takes one text and </s>, which the fast class omits in a pair"
+    )
+    settings = {"add_prefix_space": prefix}
+    return Case(name, "BlenderbotTokenizer", roberta, settings, differences={"pair types": types}, follows_slow=pairs)
 
 
 def paddle_blenderbot_calls(tok):

@@ -8,6 +8,7 @@ t5 = model("spiece.model", ("<pad>", "</s>", "<unk>"))
 mt5 = model("spiece.model", ("<pad>", "</s>", "<unk>"), extra=("▁<extra_id_1>", "▁<extra_id_0>"))
 big_bird = model("spiece.model", ("<pad>", "</s>", "<s>", "[CLS]", "[SEP]", "[MASK]", "<unk>"))
 fairseq = model("sentencepiece.bpe.model")
+LEADING_SPACE = "SentencePiece adds its word marker before a leading space too, while the fast class adds none there"
 
 
 def bartpho(folder):
@@ -28,7 +29,13 @@ def t5_calls(tok):
 CASES = [
     Case("llama", "LlamaTokenizer", llama),
     Case("llama-legacy", "LlamaTokenizer", llama, {"legacy": True, "pad_token": "<unk>", "sp_model_kwargs": {}}),
-    Case("llama-not-legacy", "LlamaTokenizer", llama, {"legacy": False}),
+    Case(
+        "llama-not-legacy",
+        "LlamaTokenizer",
+        llama,
+        {"legacy": False},
+        follows_slow=dict.fromkeys(("ids 2", "text 2", "text 2 skipped"), LEADING_SPACE),
+    ),
     Case("llama-no-prefix", "LlamaTokenizer", llama, {"legacy": False, "add_prefix_space": False}),
     Case("llama-legacy-no-prefix", "LlamaTokenizer", llama, {"legacy": True, "add_prefix_space": False}),
     Case("llama-eos", "LlamaTokenizer", llama, {"add_eos_token": True}),
