@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from autotok.memo import without_collection
 MAX_BYTES = 512 * 2**20
 MAX_ENTRIES = 2000
 _SUFFIX = ".autotok"
+_FILLED_BY = ("config", "formats", "pipeline", "engine")
 
 
 def directory() -> str | None:
@@ -72,9 +73,14 @@ def entries() -> list[tuple[float, int, str]]:
 def _store(path: str, content: bytes) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     draft = f"{path}.{os.urandom(6).hex()}{_SUFFIX}"  # one left by a crash is evicted like any entry
-    with open(draft, "xb") as file:
-        file.write(content)
-    os.replace(draft, path)
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(draft)
+        raise
     total = 0
     for count, (_, size, entry) in enumerate(entries()):
         total += size
@@ -89,9 +95,20 @@ def _checksum(name: str, payload: bytes) -> bytes:
 
 @functools.cache
 def _code_stamp() -> str:
-    """Changes whenever the code that fills the cache does, also between two installs of one version."""
-    root, stamp = os.path.dirname(__file__), 0
+    """Changes whenever the code that fills the cache does, also between two installs of one version.
+
+    Like Python's bytecode, it goes by size and whole seconds, which is all that tar and container images keep.
+    """
+    root = os.path.dirname(__file__)
+    files = sorted(found for name in _FILLED_BY for found in _code_files(os.path.join(root, name)))
+    return f"{zlib.crc32(repr(files).encode()):x}"
+
+
+def _code_files(folder: str) -> Iterator[tuple[str, int, int]]:
     with suppress(OSError):
-        for stage in ("config", "formats", "pipeline", "engine"):
-            stamp += sum(file.stat().st_mtime_ns for file in os.scandir(os.path.join(root, stage)) if file.is_file())
-    return f"{stamp % 2**48:x}"
+        for entry in os.scandir(folder):
+            if entry.is_file():
+                status = entry.stat()
+                yield entry.name, status.st_size, status.st_mtime_ns // 10**9
+            elif entry.name != "__pycache__":
+                yield from _code_files(entry.path)

@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 import small
@@ -86,3 +89,45 @@ def test_the_command_shows_and_clears_only_its_own_entries(home, capsys):
     assert main(["cache"]) == main(["cache", "clear"]) == 0
     assert capsys.readouterr().out.count("1 entries") == 2
     assert [entry.name for entry in home.iterdir()] == ["other.txt"]
+
+
+def test_a_full_disk_leaves_no_draft(home, expected):
+    pytest.importorskip("resource")
+    script = (
+        "import resource, sys, autotok; resource.setrlimit(resource.RLIMIT_FSIZE, (2, 2));"
+        f"print(autotok.AutoTokenizer.from_pretrained(sys.argv[1]).encode({TEXT!r}))"
+    )
+    assert json.loads(subprocess.check_output([sys.executable, "-B", "-c", script, small.EXAMPLE])) == expected
+    assert list(home.iterdir()) == []
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of the package, whose times have fractions of a second."""
+    shutil.copytree(Path(cache.__file__).parent, tmp_path / "install/autotok", ignore=lambda *_: ["__pycache__"])
+    for path in (tmp_path / "install").rglob("*"):
+        os.utime(path, (1_700_000_000.75, 1_700_000_000.75))
+    return tmp_path / "install"
+
+
+def remembered(install, value):
+    """What the package in `install` gets from a cache beside it, if it would build `value`."""
+    script = f"from autotok import cache; print(cache.remember('test', 'a', lambda: b'{value}').decode())"
+    environment = os.environ | {"AUTOTOK_CACHE_DIR": str(install / "cache"), "PYTHONPATH": str(install)}
+    return subprocess.check_output([sys.executable, "-c", script], cwd=install, env=environment, text=True).strip()
+
+
+def test_entries_survive_tar(install, tmp_path):
+    assert remembered(install, "first") == "first"
+    with tarfile.open(tmp_path / "image.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(install, "moved")
+    with tarfile.open(tmp_path / "image.tar") as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(tmp_path)
+    assert remembered(tmp_path / "moved", "second") == "first"
+
+
+def test_other_code_in_a_sub_package_has_other_entries(install):
+    for code, second in (("a = 1", 1), ("a = 2", 2), ("a = 22", 2)):
+        os.utime(small.write(install, "autotok/engine/deep/er.py", code), (second, second))
+        assert remembered(install, code) == code
