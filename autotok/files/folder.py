@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 from autotok.errors import InputTypeError, TokenizerNotFoundError
 from autotok.files.source import Source
+from autotok.files.unfinished import require_finished
 
 TOKENIZER_JSON = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -71,11 +72,15 @@ def open_folder(name: str | os.PathLike[str], subfolder: str | None = None, **hu
     label = os.fspath(name)
     path = os.path.expanduser(label)
     if os.path.isfile(path):
-        return Folder(label, os.path.dirname(path) or ".", only=path)
+        parent = os.path.dirname(path) or "."
+        if os.path.basename(path) != TOKENIZER_JSON:  # which is whole by itself
+            require_finished(parent)
+        return Folder(label, parent, only=path)
     if os.path.isdir(path):
         path = os.path.join(path, subfolder) if subfolder else path
         if not os.path.isdir(path):
             raise TokenizerNotFoundError(path, "there is no such subfolder", "Check the `subfolder` argument.")
+        require_finished(path)
         return Folder(label, path)
     if not label or label.startswith((".", "/", "~")) or label.count("/") > 1 or "\\" in label:
         raise TokenizerNotFoundError(label, "there is no such folder or file", "Give an existing path or a hub id.")
