@@ -1,0 +1,42 @@
+"""Where transformers does not give our ids for a saved folder, and why. A row that no longer holds fails too."""
+
+from typing import NamedTuple
+
+
+class Known(NamedTuple):
+    why: str
+    folders: str
+    calls: str  # with commas; "error" if the folder does not load
+    versions: tuple = (4, 5)
+    edits: tuple = ("unedited", "tokens", "roles")
+
+
+WORDS = "text 0, text 3, text 4, text 6, pair"
+ALBERTS = "albert albert-cased albert-accents fnet xlnet xlnet-own-tokens rembert rembert-uncased"
+MBART50 = "mbart50 mbart50-languages"
+SPACE_KEPT = "the rebuilt stages keep a word marker for a space at the end of the text or before an added token"
+NO_MASK = "the rebuilt vocabulary lacks <mask>"
+SHIFTED = "the class numbers its dictionary after the tokens of the roles, so a new one shifts every id"
+
+KNOWN = [
+    Known("the class is PaddleNLP's, and no tokenizer.json can hold its steps", "ernie-tiny ernie-tiny-cased", "error"),
+    Known("version 5 dropped the class", "speech-to-text-2 speech-to-text-2-lower", "error", (5,)),
+    Known("the fast class cannot read the vocabulary's `@@` spelling", "blenderbot-small", "error", (4,)),
+    Known("the class asserts that vocab.json has the pad token", "marian marian-separate", "error", (4,), ("roles",)),
+    Known("the fast class ignores `never_split`", "bert-never-split", "text 4"),
+    Known("tokenizer.json keeps a space before a normalized token", ALBERTS, "word between words", edits=("tokens",)),
+    Known("the rebuilt stages lack the character map", "mbart mbart-languages", "text 4, text 5", (5,)),
+    Known(SPACE_KEPT, MBART50, "text 2", (5,)),
+    Known(SPACE_KEPT, MBART50, "word between words, special between words", (5,), ("tokens",)),
+    Known(SPACE_KEPT, MBART50, "pad between words", (5,), ("roles",)),
+    Known(NO_MASK, "plbart-multi", "roles", (5,)),
+    Known(NO_MASK, "plbart-multi", "special between letters, special between words", (5,), ("unedited",)),
+    Known("the class ignores `do_lower_case`", "speech-to-text-capitals", WORDS, (5,)),
+    Known(SHIFTED, "bartpho", f"{WORDS}, text 2, text 5, pad between letters, pad between words", edits=("roles",)),
+    Known(SHIFTED, "bartpho", "text 1, roles", (5,), ("roles",)),
+]
+
+
+def expected_differences(folder, edit, version):
+    rows = [row for row in KNOWN if folder in row.folders.split() and version in row.versions and edit in row.edits]
+    return {call for row in rows for call in row.calls.split(", ")}
