@@ -4,6 +4,8 @@ import dataclasses
 import json
 import os
 import re
+import shutil
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,18 +18,35 @@ from autotok.validation.checks import CHECKS
 from autotok.validation.findings import Finding
 
 _COLORS = {"error": "1;31", "warning": "1;33", "note": "1;36"}
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(?:\\.|[^\\]){0,70}?\1(?!\w)""")
+_WIDEST = 120
 
 
-def as_text(findings: Sequence[Finding], color: bool = False) -> str:
-    lines: list[str] = []
+def as_text(findings: Sequence[Finding], color: bool = False, inherited: Sequence[Finding] = ()) -> str:
+    """Grouped by file and wrapped to the terminal. `inherited` are the findings that a baseline has too."""
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
+    by_file: dict[str, list[str]] = {}
     for finding in findings:
-        place = finding.file + (f":{finding.line}" if finding.line else "")
-        label = f"{finding.severity} {finding.code}"
-        label = f"\x1b[{_COLORS[finding.severity]}m{label}\x1b[0m" if color else label
-        lines += f"{inert(f'{place}:')} {label} {inert(_message(finding))}", f"    fix: {inert(finding.fix)}"
+        label, line = f"{finding.severity} {finding.code}", f"line {finding.line}: " if finding.line else ""
+        text = _wrapped(f"{line}{label.replace(' ', chr(0))} {inert(_message(finding))}", "  ", width)
+        text = text.replace(label, f"\x1b[{_COLORS[finding.severity]}m{label}\x1b[0m", 1) if color else text
+        lines = by_file.setdefault(finding.file, [inert(finding.file)])
+        lines += text, _wrapped(f"fix: {inert(finding.fix)}", "    ", width)
+    summary = f"Found {_totals(findings)}." if findings else "No new findings." if inherited else "All checks passed."
+    summary += f" Not shown: {_totals(inherited)} that the baseline has too." if inherited else ""
+    return "\n\n".join([*map("\n".join, by_file.values()), textwrap.fill(summary, width)])
+
+
+def _wrapped(text: str, indent: str, width: int) -> str:
+    """Spaces within quotes are part of a token or a text, so no line ends at them. NUL stands in for them meanwhile."""
+    text = _QUOTED.sub(lambda quoted: quoted[0].replace(" ", "\0"), text)
+    wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(text).replace("\0", " ")
+
+
+def _totals(findings: Sequence[Finding]) -> str:
     counts = Counter[str](finding.severity for finding in findings)
-    totals = [f"{counts[level]} {level}{'s' * (counts[level] > 1)}" for level in _COLORS if level in counts]
-    return "\n".join([*lines, f"Found {', '.join(totals)}." if totals else "All checks passed."])
+    return ", ".join(f"{counts[level]} {level}{'s' * (counts[level] > 1)}" for level in _COLORS if level in counts)
 
 
 def as_json(findings: Sequence[Finding]) -> str:
@@ -52,9 +71,11 @@ def as_sarif(findings: Sequence[Finding]) -> str:
         {
             "id": check.code,
             "name": check.name,
-            "shortDescription": {"text": check.summary},
-            "fullDescription": {"text": " ".join(f"{check.summary} {check.explanation}".split())},
-            "help": {"text": check.fix},
+            "shortDescription": {"text": _without_placeholders(check.summary)},
+            "fullDescription": {
+                "text": _without_placeholders(" ".join(f"{check.summary} {check.explanation}".split()))
+            },
+            "help": {"text": _without_placeholders(check.fix)},
             "defaultConfiguration": {"level": check.severity},
         }
         for check in CHECKS
@@ -105,7 +126,12 @@ def _property(text: str) -> str:
 
 def _sarif_text(text: str) -> str:
     """Square brackets would spell a link."""
-    return re.sub(r"[][]", r"\\\g<0>", inert(text))
+    return re.sub(r"[][]", r"\\\g<0>", _without_placeholders(inert(text)))
+
+
+def _without_placeholders(text: str) -> str:
+    """Single braces would spell a placeholder (section 3.11.5 of SARIF 2.1.0)."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _uri(file: str) -> str:

@@ -9,13 +9,13 @@ from autotok.cli.terminal import wants_color
 from autotok.errors import ConfigError
 from autotok.files.source import Source
 from autotok.validation.checks import CHECKS
-from autotok.validation.runner import chosen_checks, run_checks
-from autotok.validation.targets import targets
+from autotok.validation.runner import chosen_checks, survey
 
 
 def validate(parser: ArgumentParser) -> Run:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="a folder, a tree of folders, one file or a hub id")
     parser.add_argument("--format", choices=reports.FORMATS, default="text")
+    parser.add_argument("--baseline", metavar="BASE", help="report only the findings that this folder or hub id lacks")
     parser.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     parser.add_argument(
         "--select", action="append", metavar="CODES", help="codes, their prefixes or names, with commas"
@@ -32,9 +32,10 @@ def validate(parser: ArgumentParser) -> Run:
             width = max(len(check.name) for check in CHECKS)
             print("\n".join(f"{c.code}  {c.severity:7}  {c.name:{width}}  {c.summary}" for c in checks))
             return 0
-        found = [finding for path in options.paths for files in targets(path) for finding in run_checks(files, checks)]
-        findings, form = list(dict.fromkeys(found)), options.format
-        if report := reports.as_text(findings, wants_color()) if form == "text" else reports.FORMATS[form](findings):
+        findings, inherited = survey(options.paths, checks, options.baseline)
+        if options.format == "text":
+            print(reports.as_text(findings, wants_color(), inherited))
+        elif report := reports.FORMATS[options.format](findings):
             print(report)
         failing = ("error", "warning") if options.strict else ("error",)
         return int(any(finding.severity in failing for finding in findings))

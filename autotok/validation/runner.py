@@ -1,5 +1,6 @@
 """Runs the checks."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from autotok.errors import AutotokWarning, InputError
 from autotok.files.source import parsing_once
 from autotok.memo import without_collection
+from autotok.validation.baseline import counterpart, new_findings
 from autotok.validation.checks import CHECKS
 from autotok.validation.files import Files
 from autotok.validation.findings import Check, Finding, Problem
@@ -16,13 +18,39 @@ from autotok.validation.targets import PARTS, part_of, targets
 Selectors = str | Iterable[str]
 
 
-def validate(path: str | os.PathLike[str], *, select: Selectors | None = None, ignore: Selectors = ()) -> list[Finding]:
+def validate(
+    path: str | os.PathLike[str],
+    *,
+    select: Selectors | None = None,
+    ignore: Selectors = (),
+    baseline: str | os.PathLike[str] | None = None,
+) -> list[Finding]:
     """The findings in a folder, a hub id, one file, or all tokenizer folders of a tree.
 
-    `select` and `ignore` take codes, prefixes of codes and names. Only a path that leads nowhere raises an error.
+    `select` and `ignore` take codes, prefixes of codes and names. `baseline` is a path or hub id too, such as the base
+    model of a fine-tune, whose own findings are left out. Only a path that leads nowhere raises an error.
     """
-    checks = chosen_checks(select, ignore)
-    return [finding for files in targets(path) for finding in run_checks(files, checks)]
+    return survey([path], chosen_checks(select, ignore), baseline)[0]
+
+
+def survey(
+    paths: Iterable[str | os.PathLike[str]], checks: Sequence[Check], baseline: str | os.PathLike[str] | None = None
+) -> tuple[list[Finding], list[Finding]]:
+    """The findings that the baseline lacks, and those that it has too."""
+    bases = {} if baseline is None else {_place(files, baseline): files for files in targets(baseline)}
+    findings_of = functools.cache(lambda base: run_checks(base, checks))
+    is_new: dict[Finding, bool] = {}
+    for path in paths:
+        for files in targets(path):
+            found = new = run_checks(files, checks)
+            if found and (base := counterpart(_place(files, path), bases)):
+                new = new_findings(found, files, findings_of(base), base)
+            is_new |= dict.fromkeys(found, False) | dict.fromkeys(new, True)
+    return [f for f in is_new if is_new[f]], [f for f in is_new if not is_new[f]]
+
+
+def _place(files: Files, root: str | os.PathLike[str]) -> str:
+    return os.path.relpath(os.path.expanduser(files.name), os.path.expanduser(root))
 
 
 def chosen_checks(select: Selectors | None, ignore: Selectors) -> list[Check]:

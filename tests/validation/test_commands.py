@@ -32,7 +32,7 @@ def test_the_formats(command, sample):
     text, listed, github, sarif = (
         command("validate", "a, b", "--format", f)[1] for f in ("text", "json", "github", "sarif")
     )
-    assert text == f"{file}:2: error AT103 pad_token: {message}\n    fix: {fix}\nFound 1 error.\n"
+    assert text == f"{file}\n  line 2: error AT103 pad_token: {message}\n    fix: {fix}\n\nFound 1 error.\n"
     fields = {"file": file, "line": 2, "field": "pad_token", "message": message, "fix": fix}
     assert json.loads(listed) == [{"code": "AT103", "name": "wrong-field", "severity": "error", **fields}]
     assert github.startswith("::error title=AT103 wrong-field,file=a%2C b/special_tokens_map.json,line=2::")
@@ -41,6 +41,28 @@ def test_the_formats(command, sample):
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "AT103"
     place = {"artifactLocation": {"uri": "a%2C%20b/special_tokens_map.json"}, "region": {"startLine": 2}}
     assert (result["level"], result["locations"]) == ("error", [{"physicalLocation": place}])
+
+
+def test_text_is_grouped_by_file_and_wraps_between_words(command, sample, monkeypatch):
+    spaced = "/a  path with some  spaces"
+    sample("chat").config(padding_size=1, vocab_file=spaced).set("tokenizer.json", truncation={"max_length": 8})
+    wide = command("validate", "chat")[1]
+    for width in range(40, 70):
+        monkeypatch.setenv("COLUMNS", str(width))
+        narrow = command("validate", "chat")[1]
+        assert narrow.split() == wide.split()
+        assert max(map(len, narrow.splitlines())) <= width
+        assert repr(spaced) in narrow
+    headings = [line for line in wide.splitlines() if line[:1].strip()]
+    assert headings == ["chat/tokenizer.json", "chat/tokenizer_config.json", "Found 3 warnings."]
+
+
+def test_sarif_doubles_braces(command, sample):
+    sample("chat").config(vocab_file="/{0}")
+    (run,) = json.loads(command("validate", "chat", "--format", "sarif")[1])["runs"]
+    assert "'/{{0}}'" in run["results"][0]["message"]["text"]
+    (rule,) = (rule for rule in run["tool"]["driver"]["rules"] if rule["id"] == "AT603")
+    assert "`{{% if add_generation_prompt %}}`" in rule["help"]["text"]
 
 
 @pytest.mark.parametrize("form", ["text", "json", "github", "sarif"])

@@ -1,10 +1,11 @@
 """The tokenizer against the model's configs."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from autotok.files.folder import TOKENIZER_CONFIG
 from autotok.tokenizer.core import NO_LENGTH_LIMIT
-from autotok.validation.conversations import Chat
+from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, Chat
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import GENERATION_CONFIG, embedding_rows, learned_positions, text_entry
 from autotok.validation.subject import Subject
@@ -72,7 +73,7 @@ def eos_ends_prompt(subject: Subject) -> Problems:
     tokenizer, config = subject.whole_tokenizer, subject.model_config
     subject.files.require(subject.model_file)
     if architectures := config.get("architectures"):
-        causal = any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in architectures)
+        causal = _is_causal(architectures)
     else:
         causal = bool(tokenizer.chat_template or subject.cls) and "add_eos_token" in tokenizer._family.settings
         causal |= bool(tokenizer.chat_template) and not subject.cls
@@ -97,3 +98,54 @@ def unusable_length(subject: Subject) -> Problems:
         said = "unset" if length >= NO_LENGTH_LIMIT // 10**10 else f"{length:,}"
         message = f"model_max_length is {said}, but the model takes {limit.value:,} tokens ({limit.field})"
         yield Problem(file, message, field)
+
+
+@check(
+    "AT506", "error", fix="Put the tokenizer's eos id into `eos_token_id`, in generation_config.json and config.json."
+)
+def eos_never_stops(subject: Subject) -> Problems:
+    """Generation stops neither at the tokenizer's eos token nor at a token that follows an answer in a chat.
+
+    The model was trained to end with one of those, so it writes on until the length limit. transformers takes the stop
+    ids from generation_config.json or config.json, and not from the tokenizer.
+    """
+    tokenizer, config = subject.whole_tokenizer, subject.model_config
+    subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
+    generates = _is_causal(config.get("architectures")) or config.get("is_encoder_decoder") or tokenizer.chat_template
+    if not generates or (eos := tokenizer.eos_token_id) is None:
+        return
+    for name in (GENERATION_CONFIG, subject.model_file):
+        if stops := text_entry(subject.files.config(name), "eos_token_id"):
+            if not {eos, *_ids_after_an_answer(subject)} & set(stops.value):
+                there = some([str(id_) for id_ in stops.value])
+                message = f"generation stops only at {there}, but texts end with {shown(tokenizer.eos_token)} ({eos})"
+                yield Problem(name, message, stops.field)
+            return
+
+
+def _ids_after_an_answer(subject: Subject) -> Iterator[int]:
+    """The added tokens that the chat template writes between the assistant's text and the user's next."""
+    tokenizer = subject.tokenizer
+    added = tokenizer.added_tokens_decoder
+    with suppress(Unavailable):
+        chat = Chat(subject)
+        for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):
+            after = text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]
+            yield from (id_ for id_, token in added.items() if token.content in after)
+
+
+@check("AT507", "error", fix="Write the id of the tokenizer's pad token, or resize the embedding.")
+def pad_id_beyond_embedding(subject: Subject) -> Problems:
+    """The pad id in the configs of a causal model is one that its embedding lacks.
+
+    The model then cannot be built, or fails in a batch as soon as one row has finished and is padded.
+    """
+    rows = embedding_rows(subject.model_config)
+    if rows and _is_causal(subject.model_config.get("architectures")):
+        for name in (subject.model_file, GENERATION_CONFIG):
+            if (pad := text_entry(subject.files.config(name), "pad_token_id")) and max(pad.value) >= rows.value:
+                yield Problem(name, f"it is {max(pad.value)}, but the embedding has {rows.value:,} rows", pad.field)
+
+
+def _is_causal(architectures: list[str] | None) -> bool:
+    return any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in architectures or ())

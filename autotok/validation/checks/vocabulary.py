@@ -16,6 +16,7 @@ from autotok.validation.probes import PROBES, first_difference, parting, text_ar
 from autotok.validation.subject import VOCAB_JSON, VOCAB_TXT, Listed, Subject
 
 _IN_UTF8 = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]
+_MARKS_IN_TEXT = ("fill_token",)  # CodeLlama cuts the text at it before encoding, so it needs no id
 
 
 @check("AT301", "error", fix="Give each token one id of its own, the same in every file.")
@@ -186,8 +187,9 @@ def special_token_without_id(subject: Subject) -> Problems:
             yield Problem(subject.json_name, f"{shown(unknown)} is not in the vocabulary", "model.unk_token")
     if not isinstance(subject.pipeline.model, RankModel):
         for role, token in _without_id(subject, subject.declared_roles.items()):
-            file, field = subject.place_of(role)
-            yield Problem(file, f"the {role} {shown(token)} is in no vocabulary or table of added tokens", field)
+            if role not in _MARKS_IN_TEXT:
+                file, field = subject.place_of(role)
+                yield Problem(file, f"the {role} {shown(token)} is in no vocabulary or table of added tokens", field)
 
 
 @check("AT308", "warning", fix="List the token with its id in `added_tokens_decoder`, or set its role to null.")
