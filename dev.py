@@ -2,7 +2,7 @@
 
 python dev.py autotok ARGUMENTS    the command, on the plain install (.venv)
 python dev.py test [ARGUMENTS]     pytest on the package and the plugins (.venv-test)
-python dev.py lint                 ruff on all code and strict mypy on the source (.venv-test)
+python dev.py lint                 ruff on all code; import-linter and strict mypy on the source (.venv-test)
 """
 
 import hashlib
@@ -56,6 +56,7 @@ def main(command=None, *arguments):
         else:
             run(python, "-m", "ruff", "check", cwd=ROOT)
             run(python, "-m", "ruff", "format", "--check", cwd=ROOT)
+            run(python.with_name("lint-imports"), "--no-cache", cwd=ROOT)
             packages = [path.parent for plugin in PLUGINS for path in plugin.glob("autotok_*/__init__.py")]
             run(python, "-m", "mypy", "autotok", *packages, cwd=ROOT)
     else:

@@ -13,11 +13,11 @@ _EXPORTS = {
     "auto": ("AutoTokenizer",),
     "errors": ("AutotokError", "AutotokWarning"),
     "registry.mapping": ("TOKENIZER_MAPPING", "TOKENIZER_MAPPING_NAMES"),
-    "tokenizer.alignment": ("CharSpan", "Encoding", "TokenSpan"),
+    "batch.alignment": ("CharSpan", "Encoding", "TokenSpan"),
     "tokenizer.base": ("PreTrainedTokenizer", "PreTrainedTokenizerBase", "PreTrainedTokenizerFast"),
-    "tokenizer.batch_encoding": ("BatchEncoding",),
-    "tokenizer.options": ("PaddingStrategy", "TensorType", "TruncationStrategy"),
-    "tokenizer.stream": ("DecodeStream",),
+    "batch.batch_encoding": ("BatchEncoding",),
+    "batch.options": ("PaddingStrategy", "TensorType", "TruncationStrategy"),
+    "core.stream": ("DecodeStream",),
     "tokens": ("AddedToken",),
     "validation": ("Finding", "validate"),
 }
@@ -25,21 +25,21 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 
 if TYPE_CHECKING:
     from autotok.auto import AutoTokenizer as AutoTokenizer
+    from autotok.batch.alignment import CharSpan as CharSpan
+    from autotok.batch.alignment import Encoding as Encoding
+    from autotok.batch.alignment import TokenSpan as TokenSpan
+    from autotok.batch.batch_encoding import BatchEncoding as BatchEncoding
+    from autotok.batch.options import PaddingStrategy as PaddingStrategy
+    from autotok.batch.options import TensorType as TensorType
+    from autotok.batch.options import TruncationStrategy as TruncationStrategy
+    from autotok.core.stream import DecodeStream as DecodeStream
     from autotok.errors import AutotokError as AutotokError
     from autotok.errors import AutotokWarning as AutotokWarning
     from autotok.registry.mapping import TOKENIZER_MAPPING as TOKENIZER_MAPPING
     from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES as TOKENIZER_MAPPING_NAMES
-    from autotok.tokenizer.alignment import CharSpan as CharSpan
-    from autotok.tokenizer.alignment import Encoding as Encoding
-    from autotok.tokenizer.alignment import TokenSpan as TokenSpan
     from autotok.tokenizer.base import PreTrainedTokenizer as PreTrainedTokenizer
     from autotok.tokenizer.base import PreTrainedTokenizerBase as PreTrainedTokenizerBase
     from autotok.tokenizer.base import PreTrainedTokenizerFast as PreTrainedTokenizerFast
-    from autotok.tokenizer.batch_encoding import BatchEncoding as BatchEncoding
-    from autotok.tokenizer.options import PaddingStrategy as PaddingStrategy
-    from autotok.tokenizer.options import TensorType as TensorType
-    from autotok.tokenizer.options import TruncationStrategy as TruncationStrategy
-    from autotok.tokenizer.stream import DecodeStream as DecodeStream
     from autotok.tokens import AddedToken as AddedToken
     from autotok.validation import Finding as Finding
     from autotok.validation import validate as validate

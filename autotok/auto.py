@@ -3,16 +3,17 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from autotok.errors import InputError, InputTypeError, RegistryError
+from autotok.errors import InputError, InputTypeError
 from autotok.registry import mapping
 
 if TYPE_CHECKING:
-    from autotok.choice import Choice
-    from autotok.files.folder import Folder
+    from autotok.loading.plan import Request
     from autotok.tokenizer.base import PreTrainedTokenizerBase
 
 
 class AutoTokenizer:
+    """Loads any tokenizer with the class that its files name. Call `AutoTokenizer.from_pretrained`."""
+
     def __init__(self) -> None:
         raise InputTypeError("AutoTokenizer has no instances. Call AutoTokenizer.from_pretrained(name_or_path).")
 
@@ -22,19 +23,32 @@ class AutoTokenizer:
         *,
         use_fast: bool = False,
         tokenizer_type: str | None = None,
-        **arguments: Any,
+        engine: str | None = None,
+        gguf_file: str | None = None,
+        subfolder: str | os.PathLike[str] | None = None,
+        revision: str | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        token: str | bool | None = None,
+        local_files_only: bool | None = None,
+        force_download: bool | None = None,
+        **settings: Any,
     ) -> "PreTrainedTokenizerBase":
-        """Load from a folder, one vocabulary file, a named checkpoint or a hub id. Keyword arguments outrank the files.
+        """Load from a folder, one file, a named checkpoint or a hub id. `settings` outrank the files.
 
-        `use_fast` runs it on the tokenizers package. `tokenizer_type` is a model type that outranks the configs.
-        For the hub: `revision`, `subfolder`, `cache_dir`, `token`, `local_files_only` and `force_download`.
+        use_fast: take the fast class, for which tokenizer.json outranks a SentencePiece file, as in transformers.
+        tokenizer_type: a model type that outranks the configs.
+        engine: "builtin", "tokenizers" or a plugin's name. It chooses who does the work, and never changes an id.
+            The default is "tokenizers" with `use_fast`, and otherwise "builtin".
+        gguf_file: the GGUF file to read in the folder or repository.
+        revision, cache_dir, token, local_files_only, force_download: these go to the hub's client.
         """
-        from autotok.tokenizer.loading import folder_for
+        from autotok.loading.steps import load
 
-        with_folder, given = arguments.pop("return_tokenizer_file_dir", False), dict(arguments)
-        folder = folder_for(pretrained_model_name_or_path, arguments)
-        tokenizer = load_folder(folder, use_fast, tokenizer_type, arguments, given)[0]
-        return (tokenizer, folder.path) if with_folder else tokenizer  # type: ignore[return-value]
+        with_folder = settings.pop("return_tokenizer_file_dir", False)
+        settings |= {"subfolder": subfolder, "revision": revision, "cache_dir": cache_dir, "token": token}
+        settings |= {"local_files_only": local_files_only, "force_download": force_download, "gguf_file": gguf_file}
+        tokenizer, plan = load(pretrained_model_name_or_path, request(use_fast, tokenizer_type, engine), settings)
+        return (tokenizer, plan.folder.path) if with_folder else tokenizer  # type: ignore[return-value]
 
     @staticmethod
     def register(
@@ -57,49 +71,9 @@ class AutoTokenizer:
         mapping.register(model_type, slow_tokenizer_class, fast_tokenizer_class, exist_ok)
 
 
-def load(
-    name: str | os.PathLike[str], use_fast: bool, tokenizer_type: str | None, arguments: dict[str, Any]
-) -> tuple["PreTrainedTokenizerBase", "Choice"]:
-    """The tokenizer, and how its class was chosen."""
-    from autotok.tokenizer.loading import folder_for
+def request(use_fast: bool = False, tokenizer_type: str | None = None, engine: str | None = None) -> "Request":
+    """What the loader needs to let a folder choose its class."""
+    from autotok.loading.plan import Request
+    from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 
-    given = dict(arguments)
-    return load_folder(folder_for(name, arguments), use_fast, tokenizer_type, arguments, given)
-
-
-def load_folder(
-    folder: "Folder",
-    use_fast: bool,
-    tokenizer_type: str | None,
-    arguments: dict[str, Any],
-    given: dict[str, Any] | None = None,
-) -> tuple["PreTrainedTokenizerBase", "Choice"]:
-    """`given` also has the arguments that found the folder."""
-    from autotok.choice import choose
-    from autotok.config.settings import read_settings
-    from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
-
-    config = read_settings(folder)
-    choice = choose(folder, config, tokenizer_type)
-    cls: Any = PreTrainedTokenizerFast if use_fast else PreTrainedTokenizer
-    family_of = None
-    if choice.classes:
-        slow, fast = choice.classes
-        if entry := (fast or slow) if use_fast else slow:
-            cls = entry.load()
-        elif fast:
-            family_of = fast.load()
-            config = {"model_input_names": family_of.model_input_names, "padding_side": family_of.padding_side} | config
-    elif choice.model_type and not config.get("model_input_names"):
-        config |= {"model_input_names": _columns_of(choice.model_type)}
-    if not issubclass(cls, PreTrainedTokenizerBase):  # it holds tokenizers, and loads them itself
-        return cls.from_pretrained(folder.name, use_fast=use_fast, **(given or arguments)), choice
-    return cls._from_folder(folder, config, arguments, family_of), choice
-
-
-def _columns_of(model_type: str) -> list[str] | None:
-    try:
-        entry = next(filter(None, mapping.by_model_type(model_type) or ()), None)
-        return list(entry.load().model_input_names) if entry else None
-    except (RegistryError, ImportError):  # tokenizer.json works without that plugin
-        return None
+    return Request(PreTrainedTokenizerFast if use_fast else PreTrainedTokenizer, True, tokenizer_type, engine)

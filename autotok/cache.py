@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any
 
 from autotok import __version__
-from autotok.memo import without_collection
 
 MAX_BYTES = 512 * 2**20
 MAX_ENTRIES = 2000
@@ -27,7 +26,7 @@ def directory() -> str | None:
 
 def remember(kind: str, key: str | None, build: Callable[[], bytes]) -> bytes:
     """What `build` gives, from disk if it is there. `key` is a digest of all its input; None skips the cache."""
-    folder, build = directory(), without_collection()(build)
+    folder = directory()
     if key is None or folder is None:
         return build()
     name = f"{kind}-{key}-{__version__}-{_code_stamp()}{_SUFFIX}"
@@ -47,7 +46,7 @@ def remember(kind: str, key: str | None, build: Callable[[], bytes]) -> bytes:
 def remember_json(kind: str, key: str | None, build: Callable[[], Any]) -> Any:
     """`remember` for values that JSON gives back unchanged."""
     if key is None or directory() is None:
-        return without_collection()(build)()
+        return build()
     fresh = []
 
     def serialized() -> bytes:

@@ -60,6 +60,10 @@ class PluginError(RegistryError, ImportError):
     """A plugin's entry point cannot be loaded."""
 
 
+class EngineDeclinedError(AutotokError):
+    """An engine raises this, with its reason, for a pipeline or a batch that it cannot run exactly."""
+
+
 class MissingDependencyError(AutotokError, ImportError):
     """An optional package is needed and is not installed."""
 

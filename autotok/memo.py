@@ -1,8 +1,6 @@
 """Cheap tables, and values computed at first need. No locks: a race repeats work, and a fork inherits none held."""
 
-import gc
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -33,18 +31,6 @@ def look_up(table: Sequence[Value] | Mapping[Any, Value], keys: Sequence[Any]) -
     return list(itemgetter(*keys)(table)) if len(keys) > 1 else [table[key] for key in keys]
 
 
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Tables and batches are millions of objects without cycles; scanning them for garbage can double their cost."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 if TYPE_CHECKING:
     from functools import cached_property as lazy
 else:
@@ -61,4 +47,4 @@ else:
             return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
 
 
-__all__ = ["Memo", "lazy", "look_up", "without_collection"]
+__all__ = ["Memo", "lazy", "look_up"]

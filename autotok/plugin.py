@@ -1,6 +1,12 @@
-"""What a package needs to declare a family of its own over autotok's stages. docs/plugins.md shows how."""
+"""What a package needs to add a family, an engine or a format. docs/plugins.md shows how."""
 
+from autotok.core.character_bpe_recipe import CharacterBPERecipe, character_bpe
+from autotok.core.family import Family
+from autotok.core.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
+from autotok.engine.protocol import Description, Encoded, Engine
+from autotok.errors import EngineDeclinedError
 from autotok.files.source import Source
+from autotok.formats.format import Format
 from autotok.formats.plain_pickle import read_plain_pickle
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_bpe, read_merge_lines, read_token_lines, read_vocab_json
@@ -9,15 +15,17 @@ from autotok.pipeline.model import Model, custom_model, vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import IdLayout
 from autotok.pipeline.stages import Stage, decoder, normalizer, pre_tokenizer, replace, split
-from autotok.tokenizer.character_bpe_recipe import CharacterBPERecipe, character_bpe
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
 
 __all__ = [
     "ByteLevelRecipe",
     "CharacterBPERecipe",
+    "Description",
+    "Encoded",
+    "Engine",
+    "EngineDeclinedError",
     "Family",
     "Files",
+    "Format",
     "IdLayout",
     "Model",
     "Pipeline",

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
+from autotok.tokenizer.base import compiled_view
 
 
 def inspect(parser: ArgumentParser) -> Run:
@@ -13,26 +14,30 @@ def inspect(parser: ArgumentParser) -> Run:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
     def run(options: Namespace) -> None:
-        tokenizer, choice = load(options)
-        engine = tokenizer._engine()
+        loaded, plan = load(options)
+        tokenizer = getattr(loaded, "question_encoder", loaded)  # RAG holds two
+        compiled = compiled_view(tokenizer)
+        engine = compiled.engine()
         pipeline = engine.pipeline
         steps = (*pipeline.normalizers, *pipeline.pre_tokenizers, {"type": pipeline.model.kind})
         facts = {
-            "class": type(tokenizer).__name__,
-            "class_reason": choice.reason,
+            "class": type(loaded).__name__,
+            "class_reason": plan.choice.reason,
+            "format": plan.format,
             "files": list(pipeline.files),
             "files_reason": pipeline.reason,
             "engine": "fast" if tokenizer.is_fast else "slow",
-            "engine_reason": f"{'--fast' if options.fast else 'the default'}; the model runs on {engine.runs_on}",
+            "engine_name": compiled.engine_name,
+            "engine_reason": f"{plan.engine_reason}; the model runs on {engine.runs_on}",
             "stages": [stage["type"] for stage in steps],
             "decoders": [stage["type"] for stage in pipeline.decoders],
             "template": [
                 "A" if slot.text is not None else tokenizer.convert_ids_to_tokens(slot.token_id)
-                for slot in tokenizer._template().single
+                for slot in compiled.template().single
             ],
             "vocab_size": tokenizer.vocab_size,
             "length": len(tokenizer),
-            "special_tokens": tokenizer._roles,
+            "special_tokens": dict(compiled.state.roles),
             "chat_template": bool(tokenizer.chat_template),
         }
         if options.json:

@@ -107,6 +107,10 @@ class TokenizerConfig(SpecialTokensMap):
     init_class: str | None = Field(None, description="PaddleNLP's name for tokenizer_class")
     autotok_class: str | None = Field(None, description="Our class, where tokenizer_class has to be the generic one")
     autotok_applied: list[str] | None = Field(None, description="Settings that were given as arguments before saving")
+    autotok_format: str | None = Field(None, description="The format of the saved tokenizer_source.bin")
+    autotok_lists_all_tokens: StrictBool | None = Field(
+        None, description="The class adds none of its own to additional_special_tokens"
+    )
     added_tokens_decoder: dict[TokenId, TokenObject] | None = None
     model_max_length: Length | None = None
     max_len: Length | None = Field(None, description="The old name of model_max_length")

@@ -14,7 +14,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from autotok.engine import splitters
-from autotok.engine.normalizers import Normalizer, build_normalizer
+from autotok.engine.normalizers import build_normalizer
+from autotok.engine.rewriting import Normalizer
 from autotok.memo import Memo, lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
 from autotok.pipeline.patterns import WELL_KNOWN

@@ -34,6 +34,9 @@ class Detokenizer:
         self._holds_only_bytes = holds_only_bytes(pipeline.decoders)
         self._tables: dict[bool, list[str | None]] = {}
 
+    def text(self, ids: Sequence[int], skip_special: bool, clean_up: bool) -> str:
+        return self.start(clean_up)(self.tokens(ids, skip_special), True)
+
     def tokens(self, ids: Sequence[int], skip_special: bool) -> list[str]:
         """What the decoders get for these ids. An id without a token gives nothing."""
         try:

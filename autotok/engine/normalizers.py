@@ -2,42 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
 from autotok.engine import unicode
 from autotok.engine.regexes import Pattern
-from autotok.memo import Memo, look_up
+from autotok.engine.rewriting import CharacterMap, Normalizer, Origins, assemble, follow
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.stages import CUSTOM, Stage
-
-Origins = Sequence[int]
-
-
-class Normalizer:
-    def apply(self, text: str) -> str:
-        return self.align(text)[0]
-
-    def apply_each(self, texts: list[str]) -> list[str]:
-        return list(map(self.apply, texts))
-
-    def align(self, text: str) -> tuple[str, Origins]:
-        raise NotImplementedError
-
-
-def assemble(parts: Iterable[tuple[str, Iterable[int]]]) -> tuple[str, Origins]:
-    texts: list[str] = []
-    origins: list[int] = []
-    for text, part_origins in parts:
-        texts.append(text)
-        origins += part_origins
-    return "".join(texts), origins
-
-
-def follow(origins: Origins, moved: Origins) -> Origins:
-    """The origins of a text's characters after a step, given where in the text each one came from."""
-    return origins[moved.start : moved.stop] if isinstance(moved, range) else look_up(origins, moved)
 
 
 class Chain(Normalizer):
@@ -55,20 +28,6 @@ class Chain(Normalizer):
             text, moved = step.align(text)
             origins = follow(origins, moved)
         return text, origins
-
-
-class CharacterMap(Normalizer):
-    """Rewrites each character by itself."""
-
-    def __init__(self, convert: Callable[[str], str]) -> None:
-        self._table = Memo[int, str | None](lambda code: convert(chr(code)) or None)
-
-    def apply(self, text: str) -> str:
-        return text.translate(self._table)
-
-    def align(self, text: str) -> tuple[str, Origins]:
-        table = self._table
-        return self.apply(text), [index for index, code in enumerate(map(ord, text)) for _ in table[code] or ""]
 
 
 class UnicodeForm(Normalizer):

@@ -6,7 +6,7 @@ import struct
 
 import regex
 
-from autotok.engine.normalizers import CharacterMap, Normalizer, Origins, assemble
+from autotok.engine.rewriting import CharacterMap, Normalizer, Origins, assemble
 from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
 from autotok.memo import Memo, look_up

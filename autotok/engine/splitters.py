@@ -6,8 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from autotok.engine import normalizers, unicode
-from autotok.engine.normalizers import Normalizer, Origins
 from autotok.engine.regexes import Pattern, Span
+from autotok.engine.rewriting import Normalizer, Origins, follow
 from autotok.pipeline import patterns
 from autotok.pipeline.stages import CUSTOM, Stage
 
@@ -205,6 +205,6 @@ def split_aligned(steps: Iterable[Step], piece: Piece, first: bool) -> list[Piec
             if step.only_first and not (first and index == origins[0] == 0):
                 result.append((text, origins))
             else:
-                result += [(word, normalizers.follow(origins, moved)) for word, moved in step.align(text)]
+                result += [(word, follow(origins, moved)) for word, moved in step.align(text)]
         pieces = result
     return pieces

@@ -1,6 +1,7 @@
 """ALBERT and its relatives, which clean the text up before SentencePiece sees it."""
 
 from autotok import cache
+from autotok.core.recipes import Files, Settings
 from autotok.families.sentencepiece import LIKE_BERT, SentencePieceTokenizer, unless_configured
 from autotok.files.source import Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
@@ -8,7 +9,6 @@ from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel, parse_proto
 from autotok.tokenizer.base import PreTrainedTokenizerFast
-from autotok.tokenizer.recipes import Files, Settings
 from autotok.tokens import AddedToken
 
 _COMMA_PENALTY = 100  # far more than any other way to cut a piece costs
@@ -52,9 +52,10 @@ def _deberta(files: Files, settings: Settings) -> Pipeline:
     return read_sentencepiece(files["vocab_file"])._replace(pre_tokenizers=tuple(map(stages.pre_tokenizer, splitters)))
 
 
-_CASED = LIKE_BERT.but(
+# transformers saves its default for do_lower_case even beside a tokenizer.json that differs.
+_CLEANING = LIKE_BERT.but(sentencepiece_role="vocab_file", recipe_only=("do_lower_case",))
+_CASED = _CLEANING.but(
     recipe=_albert,
-    sentencepiece_role="vocab_file",
     settings={"do_lower_case": False, "keep_accents": True, "remove_space": True},
 )
 _ENDS = {"bos_token": "[CLS]", "eos_token": "[SEP]"}
@@ -63,7 +64,6 @@ _BRACKETED = {**_ENDS, "unk_token": "[UNK]", "pad_token": "[PAD]"}
 
 class _CleaningTokenizer(SentencePieceTokenizer):
     model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
-    _recipe_only = ("do_lower_case",)  # transformers saves its default even beside a tokenizer.json that differs
 
 
 class AlbertTokenizer(_CleaningTokenizer):
@@ -110,9 +110,8 @@ class XLNetTokenizerFast(PreTrainedTokenizerFast, XLNetTokenizer): ...
 
 
 class DebertaV2Tokenizer(_CleaningTokenizer):
-    family = LIKE_BERT.but(
+    family = _CLEANING.but(
         recipe=_deberta,
-        sentencepiece_role="vocab_file",
         files={"vocab_file": "spm.model"},
         special_tokens={**_BRACKETED, "mask_token": "[MASK]"},
         settings={"do_lower_case": False, "split_by_punct": False},

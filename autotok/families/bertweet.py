@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from autotok.core.recipes import Files, Settings
 from autotok.errors import ConfigError
 from autotok.families.character_bpe import PHOBERT, continued_pieces, counted_vocabulary, fairseq_pieces
 from autotok.families.wordpiece import WITH_TYPE_IDS
@@ -13,7 +14,6 @@ from autotok.optional import require
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer
-from autotok.tokenizer.recipes import Files, Settings
 
 _SWITCHES = ("normalization", "demojize")
 

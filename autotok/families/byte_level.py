@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from autotok.core.family import Family
+from autotok.core.recipes import ByteLevelRecipe, Files, Settings
 from autotok.errors import FormatError
 from autotok.files.source import Source
 from autotok.formats.vocab_files import read_bpe, read_merge_lines
 from autotok.pipeline import patterns, stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import ByteLevelRecipe, Files, Settings
 from autotok.tokens import AddedToken
 
 BYTE_LEVEL = Family(
@@ -107,11 +107,13 @@ class BlenderbotTokenizer(PreTrainedTokenizer):
 
     family = ROBERTA.but(single="A eos", pair="A eos", settings={"add_prefix_space": True, "eol_token": "Ċ"})
 
+    eol_token: str
+
     def __init__(self, *files: Any, add_prefix: bool | None = None, **settings: Any) -> None:
         """`add_prefix` is PaddleNLP's name for `add_prefix_space`."""
         super().__init__(*files, **settings)
         self.init_kwargs.pop("add_prefix", None)
-        if add_prefix is not None and "add_prefix_space" not in self._arguments:
+        if add_prefix is not None and "add_prefix_space" not in self._state.applied:
             self.add_prefix = add_prefix
 
     @property

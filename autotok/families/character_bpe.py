@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
+from autotok.core.character_bpe_recipe import CharacterBPERecipe, read_merge_pairs, word_cutter
+from autotok.core.family import Family
+from autotok.core.recipes import Files, Settings
 from autotok.errors import FormatError, TokenizerNotFoundError
 from autotok.families.basic_tokenizer import PYTHON_WORD
 from autotok.families.byte_level import BYTE_LEVEL, FAIRSEQ_TOKENS, ROBERTA
@@ -13,9 +16,6 @@ from autotok.pipeline.model import custom_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.character_bpe_recipe import CharacterBPERecipe, read_merge_pairs, word_cutter
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, Settings
 
 _CONTINUED = "@@"
 _PLAIN_FAIRSEQ_TOKENS = {role: str(token) for role, token in FAIRSEQ_TOKENS.items()}
@@ -105,7 +105,9 @@ class CTRLTokenizer(PreTrainedTokenizer):
     @property
     def control_codes(self) -> dict[str, int]:
         """The words that a prompt starts with to choose a style, and their ids."""
-        return {code: token_id for code in _CONTROL_CODES.split() if (token_id := self._id_of(code)) is not None}
+        return {
+            code: token_id for code in _CONTROL_CODES.split() if (token_id := self._compiled.id_of(code)) is not None
+        }
 
 
 class Speech2Text2Tokenizer(PreTrainedTokenizer):
@@ -136,14 +138,22 @@ class BlenderbotSmallTokenizer(PreTrainedTokenizer):
 def counted_vocabulary(files: Files, settings: Settings) -> dict[str, int]:
     """fairseq's dictionary: four special tokens, and then the tokens of `vocab_file`, each followed by its count."""
     roles = ("bos_token", "pad_token", "eos_token", "unk_token")
-    vocab = {settings.get(role) or _PLAIN_FAIRSEQ_TOKENS[role]: token_id for token_id, role in enumerate(roles)}
-    source = files["vocab_file"]
+    source, tokens = files["vocab_file"], []
     for number, line in enumerate(map(str.strip, source.lines()), 1):
         token, space, _ = line.rpartition(" ")
         if space:
-            vocab[token] = len(vocab)
+            tokens.append(token)
         elif line:
             raise FormatError(source.name, f"line {number} is {line!r:.60}, not a token and its count", REPLACE_IT)
+    # A role names its place only with a token that has no other, as in `pad_token = eos_token`: or all ids would move.
+    usual = [_PLAIN_FAIRSEQ_TOKENS[role] for role in roles]
+    vocab: dict[str, int] = {}
+    for role, default in zip(roles, usual, strict=True):
+        name = settings.get(role) or default
+        taken = name in vocab or (name != default and (name in usual or name in tokens))
+        vocab[default if taken else name] = len(vocab)
+    for token in tokens:
+        vocab[token] = len(vocab)
     return vocab
 
 

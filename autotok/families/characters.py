@@ -4,14 +4,14 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from autotok.core.family import Family
+from autotok.core.recipes import Files, Settings
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
 from autotok.memo import lazy
 from autotok.pipeline import stages
 from autotok.pipeline.model import Model, custom_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, Settings
 from autotok.tokens import AddedToken, as_token
 
 _EACH_CHARACTER = (stages.pre_tokenizer("FixedLength", length=1),)

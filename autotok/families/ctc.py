@@ -2,9 +2,15 @@
 
 import re
 import sys
+from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
+from autotok.batch.tensors import id_list
+from autotok.core.added import AddedTokens, TokenTable
+from autotok.core.compiled import Compiled
+from autotok.core.family import Family
+from autotok.core.recipes import Files, Settings
 from autotok.engine.decoders import clean_up_spaces
 from autotok.engine.detokenizer import Detokenizer, checked_id
 from autotok.errors import InputError
@@ -14,10 +20,6 @@ from autotok.pipeline.model import vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM
 from autotok.tokenizer.base import PreTrainedTokenizer
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, Settings
-from autotok.tokenizer.roles import TokenTable
-from autotok.tokenizer.tensors import id_list
 from autotok.tokens import AddedToken, as_token
 
 _TRIM = (stages.decoder("Fuse"), stages.decoder("Strip", start=sys.maxsize, stop=sys.maxsize))
@@ -81,22 +83,8 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
             "from_slow": True,  # a tokenizer.json has no languages and no capitals
         },
         space_before_words=True,
+        saves_tokenizer_json=False,  # transformers has no fast class for it, and its processor refuses the generic one
     )
-
-    def _start(self) -> None:
-        super()._start()
-        self._renumber()
-
-    def update_settings(self, **settings: Any) -> None:
-        before = self.init_kwargs
-        super().update_settings(**settings)
-        try:
-            _ = self._pipeline
-        except InputError:
-            self.init_kwargs = before
-            self._edited(stages=True)
-            raise
-        self._renumber()
 
     def set_target_lang(self, target_lang: str) -> None:
         """Choose another language of a nested vocabulary."""
@@ -104,7 +92,7 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
 
     @property
     def word_delimiter_token_id(self) -> int | None:
-        delimiter = _delimiter(self._settings)
+        delimiter = _delimiter(self._compiled.settings)
         return None if delimiter is None else self.convert_tokens_to_ids(delimiter)
 
     def decode(
@@ -126,10 +114,10 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
             wanted = (output_char_offsets, output_word_offsets)
             options["group_tokens"] = group_tokens
             return self.batch_decode(items, skip_special_tokens, clean_up_tokenization_spaces, *wanted, **options)
-        ids, settings = list(map(checked_id, items)), self._settings | options
+        ids, settings = list(map(checked_id, items)), self._compiled.settings | options
         detokenizer = self._collapsing(group_tokens, settings)
-        text = detokenizer.start(False)(detokenizer.tokens(ids, bool(skip_special_tokens)), True)
-        text = clean_up_spaces(text) if self._cleans_up(clean_up_tokenization_spaces) else text
+        text = detokenizer.text(ids, bool(skip_special_tokens), False)
+        text = clean_up_spaces(text) if self._compiled.cleans_up(clean_up_tokenization_spaces) else text
         if not output_char_offsets and not output_word_offsets:
             return text
         frames = [next(iter(detokenizer.tokens([id_], bool(skip_special_tokens))), None) for id_ in ids]
@@ -160,45 +148,45 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
 
     @property
     def _detokenizer(self) -> Detokenizer:
-        return self._collapsing(True, self._settings)
+        return self._collapsing(True, self._compiled.settings)
 
     def _collapsing(self, group: bool, settings: Settings) -> Detokenizer:
         blank, delimiter, gap = self.pad_token, _delimiter(settings), settings["replace_word_delimiter_char"]
-        key = ("ctc", group, blank, delimiter, gap, settings["spaces_between_special_tokens"])
-        if key not in self._memo:
+        spaced, lower = settings["spaces_between_special_tokens"], settings.get("do_lower_case")
+        pipeline = self._compiled.current()
+
+        def build() -> Detokenizer:
             decoders = [stages.decoder("CTC", pad_token="", cleanup=False)] if group else []
             for old, new in ((blank, ""), (delimiter, gap)):
                 if old:
                     decoders.append(stages.replace(rf"\A{re.escape(old)}\z", new, regex=True))
-            if settings["spaces_between_special_tokens"]:
+            if spaced:
                 decoders.append(stages.replace(r"\A(?=[\s\S])", " ", regex=True))
             decoders += _TRIM
-            if settings.get("do_lower_case"):
+            if lower:
                 decoders.append(stages.decoder(CUSTOM, function=lambda pieces: "".join(pieces).lower()))
-            pipeline = self._current()
             # Skipping these two as special tokens would join double letters, and words.
             added = {id_: t for id_, t in pipeline.added_tokens.items() if t.content not in (blank, delimiter)}
             added = {id_: AddedToken(t.content) for id_, t in pipeline.added_tokens.items()} | added
-            self._memo[key] = Detokenizer(pipeline._replace(decoders=tuple(decoders), added_tokens=added))
-        return self._memo[key]  # type: ignore[no-any-return]
+            return Detokenizer(pipeline._replace(decoders=tuple(decoders), added_tokens=added))
 
-    def _renumber(self) -> None:
-        """Added tokens may have been numbered for another language of a nested vocabulary."""
-        if self._settings.get("target_lang") is None or "vocab_file" not in self._files:
-            return
-        pipeline = self._pipeline
-        foreign = set().union(*_languages(self.sources["vocab_file"].json()).values()) - {*self.all_special_tokens}
-        table = TokenTable(pipeline.model, pipeline.added_tokens)
-        for token_id, token in self._added.items():
+        return self._compiled.parts.get(("ctc", group), (pipeline, blank, delimiter, gap, spaced, lower), build)
+
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        """A config's added tokens may have been numbered for another language of a nested vocabulary."""
+        state, pipeline = compiled.state, compiled.pipeline
+        if compiled.settings.get("target_lang") is None or "vocab_file" not in state.files:
+            return compiled
+        special = [*state.roles.values(), *state.additional]
+        foreign = set().union(*_languages(state.files["vocab_file"].json()).values()) - {*special}
+        table = TokenTable(pipeline.model, AddedTokens.of(pipeline.added_tokens))
+        for token_id, token in compiled.added.tokens.items():
             if token.content not in table.ids and token.content not in foreign:
                 table.put(token, token_id if token_id >= pipeline.model.end and token_id not in table.tokens else None)
-        self._added = table.sorted()
-        self._edited()
-        self.sanitize_special_tokens()
-
-    def _described(self) -> Pipeline | None:
-        """transformers has no fast class for it, and its processor refuses the generic one."""
-        return None if "vocab_file" in self._files else super()._described()
+        for name in special:
+            if name not in table.ids:
+                table.put(AddedToken(name, special=True))
+        return compiled.following(state.but(added=table.finished()))
 
 
 def _letter_offsets(frames: list[str | None], group: bool, spelling: dict[str | None, str]) -> list[dict[str, Any]]:

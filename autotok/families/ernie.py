@@ -3,6 +3,8 @@
 from collections.abc import Container, Iterator
 
 from autotok import cache
+from autotok.core.family import Family
+from autotok.core.recipes import Files, Settings, WordPieceRecipe
 from autotok.errors import ConfigError, FormatError
 from autotok.families.wordpiece import BERT, PLAIN_WORDPIECE_DECODER, WITH_TYPE_IDS
 from autotok.files.source import REPLACE_IT, Source
@@ -13,8 +15,6 @@ from autotok.pipeline.model import MAX_TOKEN_ID, Model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import IdLayout
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, Settings, WordPieceRecipe
 
 _SYMBOL = r"[\p{S}²µºØŋƱ〇]"  # PaddleNLP splits these off like punctuation
 _EXTENSION_START = "chinese_continuations_from"  # the setting that remembers `extend_chinese_char`
@@ -48,13 +48,13 @@ class ErnieTokenizer(PreTrainedTokenizer):
 
     def extend_chinese_char(self) -> None:
         """Give each Chinese character a `##` form with a new id, to mark words for masking. Texts keep their ids."""
-        if _EXTENSION_START not in self.init_kwargs:
+        if _EXTENSION_START not in self._state.settings:
             self.update_settings(**{_EXTENSION_START: len(self)})
 
     @property
     def vocab_size(self) -> int:
         """The number of tokens, without added ones and those of `extend_chinese_char`."""
-        model, start = self._pipeline.model, self.init_kwargs.get(_EXTENSION_START)
+        model, start = self._compiled.pipeline.model, self._state.settings.get(_EXTENSION_START)
         return model.size if start is None else model.size - max(model.end - int(start), 0)
 
 

@@ -1,13 +1,14 @@
 """What the families share whose template names the source or the target language."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from autotok.batch.batch_encoding import BatchEncoding
+from autotok.core.compiled import Compiled
+from autotok.core.recipes import Settings
 from autotok.errors import ConfigError, InputError
 from autotok.families.sentencepiece import SentencePieceTokenizer
-from autotok.tokenizer.batch_encoding import BatchEncoding
-from autotok.tokenizer.recipes import Settings
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,25 @@ class MultilingualTokenizer(SentencePieceTokenizer):
     """`lang` in the family's templates stands for the token of `src_lang`, or for a target that of `tgt_lang`."""
 
     languages: ClassVar[Languages]
+    _source_setting: ClassVar[str] = "src_lang"  # the one that a plain call follows
 
     @property
     def src_lang(self) -> str | None:
-        return self._language("src_lang")
+        """The language of `text`. Assign a code to change it."""
+        return self._language(self._compiled, "src_lang")
 
     @src_lang.setter
     def src_lang(self, code: str | None) -> None:
-        self._set_language("src_lang", code)
+        self._change_settings({"src_lang": code})
 
     @property
     def tgt_lang(self) -> str | None:
-        return self._language("tgt_lang")
+        """The language of `text_target`. Assign a code to change it."""
+        return self._language(self._compiled, "tgt_lang")
 
     @tgt_lang.setter
     def tgt_lang(self, code: str | None) -> None:
-        self._set_language("tgt_lang", code)
+        self._change_settings({"tgt_lang": code})
 
     def set_src_lang_special_tokens(self, src_lang: str | None) -> None:
         """The same as assigning `src_lang`."""
@@ -60,28 +64,23 @@ class MultilingualTokenizer(SentencePieceTokenizer):
 
     def get_lang_token(self, lang: str) -> str:
         """The token of one of the model's codes, or of a language that was added as a token."""
-        if isinstance(lang, str):
-            for token in (self.languages.spelling.format(lang), lang):
-                if token in self._added_ids and token not in self._roles.values():
-                    return token
-        known = ", ".join(self.languages.codes(self.init_kwargs)) or "none"
-        raise InputError(f"{lang!r:.60} is not a language of this {type(self).__name__}. Its codes are: {known}.")
+        return self._lang_token(self._compiled, lang)
 
     def get_lang_id(self, lang: str) -> int:
-        return self._added_ids[self.get_lang_token(lang)]
+        return self._compiled.added.ids[self.get_lang_token(lang)]
 
     @property
     def lang_code_to_token(self) -> dict[str, str]:
-        codes, tokens = self.languages.codes(self.init_kwargs), self.languages.tokens(self.init_kwargs)
+        codes, tokens = self.languages.codes(self._state.settings), self.languages.tokens(self._state.settings)
         return dict(zip(codes, tokens, strict=True))
 
     @property
     def lang_code_to_id(self) -> dict[str, int]:
-        return {code: self._added_ids[token] for code, token in self.lang_code_to_token.items()}
+        return {code: self._compiled.added.ids[token] for code, token in self.lang_code_to_token.items()}
 
     @property
     def lang_token_to_id(self) -> dict[str, int]:
-        return {token: self._added_ids[token] for token in self.lang_code_to_token.values()}
+        return {token: self._compiled.added.ids[token] for token in self.lang_code_to_token.values()}
 
     @property
     def id_to_lang_code(self) -> dict[int, str]:
@@ -102,18 +101,18 @@ class MultilingualTokenizer(SentencePieceTokenizer):
     @property
     def prefix_tokens(self) -> list[int]:
         """The ids before a source text."""
-        ids = self._layout(pair=False).ids([[-1]])
+        ids = self._compiled.layout(pair=False).ids([[-1]])
         return ids[: ids.index(-1)]
 
     @property
     def suffix_tokens(self) -> list[int]:
         """The ids after a source text."""
-        return self._layout(pair=False).ids([[]])[len(self.prefix_tokens) :]
+        return self._compiled.layout(pair=False).ids([[]])[len(self.prefix_tokens) :]
 
     def template_for(self, target: bool) -> tuple[str, str]:
         code = self._language_of_side(target)
         token = "" if code is None else self.get_lang_token(code)
-        return self._family.single.replace("lang", token), self._family.pair.replace("lang", token)
+        return self._compiled.family.single.replace("lang", token), self._compiled.family.pair.replace("lang", token)
 
     def _build_translation_inputs(
         self, raw_inputs: Any, *, src_lang: str, tgt_lang: str, **keywords: Any
@@ -124,25 +123,28 @@ class MultilingualTokenizer(SentencePieceTokenizer):
         encoding["forced_bos_token_id"] = self.get_lang_id(tgt_lang)
         return encoding
 
-    def _start(self) -> None:
-        given = self._memo["declared"].arguments
-        super()._start()
-        self.template_for(target=False)
-        if "tgt_lang" in given:  # one in a config harms nobody who encodes no target
-            self.tgt_lang = self.tgt_lang
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        for name in ("src_lang", "tgt_lang"):
+            # A target language in a config harms nobody who encodes no target.
+            if (name in given or name == self._source_setting) and (code := self._language(compiled, name)):
+                self._lang_token(compiled, code)
+        return super()._settled(compiled, given)
 
     def _language_of_side(self, target: bool) -> str | None:
         if target and self.tgt_lang is None:
             raise InputError("text_target needs a language. Set tgt_lang, as an attribute or in from_pretrained.")
         return self.tgt_lang if target else self.src_lang
 
-    def _language(self, name: str) -> str | None:
-        code: str | None = self.init_kwargs.get(name) or self._family.settings.get(name)
+    def _language(self, compiled: Compiled, name: str) -> str | None:
+        code: str | None = compiled.settings.get(name) or compiled.family.settings.get(name)
         return code
 
-    def _set_language(self, name: str, code: str | None) -> None:
-        if code is not None:
-            self.get_lang_token(code)
-        # Languages change from one example to the next, so the engines stay, which `update_settings` would drop.
-        self.init_kwargs = self.init_kwargs | {name: code}
-        self._memo.pop("layouts", None)
+    def _lang_token(self, compiled: Compiled, lang: str) -> str:
+        if isinstance(lang, str):
+            for token in (self.languages.spelling.format(lang), lang):
+                if token in compiled.added.ids and (
+                    token not in compiled.state.roles.values() or token in self.languages.tokens(compiled.settings)
+                ):
+                    return token
+        known = ", ".join(self.languages.codes(compiled.settings)) or "none"
+        raise InputError(f"{lang!r:.60} is not a language of this {type(self).__name__}. Its codes are: {known}.")

@@ -1,10 +1,14 @@
 """Marian: one SentencePiece model for each side of a translation, numbered by a vocabulary file."""
 
-import copy
+import os
 import re
+from collections.abc import Collection
 from typing import Any
 
-from autotok.engine.detokenizer import Detokenizer
+from autotok.core.compiled import Compiled
+from autotok.core.decoding import listed_ids as id_rows
+from autotok.core.family import Family
+from autotok.core.recipes import Files, Settings
 from autotok.errors import TokenizerNotFoundError
 from autotok.families.sentencepiece import END_TOKENS, SentencePieceTokenizer, listed_ids
 from autotok.files.source import Source
@@ -12,9 +16,6 @@ from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_vocab_json
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
-from autotok.tokenizer.core import derived
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, Settings
 
 _LANGUAGE_TAG = r"\A>>[\s\S]*?<<"  # such as >>fr<<, which asks for a translation into French
 _is_language_tag = re.compile(r">>(?:(?!<<).)*<<", re.DOTALL).fullmatch
@@ -30,6 +31,14 @@ def _source_side(files: Files, settings: Settings) -> Pipeline:
     return _side(files["source_spm"], files["vocab"], settings)
 
 
+def _target_side(files: Files, settings: Settings) -> Pipeline:
+    role = "target_vocab_file" if settings["separate_vocabs"] else "vocab"
+    if absent := [MarianTokenizer.family.files[name] for name in ("target_spm", role) if name not in files]:
+        where = os.path.dirname(next(iter(files.values())).name) or "."
+        raise TokenizerNotFoundError(where, f"the target side needs {' and '.join(absent)}", "Add the missing file.")
+    return _side(files["target_spm"], files[role], settings)
+
+
 class MarianTokenizer(SentencePieceTokenizer):
     """With `separate_vocabs`, `text_target` and `decode` use target_vocab.json, and all else the source's."""
 
@@ -41,6 +50,7 @@ class MarianTokenizer(SentencePieceTokenizer):
             "vocab": "vocab.json",
             "target_vocab_file": "target_vocab.json",
         },
+        target_recipe=_target_side,
         optional_files=("target_vocab_file",),
         sentencepiece_role="source_spm",
         special_tokens=END_TOKENS,
@@ -49,37 +59,37 @@ class MarianTokenizer(SentencePieceTokenizer):
         settings={"separate_vocabs": False, "source_lang": None, "target_lang": None},
     )
     model_max_length = 512
+    separate_vocabs: bool
 
-    def target_pipeline(self, pipeline: Pipeline) -> Pipeline:
-        role = "target_vocab_file" if self.separate_vocabs else "vocab"
-        if absent := [self.family.files[name] for name in ("target_spm", role) if name not in self._files]:
-            cause = f"the target side needs {' and '.join(absent)}"
-            raise TokenizerNotFoundError(self.name_or_path or type(self).__name__, cause, "Add the missing file.")
-        return _side(Source(*self._files["target_spm"]), Source(*self._files[role]), self._settings)
-
-    def decode(self, token_ids: Any, *arguments: Any, use_source_tokenizer: bool = False, **keywords: Any) -> Any:
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        *,
+        use_source_tokenizer: bool = False,
+        **ignored: Any,
+    ) -> Any:
         """The text of target ids, or with `use_source_tokenizer` that of source ids."""
-        if use_source_tokenizer and self.separate_vocabs:
-            twin = copy.copy(self)  # a call must not change what other threads see
-            twin._memo = {"_pipeline": self._pipeline, "_detokenizer": self._source_detokenizer}
-            return twin.decode(token_ids, *arguments, **keywords)
-        return super().decode(token_ids, *arguments, **keywords)
+        if not (use_source_tokenizer and self.separate_vocabs):
+            return super().decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces, **ignored)
+        (ids, is_batch), compiled = id_rows(token_ids), self._compiled
+        if is_batch:
+            return self.batch_decode(ids, skip_special_tokens, clean_up_tokenization_spaces, use_source_tokenizer=True)
+        detokenizer = compiled.detokenizer_for("source", compiled.current())
+        return detokenizer.text(ids, bool(skip_special_tokens), compiled.cleans_up(clean_up_tokenization_spaces))
 
     @property
     def supported_language_codes(self) -> list[str]:
-        return [] if self.separate_vocabs else list(filter(_is_language_tag, self._pipeline.model.ids))
+        return [] if self.separate_vocabs else list(filter(_is_language_tag, self._compiled.pipeline.model.ids))
 
     def get_src_vocab(self) -> dict[str, int]:
         return self.get_vocab()
 
     def get_tgt_vocab(self) -> dict[str, int]:
-        target = self._current(target=True)
+        target = self._compiled.current(target=True)
         return {**target.model.ids, **{token.content: id_ for id_, token in target.added_tokens.items()}}
 
-    @derived
-    def _source_detokenizer(self) -> Detokenizer:
-        return Detokenizer(self._current())
-
-    def _start(self) -> None:
-        super()._start()
-        self._engine(target=True)
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        _ = compiled.declared_target  # a missing file shows now
+        return super()._settled(compiled, given)

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from autotok.core.compiled import Compiled
+from autotok.core.family import Family
+from autotok.core.recipes import Files, SentencePieceRecipe, Settings
 from autotok.families import language_codes
 from autotok.families.languages import Languages, MultilingualTokenizer
 from autotok.families.sentencepiece import END_TOKENS, FAIRSEQ, FAIRSEQ_IDS, listed_ids
@@ -11,8 +14,6 @@ from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, IdLayout
 from autotok.tokenizer.base import PreTrainedTokenizerFast
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, SentencePieceRecipe, Settings
 from autotok.tokens import AddedToken
 
 _LANGUAGE_LAST = {"single": "A eos lang", "pair": "A B eos lang"}
@@ -65,11 +66,11 @@ class PLBartTokenizer(MultilingualTokenizer):
     def lang_code_to_id(self) -> dict[str, int]:
         return self.lang_token_to_id
 
-    def _language(self, name: str) -> str | None:
-        code = super()._language(name)
-        if code is None and name == "src_lang" and self.language_codes == "multi":
+    def _language(self, compiled: Compiled, name: str) -> str | None:
+        code = super()._language(compiled, name)
+        if code is None and name == "src_lang" and compiled.settings["language_codes"] == "multi":
             code = "en_XX"
-        return code and self.get_lang_token(code)
+        return code and self._lang_token(compiled, code)
 
     def _language_of_side(self, target: bool) -> str | None:
         return self.tgt_lang if target else self.src_lang
@@ -131,12 +132,15 @@ class Speech2TextTokenizer(MultilingualTokenizer):
         settings={"do_lower_case": False, "do_upper_case": False, "lang_codes": None},
     )
 
+    _source_setting = "tgt_lang"
+
     @property
     def langs(self) -> list[str]:
         return list(self.lang_code_to_token)
 
-    def _language(self, name: str) -> str | None:
-        return super()._language(name) or next(iter(self.langs), None)
+    def _language(self, compiled: Compiled, name: str) -> str | None:
+        codes = self.languages.codes(compiled.settings)
+        return (super()._language(compiled, name) or codes[0]) if codes else None
 
     def _language_of_side(self, target: bool) -> str | None:
         return self.tgt_lang if self.langs else None

@@ -4,13 +4,13 @@ import os
 from typing import Any, Self
 
 from autotok.auto import AutoTokenizer
+from autotok.batch.batch_encoding import BatchEncoding
 from autotok.config.settings import read_settings
 from autotok.errors import ConfigError
 from autotok.files.folder import MODEL_CONFIGS, TOKENIZER_CONFIG
 from autotok.files.writing import write_files
+from autotok.loading.names import folder_for
 from autotok.tokenizer.base import PreTrainedTokenizerBase
-from autotok.tokenizer.batch_encoding import BatchEncoding
-from autotok.tokenizer.loading import folder_for
 
 _PARTS = ("question_encoder", "generator")
 _OF_THE_GENERATOR = ("decode", "batch_decode", "stream", "decode_token", "token_bytes", "convert_tokens_to_string")

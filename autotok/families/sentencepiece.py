@@ -1,17 +1,17 @@
 """Families over a SentencePiece model, which differ in their special tokens and in how they number the pieces."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from autotok.core.compiled import Compiled
+from autotok.core.family import Family
+from autotok.core.recipes import Files, SentencePieceRecipe, Settings
 from autotok.errors import AutotokWarning, ConfigError, FormatError
 from autotok.families.byte_level import FAIRSEQ_TOKENS
 from autotok.files.source import Source
 from autotok.pipeline.sentencepiece import IdLayout, load_processor
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.core import derived
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import Files, SentencePieceRecipe, Settings
 from autotok.tokens import AddedToken, as_token
 
 FAIRSEQ_IDS = IdLayout(head=("<s>", "<pad>", "</s>", "<unk>"), skip=3)
@@ -61,20 +61,21 @@ def listed_ids(vocab: Mapping[str, int], source: Source, settings: Settings) -> 
 class SentencePieceTokenizer(PreTrainedTokenizer):
     """What these families offer beyond the base class."""
 
-    def _start(self) -> None:
-        super()._start()
-        options = self.init_kwargs.get("sp_model_kwargs")
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        options = compiled.settings.get("sp_model_kwargs")
         if isinstance(options, dict) and options.get("enable_sampling"):
             message = "sp_model_kwargs asks for sampling, but autotok always gives the best split. Remove the option."
-            warnings.warn(message, AutotokWarning, stacklevel=2)
+            compiled.parts.get("sampling", (), lambda: warnings.warn(message, AutotokWarning, stacklevel=2))
+        return compiled
 
-    @derived
+    @property
     def sp_model(self) -> Any:
         """The SentencePiece model by itself. Its ids are the file's, which many families renumber."""
-        role = self._family.sentencepiece_role or "vocab_file"
-        if role not in self._files:
-            raise AttributeError(f"There is no sp_model, as {self._family.files[role]} was not among the files.")
-        return load_processor(self._files[role][1])
+        compiled = self._compiled
+        role = compiled.family.sentencepiece_role or "vocab_file"
+        if (source := compiled.state.files.get(role)) is None:
+            raise AttributeError(f"There is no sp_model, as {compiled.family.files[role]} was not among the files.")
+        return compiled.parts.get("sp_model", (source,), lambda: load_processor(source.raw))
 
 
 class LlamaTokenizer(SentencePieceTokenizer):

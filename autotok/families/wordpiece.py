@@ -4,14 +4,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from autotok.batch.batch_encoding import BatchEncoding
+from autotok.core.compiled import Compiled
+from autotok.core.family import JSON_ROLE, Family
+from autotok.core.recipes import Files, Settings, WordPieceRecipe
 from autotok.errors import AutotokWarning, ConfigError, InputError
 from autotok.families.basic_tokenizer import AT_PUNCTUATION, keeping_whole, without_basic_tokenizer
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.batch_encoding import BatchEncoding
-from autotok.tokenizer.family import JSON_ROLE, Family
-from autotok.tokenizer.recipes import Files, Settings, WordPieceRecipe
 from autotok.tokens import AddedToken
 
 _ROLES = ("unk", "sep", "pad", "cls", "mask")
@@ -35,29 +36,31 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
     family = BERT
     _lowercases_before_never_split: ClassVar[bool] = True
 
-    def update_settings(self, **settings: Any) -> None:
-        super().update_settings(**settings)
-        if settings.keys() & _SPLITTING:
-            self._edited(stages=True)
-
-    def _build_pipeline(self) -> Pipeline:
-        pipeline, where = super()._build_pipeline(), self.name_or_path or type(self).__name__
-        basic, words = self._settings.get("do_basic_tokenize", True), self._settings.get("never_split") or ()
+    @classmethod
+    def _finished(cls, pipeline: Pipeline, compiled: Compiled) -> Pipeline:
+        state, where = compiled.state, compiled.where
+        basic, words = compiled.settings.get("do_basic_tokenize", True), compiled.settings.get("never_split") or ()
         if not isinstance(basic, bool):
             raise ConfigError(where, f"do_basic_tokenize is {basic!r:.60}", "Give true or false.")
         if not isinstance(words, list | tuple | set) or not all(isinstance(word, str) for word in words):
             raise ConfigError(where, f"never_split is {words!r:.60}", "Give a list of strings.")
-        words = set(words) - {*self._roles.values(), *self._additional}  # those are whole anyway
+        words = set(words) - {*state.roles.values(), *state.additional}  # those are whole anyway
         if (basic and not words) or AT_PUNCTUATION not in pipeline.pre_tokenizers:
             return pipeline
-        if JSON_ROLE in self._files and self._files[JSON_ROLE][0] in pipeline.files:
-            setting = "never_split" if basic else "do_basic_tokenize"
-            message = f"{where}: tokenizer.json decides, so {setting} has no effect. Pass from_slow=True to apply it."
-            warnings.warn(message, AutotokWarning, stacklevel=2)
-            return pipeline
-        if not basic:
-            return without_basic_tokenizer(pipeline)
-        return keeping_whole(pipeline, words, lowercase_first=self._lowercases_before_never_split)
+
+        def applied() -> Pipeline:
+            if JSON_ROLE in state.files and state.files[JSON_ROLE].name in pipeline.files:
+                setting = "never_split" if basic else "do_basic_tokenize"
+                message = (
+                    f"{where}: tokenizer.json decides, so {setting} has no effect. Pass from_slow=True to apply it."
+                )
+                warnings.warn(message, AutotokWarning, stacklevel=2)
+                return pipeline
+            if not basic:
+                return without_basic_tokenizer(pipeline)
+            return keeping_whole(pipeline, words, lowercase_first=cls._lowercases_before_never_split)
+
+        return compiled.parts.get("basic tokenizer", (pipeline, basic, words), applied)
 
 
 class BertTokenizer(_WordPieceTokenizer):

@@ -15,7 +15,7 @@ class Format:
     `patterns` are the file names, such as `*.gguf`. `read` turns the content and the settings into a pipeline.
     `settings` gives what the file would say in a tokenizer_config.json, such as `eos_token` or `chat_template`.
     `extract` takes the open file and its name, and reads only the part that matters. The other two then get those
-    bytes, as do pickles and saved folders, so `extract` must give them back unchanged when it meets them again.
+    bytes, as do pickles and saved folders.
     """
 
     patterns: Sequence[str]

@@ -93,6 +93,21 @@ class Template(NamedTuple):
                 return True
         return False
 
+    def replacing(self, old: int, new: int, *, leading: bool) -> "Template":
+        """Another token in each place where `old` stands before a text (`leading`) or after one."""
+        step = 1 if leading else -1
+
+        def changed(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
+            result, pending = list(slots[::step]), None
+            for at, slot in enumerate(result):
+                if slot.text is None:
+                    pending = at if slot.token_id == old else pending
+                elif pending is not None:
+                    result[pending], pending = result[pending]._replace(token_id=new), None
+            return tuple(result[::step])
+
+        return Template(changed(self.single), changed(self.pair))
+
     def switch(self, token_id: int, on: bool, *, leading: bool, both_texts: bool = True) -> "Template":
         """Add or remove one token on one side of the texts, and leave the rest."""
         if on == self.has(token_id, leading=leading):

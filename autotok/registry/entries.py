@@ -1,18 +1,17 @@
 """Who offers which class for which model type."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from importlib import import_module
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from autotok.errors import MissingDependencyError, PluginError, RegistryError
 from autotok.registry.placeholders import PLACEHOLDERS
+from autotok.registry.plugins import DISTRIBUTION as DISTRIBUTION
+from autotok.registry.plugins import broken, entry_points
 
-DISTRIBUTION = "autotokenizer"
 GROUPS = ("autotok.tokenizers", "autotok.fast_tokenizers")  # indexed by `fast`
 IN_CODE = "AutoTokenizer.register"
-
-_PADDLE_CLASSES = {"GPTTokenizer", "Llama3Tokenizer", "QWenTokenizer"}
 
 
 class Entry(NamedTuple):
@@ -23,7 +22,7 @@ class Entry(NamedTuple):
     importer: Callable[[], Any] | None  # None for a placeholder
 
     def load(self) -> Any:
-        who = f"{self.class_name} (model type {self.model_type!r})"
+        who = f"{self.class_name} (model type {self.model_type!r})" if self.model_type else self.class_name
         if self.importer is None:
             folder = self.distribution.removeprefix(f"{DISTRIBUTION}-")
             raise MissingDependencyError(
@@ -33,10 +32,8 @@ class Entry(NamedTuple):
         try:
             loaded = self.importer()
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            message = f"{who} from {self.distribution} cannot be imported ({cause}). Reinstall or remove that package."
-            raise PluginError(message) from error
-        is_tokenizer = isinstance(loaded, type) and hasattr(loaded, "_from_folder")  # the base class's own loader
+            raise broken(who, self.distribution, error) from error
+        is_tokenizer = isinstance(loaded, type) and hasattr(loaded, "_compiled")  # a member of our base class
         if not is_tokenizer and self.distribution != DISTRIBUTION:  # our RagTokenizer only holds two tokenizers
             raise PluginError(
                 f"{who} from {self.distribution} is no subclass of autotok's PreTrainedTokenizer. Fix it."
@@ -48,28 +45,30 @@ registered: dict[tuple[str, bool], Entry] = {}
 
 
 @cache
-def built_in() -> tuple[Entry, ...]:
+def built_in_classes() -> dict[str, Entry]:
+    """Our own entry points, by class name. They name no model type: the table does."""
     import importlib_metadata
 
     try:
-        return tuple(_entries_of(importlib_metadata.distribution(DISTRIBUTION), DISTRIBUTION))
+        points = importlib_metadata.distribution(DISTRIBUTION).entry_points
     except importlib_metadata.PackageNotFoundError:
         raise RegistryError("autotok finds its classes through its metadata. Install it: pip install -e .") from None
+    found = (_entry(point, DISTRIBUTION)._replace(model_type="") for point in points if point.group in GROUPS)
+    return {entry.class_name: entry for entry in found}
+
+
+@cache
+def built_in() -> tuple[Entry, ...]:
+    """Each row of the table names a model type, its slow class and its fast class."""
+    classes = built_in_classes()
+    rows = map(str.split, Path(__file__).with_name("model_types.tsv").read_text(encoding="utf-8").splitlines()[1:])
+    return tuple(
+        Entry(model_type, *classes[name][1:]) for model_type, *names in rows for name in names if name in classes
+    )
 
 
 def plugins() -> list[Entry]:
-    """Scanned afresh, as a package may be installed while the program runs."""
-    import importlib_metadata
-
-    found: dict[str, list[Entry]] = {DISTRIBUTION: []}
-    for distribution in importlib_metadata.distributions():
-        try:
-            if "autotok." in (distribution.read_text("entry_points.txt") or ""):
-                name = distribution.name
-                found.setdefault(name, list(_entries_of(distribution, name)))  # the first on the path counts
-        except Exception:  # a package whose metadata is damaged must not fail the others
-            continue
-    return [entry for entries in found.values() for entry in entries]
+    return [_entry(point, distribution) for distribution, point in entry_points(GROUPS)]
 
 
 def placeholders() -> list[Entry]:
@@ -82,16 +81,6 @@ def placeholders() -> list[Entry]:
     ]
 
 
-def without_model_type(class_name: str) -> list[Entry]:
-    """Built-in classes that only their name selects."""
-
-    def load(name: str) -> Any:
-        return getattr(import_module("autotok.families.paddle"), name)
-
-    names = [class_name, f"{class_name}Fast"] if class_name in _PADDLE_CLASSES else []
-    return [Entry("", bool(fast), name, DISTRIBUTION, partial(load, name)) for fast, name in enumerate(names)]
-
-
 def tiers() -> Iterator[Iterable[Entry]]:
     """In order of precedence; each is read only if the ones before it had no answer."""
     yield list(registered.values())
@@ -100,8 +89,6 @@ def tiers() -> Iterator[Iterable[Entry]]:
     yield placeholders()
 
 
-def _entries_of(distribution: Any, name: str) -> Iterator[Entry]:
-    for point in distribution.entry_points:
-        if point.group in GROUPS:
-            class_name = point.value.partition("[")[0].strip().rpartition(":")[2].rpartition(".")[2]
-            yield Entry(point.name, point.group == GROUPS[True], class_name, name, point.load)
+def _entry(point: Any, distribution: str) -> Entry:
+    class_name = point.value.partition("[")[0].strip().rpartition(":")[2].rpartition(".")[2]
+    return Entry(point.name, point.group == GROUPS[True], class_name, distribution, point.load)

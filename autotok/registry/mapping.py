@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from autotok.errors import AutotokWarning, RegistryError, UnknownTokenizerError
 from autotok.registry import entries
 from autotok.registry.entries import Entry
+from autotok.registry.plugins import check_single
 
 Value = TypeVar("Value")
 
@@ -24,9 +25,10 @@ def by_model_type(model_type: str) -> Classes | None:
 def by_class_name(name: str) -> Classes | None:
     """A class and its twin on the other engine; the name may have "Fast" at its end or not."""
     stem = name.removesuffix("Fast")
+    own = [entries.built_in_classes().get(spelled) for spelled in (stem, f"{stem}Fast")]
+    if any(own) and all(entry.class_name.removesuffix("Fast") != stem for entry in entries.registered.values()):
+        return Classes(*own)
     offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem)
-    if not offers or offers[0].distribution != entries.IN_CODE:
-        offers = entries.without_model_type(stem) or offers
     if not offers:
         return None
     named = _single(offers, f"The class name {name!r}")
@@ -81,11 +83,9 @@ def _all_offers() -> dict[str, list[Entry]]:
 def _single(offers: list[Entry], what: str) -> Classes:
     by_engine = [[entry for entry in offers if entry.fast == fast] for fast in (False, True)]
     for rivals in by_engine:
-        if len(owners := sorted({entry.distribution for entry in rivals})) > 1:
-            raise RegistryError(
-                f"{what} is offered by both {' and '.join(owners)}. "
-                "Uninstall one, or choose with AutoTokenizer.register."
-            )
+        check_single(
+            what, {entry.distribution for entry in rivals}, "Uninstall one, or choose with AutoTokenizer.register."
+        )
     return Classes(*(rivals[0] if rivals else None for rivals in by_engine))
 
 

@@ -1,31 +1,858 @@
-"""The base class, put together from its parts."""
+"""The public face of every tokenizer. Each member is documented here, and does its work elsewhere."""
 
-from autotok.tokenizer.chat import ChatMethods
-from autotok.tokenizer.hooks import HookMethods
+import copy
+import os
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack, overload
+from weakref import WeakKeyDictionary
+
+from autotok import saving
+from autotok.batch import assembly, collation
+from autotok.batch.alignment import Text
+from autotok.batch.assembly import Ids
+from autotok.batch.batch_encoding import BatchEncoding
+from autotok.batch.defaults import note_length
+from autotok.batch.keywords import (
+    CALL_ORDER,
+    ENCODE_ORDER,
+    PREPARE_ORDER,
+    Keywords,
+    Options,
+    by_name,
+    read_options,
+    shows_keywords,
+)
+from autotok.batch.options import TruncationStrategy, checked_count, is_left
+from autotok.batch.tensors import id_list, to_python
+from autotok.config.settings import check_arguments
+from autotok.core import decoding, edits
+from autotok.core.compiled import Compiled
+from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
+from autotok.core.edits import Token
+from autotok.core.encoding import ON_TARGET_SIDE, Input, by_row, encode_any, encode_one
+from autotok.core.family import GENERIC, Family
+from autotok.core.recipes import Files
+from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
+from autotok.core.state import State, take_layout_1
+from autotok.core.stream import DecodeStream
+from autotok.engine.decoders import clean_up_spaces
+from autotok.engine.detokenizer import Detokenizer, checked_id
+from autotok.errors import AutotokWarning, InputError, InputTypeError
+from autotok.files.source import Source
+from autotok.files.writing import write_files
+from autotok.interop import naming
+from autotok.loading import steps
+from autotok.loading.plan import Request
+from autotok.pipeline.pipeline import Pipeline
+from autotok.porting.hooks import Hooks, hooks_among
+from autotok.porting.paddle_vocab import Vocab
+from autotok.tokenizer import chat
+from autotok.tokenizer.attributes import ABSENT, Overridable, SettingsView, is_setting, read_attribute
+from autotok.tokens import AddedToken, as_token
 
 _SHOWN_ADDED_TOKENS = 10
+_TRANSIENT = ("_cache", "_origin", "_construction")  # slots, so that no pickle holds them
+_SAVE_OPTIONS_WITHOUT_EFFECT = {"legacy_format", "safe_serialization", "token", "use_auth_token"}
+_LOGGED: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()  # apart, so that a log line changes no pickle
 
 
-class PreTrainedTokenizerBase(HookMethods, ChatMethods):
-    """Everything that tokenizers share, on both engines."""
+class PreTrainedTokenizerBase:
+    """Turns text into ids and back. Load one with `AutoTokenizer.from_pretrained`, then call it on text.
+
+    The roles `bos_token`, `eos_token`, `unk_token`, `sep_token`, `pad_token`, `cls_token` and `mask_token`, each with
+    its `_id`, can be read and assigned, as can settings such as `do_lower_case`. Calls take these defaults:
+
+    model_max_length: the length that `truncation=True` cuts to, and `padding="max_length"` pads to.
+    model_input_names: the columns that a call returns.
+    padding_side, truncation_side: "left" or "right".
+    pad_token_type_id, column_padding: what type ids and further per-token columns are padded with.
+    chat_template: a Jinja template, or several by name.
+    clean_up_tokenization_spaces: whether decoding removes the spaces before punctuation.
+    split_special_tokens: whether text that spells a special token is ordinary text.
+
+    A subclass declares its `family`, or else its `vocab_files_names` and the hooks of transformers or PaddleNLP.
+    Named checkpoints go in `pretrained_resource_files_map`, `pretrained_init_configuration` and
+    `max_model_input_sizes`.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_cache", "_construction", "_origin")
+
+    SPECIAL_TOKENS_ATTRIBUTES = [*STANDARD_ROLES, ADDITIONAL]
+    family: ClassVar[Family] = GENERIC
+    vocab_files_names: ClassVar[Mapping[str, str]] = GENERIC.files
+    resource_files_names: ClassVar[Mapping[str, str]] = GENERIC.files  # PaddleNLP's name for them
+    is_fast: ClassVar[bool] = False
+    column_padding: ClassVar[Mapping[str, Any]] = {}
+    pretrained_resource_files_map: ClassVar[Mapping[str, Mapping[str, str | None]]] = {}  # role -> name -> address
+    pretrained_init_configuration: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    max_model_input_sizes: ClassVar[Mapping[str, int | None]] = {}
+
+    name_or_path: str = ""
+    model_max_length: int = NO_LENGTH_LIMIT
+    model_input_names: list[str] = ["input_ids", "attention_mask"]
+    padding_side: str = "right"
+    truncation_side: str = "right"
+    pad_token_type_id: int = 0
+    chat_template: str | dict[str, Any] | None = None
+    clean_up_tokenization_spaces: bool = False
+    split_special_tokens: bool = False
+
+    # Served by __getattr__ and __setattr__, like the settings and the roles of one instance.
+    bos_token: str | None
+    eos_token: str | None
+    unk_token: str | None
+    sep_token: str | None
+    pad_token: str | None
+    cls_token: str | None
+    mask_token: str | None
+    bos_token_id: int | Any  # None where the role has no token
+    eos_token_id: int | Any
+    unk_token_id: int | Any
+    sep_token_id: int | Any
+    pad_token_id: int | Any
+    cls_token_id: int | Any
+    mask_token_id: int | Any
+    add_bos_token: bool
+    add_eos_token: bool
+    add_prefix_space: bool
+
+    _is_generic = True
+    _hooks: ClassVar[Hooks] = Hooks()
+    _compiler: ClassVar[type[Compiled]] = Compiled
+    _state: State
+    _cache: Compiled | None
+    _origin: Origin | None  # while the loader runs the constructor
+    _construction: Any  # while a ported constructor runs
+
+    # Making one
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        own = vars(cls)
+        if "vocab_files_names" not in own and ("resource_files_names" in own or "family" in own):
+            cls.vocab_files_names = own.get("resource_files_names", cls.family.files)
+        defined = {name for base in cls.__mro__[:-1] if "_is_generic" not in vars(base) for name in vars(base)}
+        if (hooks := hooks_among(defined, cls._hooks, cls.family is not GENERIC)).names:
+            from autotok.porting.classes import port
+
+            cls._hooks = hooks
+            port(cls, PreTrainedTokenizerBase)
+        cls.resource_files_names = cls.vocab_files_names
+
+    def __init__(self, *files: str | os.PathLike[str] | None, **settings: Any) -> None:
+        """Build from the files in `vocab_files_names`, by position or by name, or from `tokenizer_file`."""
+        roles = list(self.vocab_files_names)
+        if len(files) > len(roles):
+            raise InputTypeError(
+                f"{type(self).__name__} takes the files {roles} by position; name the other arguments."
+            )
+        given = dict(zip(roles, files, strict=False)) | settings
+        if self._construction:
+            self._construction.take(given)
+        else:
+            self._begin(*declare(type(self), given, self._origin))
+            self._start()
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        pretrained_model_name_or_path: str | os.PathLike[str],
+        *,
+        engine: str | None = None,
+        subfolder: str | os.PathLike[str] | None = None,
+        revision: str | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        token: str | bool | None = None,
+        local_files_only: bool | None = None,
+        force_download: bool | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Load this class from a folder, one file, a named checkpoint or a hub id. `settings` outrank the files.
+
+        `engine` is "builtin", "tokenizers" or a plugin's name; it chooses who does the work, and never changes an id.
+        `revision`, `cache_dir`, `token`, `local_files_only` and `force_download` go to the hub's client.
+        """
+        with_folder = settings.pop("return_tokenizer_file_dir", False)
+        settings |= {"subfolder": subfolder, "revision": revision, "cache_dir": cache_dir, "token": token}
+        settings |= {"local_files_only": local_files_only, "force_download": force_download}
+        tokenizer, plan = steps.load(pretrained_model_name_or_path, Request(cls, engine=engine), settings)
+        return (tokenizer, plan.folder.path) if with_folder else tokenizer  # type: ignore[return-value]
+
+    def _begin(self, state: State, attributes: Mapping[str, Any]) -> None:
+        for name, value in attributes.items():
+            object.__setattr__(self, name, value)
+        self._state, self.model_input_names = state, list(self.model_input_names)
+
+    def _start(self) -> None:
+        """Read the vocabulary, so that whatever is wrong with the files shows now."""
+        given = getattr(self._state.added, "arguments", ())
+        self._state = self._compiled.numbered
+        self._become(self._settled(self._compiled, given))
+        self._compiled.engine()
+
+    # The state, and edits of it
+
+    @property
+    def _compiled(self) -> Compiled:
+        compiled, state = self._cache, self._state
+        if compiled is None or compiled.state is not state:
+            compiled = self._cache = self._compiler(state, self, compiled.parts if compiled else None)
+        return compiled
+
+    def _become(self, edited: Compiled) -> None:
+        """The one step in which an edit takes effect."""
+        object.__setattr__(self, "_cache", edited)
+        vars(self)["_state"] = edited.state
+
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        """For a family to refuse or complete a state, on loading and before a change of the settings in `given`."""
+        return compiled
+
+    @classmethod
+    def _finished(cls, pipeline: Pipeline, compiled: Compiled) -> Pipeline:
+        """For a step that holds for every subclass, whatever its family."""
+        return pipeline
+
+    def update_settings(self, **settings: Any) -> None:
+        """Change settings as if they had been arguments of `from_pretrained`. If one is refused, none changes."""
+        self._change_settings(check_arguments(settings))
+
+    def _change_settings(self, settings: dict[str, Any]) -> None:
+        attributes = take_call_defaults(settings)
+        self._become(self._settled(edits.change_settings(self._compiled, settings), settings))
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    @property
+    def init_kwargs(self) -> dict[str, Any]:
+        """The settings from the config files and the arguments. A change of this dict changes the tokenizer."""
+        return SettingsView(self._state.settings, lambda settings: setattr(self, "init_kwargs", settings))
+
+    @init_kwargs.setter
+    def init_kwargs(self, settings: Mapping[str, Any]) -> None:
+        self._become(edits.replace_settings(self._compiled, settings))
+
+    @property
+    def sources(self) -> Files:
+        """The content of each file that was loaded, by role."""
+        return dict(self._state.files)
+
+    if not TYPE_CHECKING:  # or a type checker would take any misspelt name
+
+        def __getattr__(self, name):
+            if name in _TRANSIENT:
+                return None
+            state = vars(self).get("_state") or take_layout_1(vars(self))
+            if state and not name.startswith("_") and (value := read_attribute(self._compiled, name)) is not ABSENT:
+                return value
+            return object.__getattribute__(self, name)  # raises; for a property, the error that it ran into
+
+        def __setattr__(self, name, value):
+            role = name.removesuffix("_id")
+            if name.startswith("_") or hasattr(type(self), name) or not hasattr(self, "_state"):
+                object.__setattr__(self, name, value)
+            elif role in STANDARD_ROLES or role in self._state.roles:
+                self._assign(role, value if role == name or value is None else self._known_token(value))
+            elif name not in vars(self) and is_setting(self._compiled, name):
+                self.update_settings(**{name: value})
+            else:
+                vars(self)[name] = value
+
+    def _assign(self, role: str, value: Any) -> None:
+        if self._construction and self._construction.defers(role, value):
+            return
+        before, listed = self._compiled, role == ADDITIONAL
+        self._become(edited := edits.assign(before, {} if listed else {role: value}, value if listed else None))
+        if listed or (token := edited.state.roles.get(role)) is None or before.id_of(token) is not None:
+            return
+        if (token_id := edited.id_of(token)) is None:
+            message = f"{role} {token!r} is not in the vocabulary. Call add_special_tokens to give it an id."
+        else:
+            message = f"{role} {token!r} was not in the vocabulary, and now has the id {token_id}."
+        warnings.warn(message, AutotokWarning, stacklevel=3)
+
+    def _known_token(self, token_id: int) -> str:
+        if (token := self._compiled.token_of(checked_id(token_id))) is None:
+            raise InputError(f"No token has the id {token_id}; the largest id is {len(self) - 1}.")
+        return token
+
+    def add_tokens(self, new_tokens: Token | Iterable[Token] | None, special_tokens: bool = False) -> int:
+        """Add strings or `AddedToken`s, which are then found whole in any text.
+
+        Each new one gets the largest id plus one. Gives the number of new tokens, and of added ones whose rules change.
+        """
+        if not isinstance(new_tokens, Iterable) or isinstance(new_tokens, str):
+            new_tokens = [new_tokens] if new_tokens else []
+        edited, count = edits.add_tokens(self._compiled, new_tokens, special_tokens)
+        self._become(edited)
+        return count
+
+    def add_special_tokens(
+        self,
+        special_tokens_dict: Mapping[str, Any],
+        replace_additional_special_tokens: bool = True,
+        *,
+        replace_extra_special_tokens: bool | None = None,
+    ) -> int:
+        """Give tokens their roles, as in `{"pad_token": "[PAD]"}`, add those that are new, and count them.
+
+        Any name that ends in `_token` can be a role. A list under `additional_special_tokens` replaces the present one,
+        or extends it if `replace_additional_special_tokens` (or its newer name) is False.
+        """
+        newer = replace_extra_special_tokens
+        replacing = replace_additional_special_tokens if newer is None else newer
+        edited, count = edits.add_special_tokens(self._compiled, special_tokens_dict, replacing)
+        self._become(edited)
+        return count
+
+    def sanitize_special_tokens(self) -> int:
+        """Add the special tokens that were only assigned and have no id yet, and count them."""
+        added = self._compiled.added.ids
+        return self.add_tokens([token for token in self.all_special_tokens if token not in added], special_tokens=True)
+
+    # The vocabulary
+
+    def __len__(self) -> int:
+        """The largest id plus one: the number of rows that an embedding needs."""
+        return self._compiled.size
+
+    @property
+    def vocab_size(self) -> int:
+        """The number of tokens, without added ones."""
+        return self._compiled.declared.model.size
+
+    def get_vocab(self) -> dict[str, int]:
+        """A new dict from each token to its id, added tokens included."""
+        return self._compiled.new_vocab()
+
+    @Overridable
+    def vocab(self) -> Mapping[str, int]:
+        """`get_vocab()`, read-only and without a copy for each use."""
+        return self._compiled.vocab
+
+    def get_added_vocab(self) -> dict[str, int]:
+        """A new dict from each added or special token to its id."""
+        return dict(self._compiled.added.ids)
+
+    @property
+    def added_tokens_encoder(self) -> dict[str, int]:
+        """The same as `get_added_vocab()`."""
+        return self.get_added_vocab()
+
+    @property
+    def added_tokens_decoder(self) -> dict[int, AddedToken]:
+        """A new dict from the id of each added or special token to a copy of its `AddedToken`."""
+        return {token_id: as_token(token) for token_id, token in self._compiled.current().added_tokens.items()}
+
+    @Overridable
+    def unique_no_split_tokens(self) -> list[str]:
+        """The added and special tokens, under the name that older code knows."""
+        return list(self._compiled.added.ids)
+
+    _added_tokens_encoder = Overridable(get_added_vocab)
+    _added_tokens_decoder = Overridable(lambda self: self.added_tokens_decoder)
+
+    @overload
+    def convert_tokens_to_ids(self, tokens: Token) -> int: ...  # type: ignore[overload-overlap]
+    @overload
+    def convert_tokens_to_ids(self, tokens: Iterable[Token]) -> list[int]: ...
+    def convert_tokens_to_ids(self, tokens: Token | Iterable[Token] | None) -> Any:
+        """The id of one token, or a list for several. An unknown one gets the unknown token's id, or else None."""
+        if tokens is None:
+            return None
+        if not isinstance(tokens, str) and isinstance(tokens, Iterable):
+            return [self.convert_tokens_to_ids(token) for token in tokens]
+        compiled = self._compiled
+        return compiled.or_unknown(compiled.id_of(tokens if isinstance(tokens, str) else as_token(tokens).content))
+
+    @overload
+    def convert_ids_to_tokens(self, ids: int, skip_special_tokens: bool = False) -> str: ...
+    @overload
+    def convert_ids_to_tokens(self, ids: Iterable[int], skip_special_tokens: bool = False) -> list[str]: ...
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        """The token of one id as the vocabulary spells it, or a list for several. An id without a token gives None."""
+        ids, compiled = to_python(ids), self._compiled
+        if not isinstance(ids, Iterable):
+            return compiled.token_of(checked_id(ids))
+        skipped = compiled.special_ids if skip_special_tokens else ()
+        return [compiled.token_of(token_id) for token_id in map(checked_id, ids) if token_id not in skipped]
+
+    @property
+    def additional_special_tokens(self) -> list[str]:
+        """The special tokens that have no role. Assign a list to replace them."""
+        return list(self._state.additional)
+
+    @additional_special_tokens.setter
+    def additional_special_tokens(self, tokens: Sequence[Token] | None) -> None:
+        self._assign(ADDITIONAL, list(tokens or ()))
+
+    extra_special_tokens = additional_special_tokens
+
+    @property
+    def additional_special_tokens_ids(self) -> list[int]:
+        """The ids of `additional_special_tokens`. Assign a list to replace them."""
+        return self.convert_tokens_to_ids(self._state.additional)
+
+    @additional_special_tokens_ids.setter
+    def additional_special_tokens_ids(self, ids: Sequence[int] | None) -> None:
+        self.additional_special_tokens = [self._known_token(token_id) for token_id in ids or ()]
+
+    @property
+    def special_tokens_map(self) -> dict[str, Any]:
+        """The token of each role, and the list of `additional_special_tokens` if there are any."""
+        roles, additional = self._state.roles, self._state.additional
+        standard = {role: roles[role] for role in STANDARD_ROLES if role in roles}
+        return {**standard, **({ADDITIONAL: list(additional)} if additional else {}), **roles}
+
+    @property
+    def special_tokens_map_extended(self) -> dict[str, Any]:
+        """`special_tokens_map` with `AddedToken` objects."""
+        token, entries = self._compiled.special_token, self.special_tokens_map.items()
+        return {role: list(map(token, value)) if role == ADDITIONAL else token(value) for role, value in entries}
+
+    @property
+    def all_special_tokens(self) -> list[str]:
+        """Each token of `special_tokens_map`, once."""
+        values = self.special_tokens_map.values()
+        return list(
+            dict.fromkeys(token for value in values for token in ([value] if isinstance(value, str) else value))
+        )
+
+    @property
+    def all_special_tokens_extended(self) -> list[AddedToken]:
+        """`all_special_tokens` as `AddedToken` objects."""
+        return list(map(self._compiled.special_token, self.all_special_tokens))
+
+    @property
+    def all_special_ids(self) -> list[int]:
+        """The ids of `all_special_tokens`."""
+        return self.convert_tokens_to_ids(self.all_special_tokens)
+
+    # From text to ids
+
+    @shows_keywords(CALL_ORDER)
+    def __call__(
+        self,
+        text: Input | None = None,
+        text_pair: Input | None = None,
+        text_target: Input | None = None,
+        text_pair_target: Input | None = None,
+        *positional: Any,
+        **keywords: Unpack[Keywords],
+    ) -> BatchEncoding:
+        """Encode a text, a pair or a batch of either, and give `input_ids` with the model's other columns.
+
+        `text_target` alone is encoded as the model's output side. Beside `text`, its ids become the column `labels`.
+        """
+        options, compiled = read_options(keywords, positional), self._compiled
+        if text is None:
+            if text_target is None:
+                raise InputError("There is nothing to encode. Pass `text` or `text_target`.")
+            encoding = encode_any(compiled, text_target, text_pair_target, options, target=True)
+        else:
+            encoding = encode_any(compiled, text, text_pair, options)
+            if text_target is not None:
+                encoding["labels"] = encode_any(compiled, text_target, text_pair_target, options, target=True)[
+                    "input_ids"
+                ]
+        return encoding if options.return_dict or isinstance(text, str) else by_row(encoding)
+
+    @shows_keywords(ENCODE_ORDER)
+    def encode(
+        self, text: Text | Ids, text_pair: Text | Ids | None = None, *positional: Any, **keywords: Unpack[Keywords]
+    ) -> Any:
+        """The ids of one text or pair: a list, or with `return_tensors` a batch of one."""
+        plain = not keywords or (len(keywords) == 1 and "add_special_tokens" in keywords)
+        if plain and type(text) is str and text_pair is None and not positional:
+            compiled, target = self._compiled, self in ON_TARGET_SIDE.get()
+            layout = compiled.layout(False, keywords.get("add_special_tokens", True), target)
+            ids = layout.wrap(compiled.engine(target, self.split_special_tokens).rows([text]))
+            if len(ids) > self.model_max_length:
+                note_length(self, len(ids))
+            return ids
+        return self.encode_plus(text, text_pair, **by_name(positional, ENCODE_ORDER, keywords))["input_ids"]
+
+    @shows_keywords(CALL_ORDER)
+    def encode_plus(
+        self, text: Text | Ids, text_pair: Text | Ids | None = None, *positional: Any, **keywords: Unpack[Keywords]
+    ) -> BatchEncoding:
+        """All columns for one text or pair. A list holds words with `is_split_into_words`, and else tokens or ids."""
+        return encode_one(self._compiled, text, text_pair, read_options(keywords, positional))
+
+    @shows_keywords(CALL_ORDER)
+    def batch_encode_plus(
+        self, batch_text_or_text_pairs: Input, *positional: Any, **keywords: Unpack[Keywords]
+    ) -> BatchEncoding:
+        """All columns for a batch, whose items are texts or pairs."""
+        options = read_options(keywords, positional)
+        if isinstance(batch_text_or_text_pairs, str):
+            raise InputTypeError("batch_encode_plus takes a list. For one text, call the tokenizer or encode_plus.")
+        encoding = encode_any(self._compiled, batch_text_or_text_pairs, None, options, batch=True)
+        return encoding if options.return_dict else by_row(encoding)
+
+    @shows_keywords(())
+    def batch_encode(self, batch_text_or_text_pairs: Input, **keywords: Unpack[Keywords]) -> BatchEncoding:
+        """PaddleNLP's name for `batch_encode_plus`: all columns for a batch of texts or pairs."""
+        return self.batch_encode_plus(batch_text_or_text_pairs, **keywords)
+
+    @shows_keywords(())
+    def tokenize(
+        self, text: Text, pair: Text | None = None, add_special_tokens: bool = False, **keywords: Any
+    ) -> list[str]:
+        """The tokens of a text. In a unigram or SentencePiece model an unknown piece shows as its text."""
+        if (below := self._compiled.tokens_below_override(text)) is not None:
+            return below
+        encoding = self.encode_plus(
+            text, pair, **{"verbose": False, "add_special_tokens": add_special_tokens, **keywords}
+        )
+        ids: list[int] = encoding["input_ids"]
+        if encoding.is_fast and (self.unk_token_id in ids or self in ON_TARGET_SIDE.get()):
+            return encoding.tokens()
+        return self.convert_ids_to_tokens(ids)
+
+    def get_offset_mapping(self, text: str) -> list[tuple[int, int]]:
+        """The start and end in `text` of each token of `tokenize(text)`, as in PaddleNLP."""
+        return self.encode_plus(text, add_special_tokens=False, verbose=False)[0].offsets  # type: ignore[no-any-return]
+
+    @contextmanager
+    def as_target_tokenizer(self) -> Iterator[None]:
+        """Inside this `with` block, and in this thread only, `text` is encoded as `text_target` is."""
+        before = ON_TARGET_SIDE.set((*ON_TARGET_SIDE.get(), self))
+        try:
+            yield
+        finally:
+            ON_TARGET_SIDE.reset(before)
+
+    # From ids to model inputs
+
+    @shows_keywords(PREPARE_ORDER)
+    def prepare_for_model(
+        self,
+        ids: Ids,
+        pair_ids: Ids | None = None,
+        *positional: Any,
+        prepend_batch_axis: bool = False,
+        **keywords: Unpack[Keywords],
+    ) -> BatchEncoding:
+        """All columns from bare ids. Overflow comes as `overflowing_tokens` and `num_truncated_tokens`."""
+        named = by_name(positional, PREPARE_ORDER, keywords)
+        prepend_batch_axis, options = named.pop("prepend_batch_axis", prepend_batch_axis), read_options(named)
+        layout = self._compiled.layout(pair_ids is not None, options.add_special_tokens)
+        return assembly.prepare(self, layout, ids, pair_ids, options, prepend_batch_axis)
+
+    def pad(
+        self,
+        encoded_inputs: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        padding: bool | str = True,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_attention_mask: bool | None = None,
+        return_tensors: str | None = None,
+        verbose: bool = True,
+    ) -> BatchEncoding:
+        """Pad one encoded row, a dict of columns or a list of rows, so it serves as a collator. `labels` get -100."""
+        how = Options(
+            padding=padding, max_length=max_length, pad_to_multiple_of=pad_to_multiple_of, padding_side=padding_side
+        )
+        how = how._replace(return_attention_mask=return_attention_mask, return_tensors=return_tensors, verbose=verbose)
+        return collation.pad(self, encoded_inputs, how)
+
+    def truncate_sequences(
+        self,
+        ids: Ids,
+        pair_ids: Ids | None = None,
+        num_tokens_to_remove: int = 0,
+        truncation_strategy: str = "longest_first",
+        stride: int = 0,
+    ) -> tuple[list[int], list[int] | None, list[int]]:
+        """The two shortened sequences, and the removed tokens with `stride` kept ones, if they are all from one."""
+        strategy, left = TruncationStrategy(truncation_strategy), is_left(self.truncation_side, "truncation_side")
+        texts = list(map(list, _sequences(ids, pair_ids)))
+        kept, removed = assembly.shortened(texts, num_tokens_to_remove, strategy, checked_count(stride, "stride"), left)
+        return kept[0], None if pair_ids is None else kept[1], removed
+
+    def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        """How many tokens the template puts around one text, or around a pair."""
+        return self._compiled.layout(bool(pair)).special_count
+
+    @property
+    def max_len_single_sentence(self) -> int:
+        """The room for one text: `model_max_length` less the template's tokens."""
+        return self.model_max_length - self.num_special_tokens_to_add(pair=False)
+
+    @property
+    def max_len_sentences_pair(self) -> int:
+        """The room for the two texts of a pair: `model_max_length` less the template's tokens."""
+        return self.model_max_length - self.num_special_tokens_to_add(pair=True)
+
+    def build_inputs_with_special_tokens(self, token_ids_0: Ids, token_ids_1: Ids | None = None) -> list[int]:
+        """The ids of one or two texts with the template's tokens around them. An override changes the template."""
+        layout = Compiled.layout(self._compiled, token_ids_1 is not None)  # never an override's own: that may call this
+        return layout.ids(_sequences(token_ids_0, token_ids_1))
+
+    def create_token_type_ids_from_sequences(self, token_ids_0: Ids, token_ids_1: Ids | None = None) -> list[int]:
+        """The type id of each token of `build_inputs_with_special_tokens`."""
+        return self._compiled.inherited_layout(token_ids_1 is not None).type_ids(_sequences(token_ids_0, token_ids_1))
+
+    def build_offset_mapping_with_special_tokens(
+        self, offset_mapping_0: Sequence[tuple[int, int]], offset_mapping_1: Sequence[tuple[int, int]] | None = None
+    ) -> list[tuple[int, int]]:
+        """The offsets of one or two texts, with (0, 0) for each token of the template."""
+        layout = self._compiled.inherited_layout(offset_mapping_1 is not None)
+        return layout.arrange(_sequences(offset_mapping_0, offset_mapping_1), lambda _: (0, 0))
+
+    def get_special_tokens_mask(
+        self, token_ids_0: Ids, token_ids_1: Ids | None = None, already_has_special_tokens: bool = False
+    ) -> list[int]:
+        """1 for each token that the template would add; or, if the ids already have them, for each special token."""
+        if not already_has_special_tokens:
+            return self._compiled.inherited_layout(token_ids_1 is not None).special_mask(
+                _sequences(token_ids_0, token_ids_1)
+            )
+        if token_ids_1 is not None:
+            raise InputError("Ids that already have their special tokens are one sequence. Leave out token_ids_1.")
+        special = set(self.all_special_ids)
+        return [int(token_id in special) for token_id in to_python(token_ids_0)]
+
+    @property
+    def deprecation_warnings(self) -> dict[str, bool]:
+        """The log lines that were given, under transformers' keys. Setting a key to True silences that line."""
+        return _LOGGED.setdefault(self, {})
+
+    @deprecation_warnings.setter
+    def deprecation_warnings(self, logged: dict[str, bool]) -> None:
+        _LOGGED[self] = logged
+
+    # From ids to text
+
+    @property
+    def _detokenizer(self) -> Detokenizer:
+        return self._compiled.detokenizer
+
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **ignored: Any,
+    ) -> Any:
+        """The text of an id, a list, an array or a tensor; for a batch, a list of texts. Unknown ids are skipped."""
+        ids, is_batch = decoding.listed_ids(token_ids)
+        if is_batch:
+            return self.batch_decode(ids, skip_special_tokens, clean_up_tokenization_spaces, **ignored)
+        return self._detokenizer.text(
+            ids, bool(skip_special_tokens), self._compiled.cleans_up(clean_up_tokenization_spaces)
+        )
+
+    def batch_decode(
+        self,
+        sequences: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **keywords: Any,
+    ) -> list[str]:
+        """One text for each item, be it a sequence of ids or a single id."""
+        keywords |= {
+            "skip_special_tokens": skip_special_tokens,
+            "clean_up_tokenization_spaces": clean_up_tokenization_spaces,
+        }
+        return [self.decode(ids, **keywords) for ids in id_list(sequences)]
+
+    def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        """The text that these tokens spell. An override changes all decoding."""
+        return self._compiled.join(list(tokens), self._detokenizer)
+
+    def clean_up_tokenization(self, out_string: str) -> str:
+        """Remove the spaces before punctuation and English endings."""
+        return clean_up_spaces(out_string)
+
+    def token_bytes(self, token_id: int) -> bytes:
+        """The raw bytes that a token adds in the middle of a text; they may be part of a character."""
+        return self._detokenizer.token_bytes(checked_id(to_python(token_id)))
+
+    def stream(
+        self, prompt_ids: Any = (), skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
+    ) -> DecodeStream:
+        """A decoder for the ids after `prompt_ids`: `step` gives text as it becomes certain, and `flush` the rest."""
+        clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
+        return DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
+
+    def decode_token(
+        self,
+        all_input_ids: Sequence[int],
+        prefix_offset: int = 0,
+        read_offset: int = 0,
+        skip_special_tokens: bool = False,
+    ) -> tuple[str, int, int]:
+        """PaddleNLP's way to stream: the text after `read_offset`, and the two offsets for the next call."""
+        return decoding.next_text(
+            lambda ids: self.decode(ids, skip_special_tokens, False), all_input_ids, prefix_offset, read_offset
+        )
+
+    # Chat
+
+    def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> Any:
+        """The template that `apply_chat_template` would use with these arguments."""
+        from autotok.chat import select_template
+
+        return select_template(self.chat_template, chat_template, has_tools=tools is not None)
+
+    def apply_chat_template(
+        self,
+        conversation: Any,
+        tools: Any = None,
+        documents: Any = None,
+        chat_template: str | None = None,
+        add_generation_prompt: bool = False,
+        continue_final_message: bool | str = False,
+        tokenize: bool = True,
+        padding: bool | str = False,
+        truncation: bool | str = False,
+        max_length: int | None = None,
+        return_tensors: str | None = None,
+        return_dict: bool = True,
+        return_assistant_tokens_mask: bool = False,
+        tokenizer_kwargs: Mapping[str, Any] | None = None,
+        **variables: Any,
+    ) -> Any:
+        """Render and encode one conversation or a batch. Further keywords are variables of the template."""
+        rendering = (tools, documents, chat_template, add_generation_prompt, continue_final_message, tokenize)
+        encoding = (padding, truncation, max_length, return_tensors, return_dict, return_assistant_tokens_mask)
+        return chat.apply_chat_template(self, conversation, *rendering, *encoding, tokenizer_kwargs, variables)
+
+    def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:
+        """PaddleNLP's way to set the template: its text, its parts, or the path of a JSON file with the parts."""
+        self.chat_template = chat.read_chat_template(chat_template)
+
+    def encode_chat_inputs(
+        self, conversations: Sequence[Sequence[str]], context_data: Mapping[str, Any] | None = None, **variables: Any
+    ) -> dict[str, Any]:
+        """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
+        return chat.encode_chat_inputs(self, conversations, context_data, variables)
+
+    # What a subclass may override
+
+    def template_for(self, target: bool) -> tuple[str, str] | None:
+        """Override this to spell the single and the pair template, as in `("lang A eos", "lang A B eos")`.
+
+        It outranks the template of tokenizer.json. It is asked for each call, so it may depend on any attribute.
+        """
+        return None
+
+    def target_pipeline(self, pipeline: Pipeline) -> Pipeline:
+        """Override this where `text_target` and decoding have another vocabulary, made of files and settings."""
+        return pipeline
+
+    def prepare_for_tokenization(
+        self, text: str, is_split_into_words: bool = False, **keywords: Any
+    ) -> tuple[str, dict[str, Any]]:
+        """Override this to rewrite each whole text, before added tokens are looked for."""
+        spaced = is_split_into_words and self._compiled.declared.byte_level and text[:1] not in ("", " ")
+        return f" {text}" if spaced else text, keywords
+
+    def _tokenize(self, text: str, **_: Any) -> list[str]:
+        return self._compiled.segment_tokens(text)
+
+    def _convert_token_to_id(self, token: str) -> int | None:
+        return self._compiled.or_unknown(self._compiled.declared.model.id_of(token))
+
+    def _convert_id_to_token(self, index: int) -> str | None:
+        return self._compiled.declared.model.token_of(index)
+
+    @staticmethod
+    def load_vocabulary(filepath: str | os.PathLike[str], unk_token: object = None, **roles: object) -> Vocab:
+        """Read a file with one token on each line into a dict from token to id, for a subclass's `self.vocab`."""
+        return Vocab(Source.read(filepath).lines(), unk_token=unk_token, **roles)
+
+    # Saving, pickling and copying
+
+    def save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        *,
+        filename_prefix: str | None = None,
+        save_jinja_files: bool = True,
+        **options: Any,
+    ) -> tuple[str, ...]:
+        """Write a folder that autotok and transformers load with the same ids, and give the paths of its files.
+
+        With `save_jinja_files=False` the chat template goes into tokenizer_config.json.
+        """
+        if options.pop("push_to_hub", False):
+            raise InputError("autotok uploads nothing. Save the folder, then run `hf upload`.")
+        if unused := sorted(options.keys() - _SAVE_OPTIONS_WITHOUT_EFFECT):
+            warnings.warn(f"save_pretrained has no use for {', '.join(unused)}.", AutotokWarning, stacklevel=2)
+        return saving.save(self._compiled, save_directory, filename_prefix, save_jinja_files)
+
+    def save_vocabulary(self, save_directory: str | os.PathLike[str], filename_prefix: Any = None) -> tuple[str, ...]:
+        """Write the vocabulary files alone. As in PaddleNLP, a path and a vocabulary give one token on each line."""
+        if isinstance(filename_prefix, Mapping):
+            lines = "".join(f"{token}\n" for token in sorted(filename_prefix, key=filename_prefix.__getitem__))
+            return write_files(Path(save_directory).parent, {Path(save_directory).name: lines.encode()})
+        prefix, files = f"{filename_prefix}-" if filename_prefix else "", saving.vocabulary_files(self._compiled)
+        return write_files(save_directory, {prefix + name: data for name, data in files.items()})
+
+    def save_resources(self, save_directory: str | os.PathLike[str]) -> None:
+        """PaddleNLP's way to write the vocabulary files alone."""
+        write_files(save_directory, saving.vocabulary_files(self._compiled))
+
+    def to_transformers(self) -> Any:
+        """A tokenizer of transformers with the same ids. It is a copy: later edits of either do not reach the other."""
+        return naming.to_transformers(self._compiled, self.save_pretrained)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        take_layout_1(vars(self))
+
+    def __copy__(self) -> Self:
+        attributes = dict(self.__getstate__())
+        return self._twin({n: copy.deepcopy(v) if n in CALL_DEFAULTS else v for n, v in attributes.items()}, {})
+
+    def __deepcopy__(self, seen: dict[int, Any]) -> Self:
+        return self._twin(None, seen)
+
+    def _twin(self, attributes: dict[str, Any] | None, seen: dict[int, Any]) -> Self:
+        twin = seen[id(self)] = type(self).__new__(type(self))
+        twin.__setstate__(attributes or copy.deepcopy(self.__getstate__(), seen))
+        twin._cache = self._compiled.for_copy(twin)
+        return twin
 
     def __repr__(self) -> str:
-        if "_added" not in vars(self):
+        if not hasattr(self, "_state") or hasattr(self._state.added, "arguments"):
             return f"<{type(self).__name__}, still loading>"
         names = ("name_or_path", "vocab_size", "model_max_length", "is_fast", "padding_side", "truncation_side")
         fields = [f"{name}={getattr(self, name)!r}" for name in names]
-        added = [f"{token_id}: {token.content!r}" for token_id, token in self._added.items()]
+        added = [f"{token_id}: {token!r}" for token, token_id in self._compiled.added.ids.items()]
         if len(added) > _SHOWN_ADDED_TOKENS:
             added[_SHOWN_ADDED_TOKENS:] = [f"... {len(added) - _SHOWN_ADDED_TOKENS} more"]
-        fields += f"special_tokens={self._roles}", f"added_tokens={{{', '.join(added)}}}"
+        fields += f"special_tokens={self._state.roles}", f"added_tokens={{{', '.join(added)}}}"
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
 class PreTrainedTokenizer(PreTrainedTokenizerBase):
-    """The slow engine. By itself it is the generic class, which runs any tokenizer.json."""
+    """The base of the slow classes, for which a SentencePiece file decides. By itself it runs any tokenizer.json."""
+
+    _is_generic = True
 
 
 class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
-    """The fast engine. By itself it is the generic class, which runs any tokenizer.json."""
+    """The base of the fast classes, for which tokenizer.json decides. By itself it runs any tokenizer.json."""
 
+    _is_generic = True
     is_fast = True
+
+
+def compiled_view(tokenizer: PreTrainedTokenizerBase) -> Compiled:
+    """The state, pipeline, template and engine, for the layers above. Keep the tokenizer while you use them."""
+    return tokenizer._compiled
+
+
+def _sequences(first: Any, second: Any) -> list[Any]:
+    return [to_python(text) for text in (first, second) if text is not None]

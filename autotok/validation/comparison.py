@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import shown, some
 from autotok.validation.probes import EDGES, PROBES, parting, text_around
 
@@ -48,7 +49,7 @@ def _vocabulary(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 
 
 def _special_tokens(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
-    for message in _differences(old._roles, new._roles):
+    for message in _differences(compiled_view(old).state.roles, compiled_view(new).state.roles):
         yield Change("special tokens", message)
     before, after = ({t.content: t.__getstate__() for t in tok.added_tokens_decoder.values()} for tok in (old, new))
     special = [{token for token, rules in table.items() if rules["special"]} for table in (before, after)]
@@ -68,7 +69,7 @@ def _stages(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     if type(old).__name__ != type(new).__name__:
         yield Change("class", f"{type(old).__name__} -> {type(new).__name__}", behavior=False)
     for kind in ("normalizers", "pre_tokenizers", "decoders"):
-        before, after = ([_plain(stage) for stage in getattr(tok._pipeline, kind)] for tok in (old, new))
+        before, after = ([_plain(stage) for stage in getattr(compiled_view(tok).pipeline, kind)] for tok in (old, new))
         if before != after:
             names = [" ".join(stage["type"] for stage in chain) or "none" for chain in (before, after)]
             fields = [f"{a['type']}.{d}" for a, b in zip(before, after, strict=False) for d in _differences(a, b)]
@@ -77,9 +78,12 @@ def _stages(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 
 
 def _model(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
-    before, after = old._pipeline.model, new._pipeline.model
+    before, after = compiled_view(old).pipeline.model, compiled_view(new).pipeline.model
     if isinstance(before, SentencePieceModel) and isinstance(after, SentencePieceModel):
-        if before.data != after.data or old._pipeline.word_marker != new._pipeline.word_marker:
+        if (
+            before.data != after.data
+            or compiled_view(old).pipeline.word_marker != compiled_view(new).pipeline.word_marker
+        ):
             yield Change("model", "another SentencePiece file, or another place for its word marker", behavior=False)
     elif type(before) is not type(after):
         yield Change("model", f"{_kind_of_file(old)} -> {_kind_of_file(new)}", behavior=False)
@@ -101,9 +105,13 @@ def _template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     def spelled(tokenizer: Tokenizer, pair: bool) -> str:
         typed = "token_type_ids" in tokenizer.model_input_names
         return " ".join(
-            ("AB"[slot.text] if slot.text is not None else f"{tokenizer._token_of(slot.token_id)}({slot.token_id})")
+            (
+                "AB"[slot.text]
+                if slot.text is not None
+                else f"{compiled_view(tokenizer).token_of(slot.token_id)}({slot.token_id})"
+            )
             + (f":{slot.type_id}" if typed and slot.type_id else "")
-            for slot in tokenizer._template()[pair]
+            for slot in compiled_view(tokenizer).template()[pair]
         )
 
     before, after = ({"single": spelled(tok, False), "pair": spelled(tok, True)} for tok in (old, new))
@@ -131,7 +139,7 @@ def _chat_template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 def _settings(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     before, after = (
         {name: getattr(tok, name) for name in _SETTINGS}
-        | {"clean_up_tokenization_spaces": tok._cleans_up(None)}
+        | {"clean_up_tokenization_spaces": compiled_view(tok).cleans_up(None)}
         | ({"model_max_length": None} if tok.model_max_length > 10**20 else {})
         for tok in (old, new)
     )
@@ -156,9 +164,9 @@ def _texts(old: Tokenizer, new: Tokenizer, texts: Iterator[str]) -> Iterator[Cha
     """The texts whose ids differ, and then one that decodes differently."""
     decoding = None
     while batch := list(islice(texts, _BATCH)):
-        rows = [tok._engine(split_special=tok.split_special_tokens).encode(batch) for tok in (old, new)]
+        rows = [compiled_view(tok).engine(split_special=tok.split_special_tokens).rows(batch) for tok in (old, new)]
         for text, *bare in zip(batch, *rows, strict=True):
-            ids = [tok._layout(False).ids([row]) for tok, row in zip((old, new), bare, strict=True)]
+            ids = [compiled_view(tok).layout(False).ids([row]) for tok, row in zip((old, new), bare, strict=True)]
             if ids[0] != ids[1]:
                 at = parting(*ids)
                 details = [
@@ -183,7 +191,7 @@ def _plain(stage: Stage) -> Stage:
 
 
 def _kind_of_file(tokenizer: Tokenizer) -> str:
-    model = tokenizer._pipeline.model
+    model = compiled_view(tokenizer).pipeline.model
     return f"{type(model).__name__.removesuffix('Model')} {model.kind}".strip()
 
 

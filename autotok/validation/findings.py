@@ -3,10 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    from autotok.validation.subject import Subject
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
 
@@ -48,17 +45,17 @@ class Check(NamedTuple):
     summary: str
     explanation: str
     fix: str
-    run: Callable[["Subject"], Problems]
+    run: Callable[[Any], Problems]
 
 
 class Unavailable(Exception):
     """A check needs something that is absent, or whose damage another check reports."""
 
 
-def check(code: str, severity: Severity, fix: str) -> Callable[[Callable[["Subject"], Problems]], Check]:
-    """Make a check of a function. The first line of its docstring is the summary, and the rest explains."""
+def check(code: str, severity: Severity, fix: str) -> Callable[[Callable[[Any], Problems]], Check]:
+    """Make a check of a function on a `Subject`. Its docstring has the summary, and then the explanation."""
 
-    def make(run: Callable[["Subject"], Problems]) -> Check:
+    def make(run: Callable[[Any], Problems]) -> Check:
         summary, _, explanation = (inspect.getdoc(run) or "").partition("\n\n")
         return Check(code, run.__name__.replace("_", "-"), severity, summary, explanation, fix, run)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from autotok.engine.slow import SlowEngine
+from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline.pipeline import Pipeline
 from autotok.validation.findings import shown
 
@@ -30,7 +30,7 @@ EDGES = ("", " ", " leading", "trailing ", "  two  spaces  ", "line\r\n", "a\u00
 def first_difference(one: Pipeline, other: Pipeline, texts: Sequence[str] = PROBES) -> str | None:
     """The shortest text on which two pipelines give other ids, and the place where they part."""
     texts = sorted(texts, key=len)
-    rows = (SlowEngine(pipeline).encode(texts) for pipeline in (one, other))
+    rows = (BuiltinEngine(pipeline).rows(texts) for pipeline in (one, other))
     for text, left, right in zip(texts, *rows, strict=True):
         if left != right:
             at = parting(left, right)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from autotok.errors import AutotokWarning, InputError
 from autotok.files.source import parsing_once
-from autotok.memo import without_collection
 from autotok.validation.baseline import counterpart, new_findings
 from autotok.validation.checks import CHECKS
 from autotok.validation.files import Files
@@ -61,7 +60,7 @@ def chosen_checks(select: Selectors | None, ignore: Selectors) -> list[Check]:
 
 def run_checks(files: Files, checks: Sequence[Check], model_type: str | None = None) -> list[Finding]:
     findings = []
-    with parsing_once(), without_collection(), warnings.catch_warnings():
+    with parsing_once(), warnings.catch_warnings():
         warnings.simplefilter("ignore", AutotokWarning)  # checks of their own report these
         subject = Subject(files, model_type)
         for subfolder, section in PARTS.items() if subject.has_parts and not model_type else ():

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from autotok import auto
-from autotok.choice import Choice, choose
 from autotok.config.settings import Settings, read_settings
+from autotok.core.family import RANK_FILE_NAMES, RANKS_ROLE
 from autotok.errors import (
     AutotokWarning,
     FileError,
@@ -22,10 +22,11 @@ from autotok.files.folder import TOKENIZER_CONFIG, TOKENIZER_JSON
 from autotok.formats.model_json import check_vocab
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.formats.vocab_files import read_bpe
+from autotok.loading.choice import Choice, choose
+from autotok.loading.steps import load_folder
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
-from autotok.tokenizer.base import PreTrainedTokenizerBase
-from autotok.tokenizer.family import RANK_FILE_NAMES, RANKS_ROLE
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.files import Files
 from autotok.validation.findings import Problem, Unavailable
 from autotok.validation.probes import PROSE
@@ -107,7 +108,11 @@ class Subject:
     @property
     def pipeline(self) -> Pipeline:
         """The one that decides the ids, or else any that could be read."""
-        return self._tokenizer._pipeline if self._tokenizer is not None else _needed(self._described or self._own)
+        return (
+            compiled_view(self._tokenizer).pipeline
+            if self._tokenizer is not None
+            else _needed(self._described or self._own)
+        )
 
     @property
     def pipelines(self) -> list[Pipeline]:
@@ -216,14 +221,14 @@ class Subject:
         if self.choice is None or (self.choice.classes and not self.cls):
             raise Unavailable
         try:
-            tokenizer = auto.load_folder(self.files, False, self._model_type, {})[0]
+            tokenizer = load_folder(self.files, auto.request(tokenizer_type=self._model_type), {}).tokenizer
         except InputError as error:  # the class refuses its settings
             self.files.note("field", Problem(self.place_of("")[0], str(error).rstrip(".")))
             return
         try:
-            tokenizer._engine().encode([PROSE])
+            compiled_view(tokenizer).engine().rows([PROSE])
         except FileError as error:
-            if set(tokenizer._family.optional_files) <= self.own_names.keys():
+            if set(compiled_view(tokenizer).family.optional_files) <= self.own_names.keys():
                 raise
             message = f"skipped the checks that encode text: {error.cause}"
             self.files.note("unchecked", Problem(self.files.name_of(error.file), message, fix=error.fix))
@@ -231,14 +236,14 @@ class Subject:
         self._tokenizer = tokenizer
 
     def _read_described(self) -> None:
-        if self._tokenizer is not None and self.file_of(self._tokenizer._pipeline) == self.json_name:
-            self._described = self._tokenizer._pipeline
+        if self._tokenizer is not None and self.file_of(compiled_view(self._tokenizer).pipeline) == self.json_name:
+            self._described = compiled_view(self._tokenizer).pipeline
         elif self.files.document(self.json_name) is not None and (source := self.files.source(self.json_name)):
             self._described = read_tokenizer_json(source)
 
     def _read_own(self) -> None:
-        if self._tokenizer is not None and self._tokenizer._pipeline is not self._described:
-            self._own = self._tokenizer._pipeline
+        if self._tokenizer is not None and compiled_view(self._tokenizer).pipeline is not self._described:
+            self._own = compiled_view(self._tokenizer).pipeline
         elif self.cls is None:
             vocab = self.files.document(VOCAB_JSON) or {}
             if "Ġ" in vocab and self.files.has(MERGES_TXT):  # byte-level, whatever the class
@@ -246,7 +251,9 @@ class Subject:
         elif self.own_names and self.cls.family.recipe:
             family = self.cls.family
             sources = {role: _needed(self.files.source(name)) for role, name in self.own_names.items()}
-            settings = self._tokenizer._settings if self._tokenizer is not None else self._settings_for(family)
+            settings = (
+                compiled_view(self._tokenizer).settings if self._tokenizer is not None else self._settings_for(family)
+            )
             with suppress(TokenizerNotFoundError):  # part of a set is no fault beside tokenizer.json
                 self._own = family.build(sources, settings, {}, False, self.files.name)
 

@@ -10,7 +10,7 @@ from oracle import document, ours, random_texts
 
 from autotok import AddedToken
 from autotok.engine.boundaries import _LOCAL_PATTERNS, Boundaries
-from autotok.engine.slow import SlowEngine
+from autotok.engine.builtin import BuiltinEngine
 from autotok.files.source import Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.pipeline import patterns
@@ -98,7 +98,7 @@ def test_every_cut_keeps_the_ids_under_random_stages_and_added_tokens(name):
     base, tried = MODELS[name](), 0
     for seed in range(ROUNDS):
         pipeline = random_pipeline(base, name, random.Random(seed))
-        encode, exact = SlowEngine(pipeline).encode, Boundaries(pipeline)
+        encode, exact = BuiltinEngine(pipeline).rows, Boundaries(pipeline)
         heads = Boundaries(pipeline, heads_only=True)
         pieces = random_texts(120, seed, EXTRA)
         for text in map("".join, zip(pieces[::2], pieces[1::2], strict=True)):

@@ -5,7 +5,7 @@ import random
 import pytest
 from oracle import document, needs_offsets, ours, theirs
 
-from autotok.engine.slow import SlowEngine
+from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline.bytes import ALPHABET
 from autotok.pipeline.stages import pre_tokenizer
 
@@ -37,9 +37,9 @@ def test_any_list_of_merges_gives_the_ids_of_tokenizers(library):
         content = document(model | {"ignore_merges": seed % 5 == 0})
         if library == "tiktoken":
             content["pre_tokenizer"] = pre_tokenizer("ByteLevel", add_prefix_space=False)
-        engine, reference = SlowEngine(ours(content)), theirs(content)
+        engine, reference = BuiltinEngine(ours(content)), theirs(content)
         texts = tokens + ["".join(rng.choices("aabbc ", k=rng.randrange(30))) for _ in range(40)]
-        assert engine.encode(texts) == [reference.encode(text).ids for text in texts], seed
+        assert engine.rows(texts) == [reference.encode(text).ids for text in texts], seed
         ran_on.append(engine.runs_on)
     assert ran_on.count(library) >= 200  # all but some of those with ignore_merges
     assert "Python" in ran_on
@@ -48,4 +48,4 @@ def test_any_list_of_merges_gives_the_ids_of_tokenizers(library):
 def test_a_byte_that_the_vocabulary_lacks_is_dropped_as_in_tokenizers():
     vocab = {"a": 0, "b": 1, "ab": 2}
     content = document({"type": "BPE", "vocab": vocab, "merges": ["a b"]}, pre_tokenizer=pre_tokenizer("ByteLevel"))
-    assert SlowEngine(ours(content)).encode(["ab", "acb", "c"]) == [[2], [2], []]
+    assert BuiltinEngine(ours(content)).rows(["ab", "acb", "c"]) == [[2], [2], []]

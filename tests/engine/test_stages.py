@@ -8,9 +8,9 @@ import small
 from oracle import document, needs_offsets, ours, random_texts, theirs
 
 from autotok.engine import splitters
+from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.detokenizer import Detokenizer
 from autotok.engine.normalizers import build_normalizer
-from autotok.engine.slow import SlowEngine
 from autotok.pipeline import patterns
 from autotok.pipeline.sentencepiece import parse_proto
 from autotok.pipeline.stages import decoder, joined, normalizer, pre_tokenizer, replace, split
@@ -120,9 +120,9 @@ def test_model_under_random_stages_and_added_tokens(model):
             pre_tokenizer=joined("pre_tokenizer", rng.sample(PRE_TOKENIZERS, rng.randrange(3))),
             added_tokens=[token | {"id": 0 if token["content"] in known else next(new_ids)} for token in added],
         )
-        engine, reference = SlowEngine(ours(content)), theirs(content)
+        engine, reference = BuiltinEngine(ours(content)), theirs(content)
         texts = random_texts(40, seed, contents)
-        for text, ids in zip(texts, engine.encode(texts), strict=True):
+        for text, ids in zip(texts, engine.rows(texts), strict=True):
             expected, aligned = reference.encode(text), engine.align(text)
             assert ids == [token.id for token in aligned] == expected.ids, (seed, ascii(text))
             assert [token.word for token in aligned] == expected.word_ids, (seed, ascii(text))

@@ -207,5 +207,5 @@ def test_canine_builds_no_table_until_asked(tmp_path):
     assert ids == [0xE000, 97, 0x110000, 0x1F600, 0xE001]
     assert tok.decode(ids, skip_special_tokens=True) == "a<new>😀"
     tok.save_pretrained(tmp_path)
-    assert not {"tokens", "ids", "stage"} & vars(tok._pipeline.model).keys()
+    assert not {"tokens", "ids", "stage"} & vars(tok._compiled.pipeline.model).keys()
     assert tok.get_vocab()["😀"] == 0x1F600

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from autotok import PaddingStrategy, TensorType, TruncationStrategy
+from autotok.batch.keywords import Keywords, Options, read_options
 from autotok.errors import InputError, InputTypeError
-from autotok.tokenizer.keywords import Keywords, Options, read_options
 
 
 def test_one_text_gives_flat_columns(letters):

@@ -1,24 +1,22 @@
 """The Whisper classes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
 
+from autotok.batch.tensors import id_list
+from autotok.core.compiled import Compiled
+from autotok.core.family import Family
+from autotok.core.recipes import ByteLevelRecipe
+from autotok.core.stream import DecodeStream
 from autotok.engine.detokenizer import checked_id
 from autotok.errors import InputError
 from autotok.families.whisper import normalizing, timestamps
 from autotok.families.whisper.languages import CODES, FORMER_CODES
-from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
-from autotok.tokenizer.core import derived
-from autotok.tokenizer.family import Family
-from autotok.tokenizer.recipes import ByteLevelRecipe
-from autotok.tokenizer.stream import DecodeStream
-from autotok.tokenizer.tensors import id_list
 
 _START, _PREVIOUS, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|startofprev|>", "<|notimestamps|>"
 _TASKS = ("transcribe", "translate")
 _PREFIX_SETTINGS = {"language": None, "task": None, "predict_timestamps": False}
-_RECIPE = ByteLevelRecipe()
 
 IdFilter = Callable[[Iterable[int]], list[int]]
 
@@ -27,39 +25,32 @@ class WhisperTokenizer(PreTrainedTokenizer):
     """`language`, `task` and `predict_timestamps` choose the prefix."""
 
     family = Family(
-        _RECIPE,
+        ByteLevelRecipe(),
         files={"vocab_file": "vocab.json", "merges_file": "merges.txt", "normalizer_file": "normalizer.json"},
         optional_files=("normalizer_file",),
         special_tokens=dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>"),
         settings={"add_prefix_space": False, **_PREFIX_SETTINGS},
         space_before_words=True,
+        rebuilt_by_transformers=True,  # with the same prefix; and its WhisperProcessor insists on this class
     )
 
-    def _start(self) -> None:
-        super()._start()
-        self._prefix(self._settings)
-
-    def update_settings(self, **settings: Any) -> None:
-        self._prefix(self._settings | settings)
-        if settings.keys() - _PREFIX_SETTINGS.keys():
-            super().update_settings(**settings)
-        else:  # training sets the language for each example, so the engine is kept
-            self.init_kwargs = self.init_kwargs | settings
-            self._memo.pop("_settings", None)
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        _prefix(compiled)
+        return compiled
 
     def set_prefix_tokens(
         self, language: str | None = None, task: str | None = None, predict_timestamps: bool | None = None
     ) -> None:
         """Change the parts of the prefix that are given. `language` is a code or an English name."""
         given = {"language": language, "task": task, "predict_timestamps": predict_timestamps}
-        self.update_settings(**{name: value for name, value in given.items() if value is not None})
+        self._change_settings({name: value for name, value in given.items() if value is not None})
 
     @property
     def prefix_tokens(self) -> list[int]:
-        return self.convert_tokens_to_ids(self._prefix(self._settings))
+        return self.convert_tokens_to_ids(_prefix(self._compiled))
 
     def template_for(self, target: bool) -> tuple[str, str]:
-        prefix = " ".join(self._prefix(self._settings))
+        prefix = " ".join(_prefix(self._compiled))
         return f"{prefix} A eos", f"{prefix} A B:1 eos:1"
 
     def get_decoder_prompt_ids(
@@ -71,10 +62,12 @@ class WhisperTokenizer(PreTrainedTokenizer):
 
     def get_prompt_ids(self, text: str, return_tensors: str | None = "np") -> Any:
         """The ids that tell the model what was said before."""
-        prompt = self(self._known(_PREVIOUS), f" {text.strip()}", add_special_tokens=False)
+        prompt = self(_known(self._compiled, _PREVIOUS), f" {text.strip()}", add_special_tokens=False)
         for token_id in prompt["input_ids"][1:]:
-            if token_id in self._skipped_ids or token_id in self._timestamps:
-                raise InputError(f"A prompt cannot hold the special token {self._token_of(token_id)}. Remove it.")
+            if token_id in self._compiled.special_ids or token_id in self._timestamps:
+                raise InputError(
+                    f"A prompt cannot hold the special token {self._compiled.token_of(token_id)}. Remove it."
+                )
         return prompt.convert_to_tensors(return_tensors)["input_ids"]
 
     def timestamp_ids(self, time_precision: float = 0.02) -> list[int]:
@@ -141,37 +134,17 @@ class WhisperTokenizer(PreTrainedTokenizer):
             "or use the tokenizer of transformers in its speech pipeline."
         )
 
-    def _prefix(self, settings: Mapping[str, Any]) -> list[str]:
-        language, task, prefix = settings["language"], settings["task"], [_START]
-        if language is not None:
-            if (code := CODES.get(str(language).lower())) is None:
-                raise InputError(f"{language!r} is no language of Whisper. Choose one of: {', '.join(CODES)}.")
-            former = f"<|{FORMER_CODES.get(code, code)}|>"
-            prefix.append(f"<|{code}|>" if self._id_of(former) is None else former)
-        if task is not None:
-            if task not in _TASKS:
-                raise InputError(f"{task!r} is no task of Whisper. Choose {' or '.join(_TASKS)}.")
-            prefix.append(f"<|{task}|>")
-        return list(map(self._known, prefix if settings["predict_timestamps"] else [*prefix, _NO_TIMESTAMPS]))
-
-    def _known(self, token: str) -> str:
-        if self._id_of(token) is None:
-            raise InputError(f"{self.name_or_path}: the vocabulary lacks {token}. Use a Whisper model that has it.")
-        return token
-
-    @derived
+    @property
     def _timestamps(self) -> dict[int, int]:
-        """The step of each timestamp's id. Older vocabularies have no tokens for them."""
-        first = self.convert_tokens_to_ids(_NO_TIMESTAMPS) + 1
-        tokens = {first + step: self._token_of(first + step) for step in range(timestamps.WINDOW + 1)}
-        return {id_: id_ - first for id_, token in tokens.items() if token in (None, f"<|{(id_ - first) / 50:.2f}|>")}
+        compiled = self._compiled
+        return compiled.parts.get("timestamps", (compiled.pipeline, compiled.added), lambda: _timestamps(compiled))
 
     def _steps(self, ids: list[int]) -> timestamps.Steps:
         return list(map(self._timestamps.get, ids))
 
     def _id_filter(self, skip_prompt: bool, keep_timestamps: bool = False) -> IdFilter:
         """A function from the next ids of one text to those that show."""
-        opening, start = self._id_of(_PREVIOUS), self._id_of(_START)
+        opening, start = self._compiled.id_of(_PREVIOUS), self._compiled.id_of(_START)
         hidden = {} if keep_timestamps else self._timestamps
         in_prompt = None if skip_prompt else False
 
@@ -195,12 +168,38 @@ class WhisperTokenizer(PreTrainedTokenizer):
             for place, start, end, window in timestamps.segments(self._steps(ids))
         ]
 
-    def _name_is_safe(self, described: Pipeline) -> bool:
-        """transformers builds the same prefix from the config, and its WhisperProcessor insists on this class."""
-        return type(self).__module__ == __name__ and _RECIPE.describes(described, self._settings)
-
 
 class WhisperTokenizerFast(PreTrainedTokenizerFast, WhisperTokenizer): ...
+
+
+def _prefix(compiled: Compiled) -> list[str]:
+    settings = compiled.settings
+    language, task, prefix = settings["language"], settings["task"], [_START]
+    if language is not None:
+        if (code := CODES.get(str(language).lower())) is None:
+            raise InputError(f"{language!r} is no language of Whisper. Choose one of: {', '.join(CODES)}.")
+        former = f"<|{FORMER_CODES.get(code, code)}|>"
+        prefix.append(f"<|{code}|>" if compiled.id_of(former) is None else former)
+    if task is not None:
+        if task not in _TASKS:
+            raise InputError(f"{task!r} is no task of Whisper. Choose {' or '.join(_TASKS)}.")
+        prefix.append(f"<|{task}|>")
+    return [
+        _known(compiled, token) for token in (prefix if settings["predict_timestamps"] else [*prefix, _NO_TIMESTAMPS])
+    ]
+
+
+def _known(compiled: Compiled, token: str) -> str:
+    if compiled.id_of(token) is None:
+        raise InputError(f"{compiled.where}: the vocabulary lacks {token}. Use a Whisper model that has it.")
+    return token
+
+
+def _timestamps(compiled: Compiled) -> dict[int, int]:
+    """The step of each timestamp's id. Older vocabularies have no tokens for them."""
+    first = (compiled.or_unknown(compiled.id_of(_NO_TIMESTAMPS)) or 0) + 1
+    tokens = {first + step: compiled.token_of(first + step) for step in range(timestamps.WINDOW + 1)}
+    return {id_: id_ - first for id_, token in tokens.items() if token in (None, f"<|{(id_ - first) / 50:.2f}|>")}
 
 
 class _FilteredStream(DecodeStream):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from autotok.errors import AutotokError, ChatTemplateError
 from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, TOKENIZER_CONFIG
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, SYSTEM, Chat, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import GENERATION_CONFIG, text_entry
@@ -99,12 +100,12 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
 
     The template may be another model's. If the model was trained on the fragments, ignore this check.
     """
-    tokenizer = subject.whole_tokenizer
+    compiled = compiled_view(subject.whole_tokenizer)
     for place in templates(subject).values():
         text = str(place.template)
         markers = list(dict.fromkeys(_MARKER.findall(_COMMENT.sub("", text))))
-        rows = zip(markers, tokenizer._engine().encode(markers), strict=True)
-        if split := [marker for marker, row in rows if len(row) != 1 and tokenizer._added_ids.get(marker) not in row]:
+        rows = zip(markers, compiled.engine().rows(markers), strict=True)
+        if split := [marker for marker, row in rows if len(row) != 1 and compiled.added.ids.get(marker) not in row]:
             line = text.count("\n", 0, text.find(split[0])) + 1
             yield place.problem(f"no single token stands for {some(list(map(shown, split)))}", line)
 
@@ -121,19 +122,20 @@ class _Ending(NamedTuple):
 
 def _ending(subject: Subject) -> _Ending:
     tokenizer, chat = subject.whole_tokenizer, Chat(subject)
+    compiled = compiled_view(tokenizer)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
     closers: list[int] = []
     for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):  # some formats close only the last turn with eos
-        after = tokenizer._engine().encode([text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]])[0]
+        after = compiled.engine().rows([text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]])[0]
         marks = dropwhile(lambda id_: not tokenizer.token_bytes(id_).strip(), after)
-        closers += takewhile(tokenizer._added.__contains__, marks)  # there may be several, as in <|END|><|EOT|>
+        closers += takewhile(compiled.added.tokens.__contains__, marks)  # there may be several, as in <|END|><|EOT|>
     names = (GENERATION_CONFIG, subject.model_file)
     lists = [(name, entry) for name in names if (entry := text_entry(subject.files.config(name), "eos_token_id"))]
     if not closers or not lists:  # without a model's config, nothing says where generation stops
         raise Unavailable
     stopping = [name for name, entry in lists if set(closers) & set(entry.value)]
     stopping += ["the tokenizer"] * (tokenizer.eos_token_id in closers)
-    token, (file, entry) = f"{shown(tokenizer._token_of(closers[0]))} ({closers[0]})", lists[0]
+    token, (file, entry) = f"{shown(compiled.token_of(closers[0]))} ({closers[0]})", lists[0]
     return _Ending(token, file, entry.field, file in stopping, stopping)
 
 
@@ -177,7 +179,8 @@ def pad_equals_eos(subject: Subject) -> Problems:
 
 def _leading_bos(subject: Subject) -> int:
     tokenizer = subject.whole_tokenizer
-    ids = tokenizer._engine().encode([Chat(subject).rendered(QUESTION, prompt=True)])[0]
+    compiled = compiled_view(tokenizer)
+    ids = compiled.engine().rows([Chat(subject).rendered(QUESTION, prompt=True)])[0]
     return next((at for at, id_ in enumerate(ids) if id_ != tokenizer.bos_token_id), len(ids))
 
 
@@ -195,6 +198,7 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
     `apply_chat_template` gives one, but code that renders a chat and then encodes the text gets two.
     """
     tokenizer = subject.whole_tokenizer
-    if _leading_bos(subject) == 1 and tokenizer._template().has(tokenizer.bos_token_id, leading=True):
+    compiled = compiled_view(tokenizer)
+    if _leading_bos(subject) == 1 and compiled.template().has(tokenizer.bos_token_id, leading=True):
         message = f"a rendered chat that is encoded again starts with {shown(tokenizer.bos_token)} twice"
         yield Chat(subject).place.problem(message)

@@ -3,14 +3,14 @@
 import difflib
 from pathlib import PureWindowsPath
 
-from autotok.choice import GENERIC_NAMES
 from autotok.config.schema import TokenizerConfig
+from autotok.core.declaring import constructor_parameters
+from autotok.core.roles import STANDARD_ROLES
 from autotok.files.folder import SPECIAL_TOKENS_MAP, TOKENIZER_CONFIG
 from autotok.formats.known_ranks import recognise
+from autotok.loading.choice import GENERIC_NAMES
 from autotok.pipeline.ranks import RankModel
 from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
-from autotok.tokenizer.loading import constructor_parameters
-from autotok.tokenizer.roles import STANDARD_ROLES
 from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import ROLE_FILES, Subject, content_of
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from autotok.core.declaring import NO_LENGTH_LIMIT
 from autotok.files.folder import TOKENIZER_CONFIG
-from autotok.tokenizer.core import NO_LENGTH_LIMIT
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, Chat
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import GENERATION_CONFIG, embedding_rows, learned_positions, text_entry
@@ -33,16 +34,17 @@ def unused_id_beyond_embedding(subject: Subject) -> Problems:
 
 def _beyond(subject: Subject, in_use: bool) -> Problems:
     rows, tokenizer = embedding_rows(subject.model_config), subject.tokenizer
+    compiled = compiled_view(tokenizer)
     if not rows or len(tokenizer) <= rows.value:
         return
-    idle = set(tokenizer._skipped_ids) - {slot.token_id for slots in tokenizer._template() for slot in slots}
+    idle = set(compiled.special_ids) - {slot.token_id for slots in compiled.template() for slot in slots}
     idle -= {tokenizer.pad_token_id, tokenizer.unk_token_id}
     with suppress(Unavailable):
-        idle -= set(tokenizer._engine().encode([Chat(subject).dialogue])[0])
-    ids = sorted({*range(rows.value, tokenizer._pipeline.model.end), *tokenizer._added})
+        idle -= set(compiled.engine().rows([Chat(subject).dialogue])[0])
+    ids = sorted({*range(rows.value, compiled.pipeline.model.end), *compiled.added.tokens})
     if not subject.declares_whole:  # the added tokens may be special, or mere defaults of the class
-        ids = [id_ for id_ in ids if id_ < tokenizer._pipeline.model.end - 1]
-    tokens = [(id_, tokenizer._token_of(id_)) for id_ in ids if id_ >= rows.value and (id_ not in idle) == in_use]
+        ids = [id_ for id_ in ids if id_ < compiled.pipeline.model.end - 1]
+    tokens = [(id_, compiled.token_of(id_)) for id_ in ids if id_ >= rows.value and (id_ not in idle) == in_use]
     if spelled := [f"{shown(token)} ({id_})" for id_, token in tokens if token is not None]:
         message = f"the embedding's {rows.value:,} rows leave out {some(spelled)}"
         yield Problem(subject.model_file, message, rows.field)
@@ -54,13 +56,13 @@ def config_ids_disagree(subject: Subject) -> Problems:
 
     Generation then stops or pads with another token than training did. A list of ids has to hold the tokenizer's.
     """
-    tokenizer = subject.whole_tokenizer
+    compiled = compiled_view(subject.whole_tokenizer)
     for name in (subject.model_file, GENERATION_CONFIG):
         for role in ("bos", "eos", "pad"):
-            entry, id_ = text_entry(subject.files.config(name), f"{role}_token_id"), tokenizer._template_id(role)
+            entry, id_ = text_entry(subject.files.config(name), f"{role}_token_id"), compiled.template_id(role)
             if entry and id_ is not None and id_ not in entry.value:
-                there = some([f"{other} ({shown(tokenizer._token_of(other))})" for other in entry.value])
-                message = f"it is {there}, but the tokenizer's {role} is {id_} ({shown(tokenizer._token_of(id_))})"
+                there = some([f"{other} ({shown(compiled.token_of(other))})" for other in entry.value])
+                message = f"it is {there}, but the tokenizer's {role} is {id_} ({shown(compiled.token_of(id_))})"
                 yield Problem(name, message.replace("(None)", "(no token)"), entry.field)
 
 
@@ -71,13 +73,14 @@ def eos_ends_prompt(subject: Subject) -> Problems:
     The model takes the prompt to be finished, and answers with nothing or with an unrelated text.
     """
     tokenizer, config = subject.whole_tokenizer, subject.model_config
+    compiled = compiled_view(tokenizer)
     subject.files.require(subject.model_file)
     if architectures := config.get("architectures"):
         causal = _is_causal(architectures)
     else:
-        causal = bool(tokenizer.chat_template or subject.cls) and "add_eos_token" in tokenizer._family.settings
+        causal = bool(tokenizer.chat_template or subject.cls) and "add_eos_token" in compiled.family.settings
         causal |= bool(tokenizer.chat_template) and not subject.cls
-    template = tokenizer._template()
+    template = compiled.template()
     if causal and not config.get("is_encoder_decoder") and template.single[-1].token_id == tokenizer.eos_token_id:
         flagged = subject.config.get("add_eos_token") or not subject.document
         file, field = subject.place_of("add_eos_token") if flagged else (subject.json_name, "post_processor")

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from autotok.choice import GENERIC_NAMES
+from autotok.core.recipes import ByteLevelRecipe, SentencePieceRecipe, WordPieceRecipe
+from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.detokenizer import Detokenizer
 from autotok.engine.normalizers import build_normalizer
-from autotok.engine.slow import SlowEngine
 from autotok.errors import FileError
 from autotok.files.folder import TOKENIZER_CONFIG
 from autotok.formats.rank_file import byte_level_splits
 from autotok.formats.stages_json import read_stages
+from autotok.loading.choice import GENERIC_NAMES
 from autotok.pipeline import stages
 from autotok.pipeline.bytes import unspell
 from autotok.pipeline.patches import patch
 from autotok.pipeline.pipeline import Pipeline
-from autotok.tokenizer.recipes import ByteLevelRecipe, SentencePieceRecipe, WordPieceRecipe
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.probes import PROSE, first_difference
 from autotok.validation.subject import Subject
@@ -34,15 +35,16 @@ def class_contradicts_file(subject: Subject) -> Problems:
     """
     named = (subject.config.get("tokenizer_class") or "").removesuffix("Fast")
     described, tokenizer = subject.described, subject.tokenizer
-    family = tokenizer._family
+    compiled = compiled_view(tokenizer)
+    family = compiled.family
     if named in GENERIC_NAMES or not subject.cls:
         return
     if isinstance(recipe := family.recipe, SentencePieceRecipe) and described.byte_level:
         rebuilt = described._replace(normalizers=(), pre_tokenizers=(stages.pre_tokenizer("Metaspace"),))
     elif isinstance(recipe, ByteLevelRecipe | WordPieceRecipe) and family.rebuilt_by_transformers:
         splits = byte_level_splits(recipe.pattern) if isinstance(recipe, ByteLevelRecipe) else recipe.pre_tokenizers
-        rebuilt = patch(described._replace(normalizers=recipe.normalizers, pre_tokenizers=splits), tokenizer._settings)
-        if recipe.describes(described, tokenizer._settings):
+        rebuilt = patch(described._replace(normalizers=recipe.normalizers, pre_tokenizers=splits), compiled.settings)
+        if recipe.describes(described, compiled.settings):
             return
     else:
         return
@@ -59,7 +61,7 @@ def decoder_of_another_kind(subject: Subject) -> Problems:
     if subject.cls and subject.cls.family.recipe and pipeline is not subject.pipeline and subject.own.encodes_in_python:
         return
     decoder = Detokenizer(pipeline)
-    decoded = decoder.start(False)(decoder.tokens(SlowEngine(pipeline).encode([text])[0], True), True)
+    decoded = decoder.start(False)(decoder.tokens(BuiltinEngine(pipeline).rows([text])[0], True), True)
     if marker := _MARKERS.search(decoded):
         message = f"decoded text keeps {shown(marker[0])}: {shown(decoded[max(marker.start() - 20, 0) :])}"
         yield Problem(subject.json_name, message, "decoder")
@@ -98,8 +100,9 @@ def flag_contradicts_template(subject: Subject) -> Problems:
     Some classes follow the flag and others the file, so the token is there with one loader and missing with another.
     """
     template, tokenizer = subject.described.template, subject.whole_tokenizer
+    compiled = compiled_view(tokenizer)
     for role in ("bos", "eos"):
-        flag, id_ = subject.config.get(f"add_{role}_token"), tokenizer._template_id(role)
+        flag, id_ = subject.config.get(f"add_{role}_token"), compiled.template_id(role)
         if template and flag is not None and flag != template.has(id_, leading=role == "bos"):
             does = "adds no" if flag else "adds the"
             message = f"it is {str(flag).lower()}, but the post-processor of {subject.json_name} {does} {role} token"
@@ -113,14 +116,15 @@ def special_token_splits(subject: Subject) -> Problems:
     The model then sees fragments where it was trained on one marker.
     """
     tokenizer = subject.whole_tokenizer
+    compiled = compiled_view(tokenizer)
     if tokenizer.split_special_tokens and tokenizer.chat_template:
         message = "every special token that the chat template writes is cut into pieces"
         yield Problem(TOKENIZER_CONFIG, message, "split_special_tokens", fix="Remove the key, or set it to false.")
-    engine = tokenizer._engine()
+    engine = compiled.engine()
     special = {id_: token.content for id_, token in engine.pipeline.added_tokens.items() if token.special}
     split: dict[str, str] = {}
     for form, where in (("{}", "alone"), ("a{}b", "between letters"), ("a\n{}", "after a newline")):
-        rows = engine.encode([form.format(token) for token in special.values()])
+        rows = engine.rows([form.format(token) for token in special.values()])
         for (id_, token), row in zip(special.items(), rows, strict=True):
             if id_ not in row and token not in map(special.get, row):
                 split.setdefault(token, f"{shown(token)} splits {where}")

@@ -4,12 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from autotok.core.roles import ADDITIONAL
 from autotok.engine.detokenizer import Detokenizer
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
 from autotok.pipeline.ranks import RankModel
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
-from autotok.tokenizer.roles import ADDITIONAL
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import embedding_rows
 from autotok.validation.probes import PROBES, first_difference, parting, text_around
@@ -66,12 +67,12 @@ def id_gap(subject: Subject) -> Problems:
 
     autotok keeps the declared ids, but the tokenizers package renumbers added tokens over a gap.
     """
-    tokenizer = subject.whole_tokenizer
+    compiled = compiled_view(subject.whole_tokenizer)
     model, file = subject.pipeline.model, subject.file_of(subject.pipeline)
     if file and not (isinstance(model, RankModel) and not subject.listed):
         start = 0 if model.size < model.end and file not in (VOCAB_JSON, VOCAB_TXT) else model.end
-        inner = [id_ for id_ in range(start, model.end) if tokenizer._token_of(id_) is None]
-        outer = sorted(id_ for id_ in {*tokenizer._added, *(row.id for row in subject.listed)} if id_ >= model.end)
+        inner = [id_ for id_ in range(start, model.end) if compiled.token_of(id_) is None]
+        outer = sorted(id_ for id_ in {*compiled.added.tokens, *(row.id for row in subject.listed)} if id_ >= model.end)
         gaps = [
             (low + 1, high - 1) for low, high in zip([model.end - 1, *outer], outer, strict=False) if high > low + 1
         ]
@@ -199,15 +200,15 @@ def implicit_special_id(subject: Subject) -> Problems:
     This is AT307 for tokens whose case is less clear: a default of the class that the vocabulary lacks, an additional
     special token, and the tokens beside a rank file. A default is left alone if the model has a row for it.
     """
-    tokenizer = subject.whole_tokenizer
+    compiled = compiled_view(subject.whole_tokenizer)
     rows = embedding_rows(subject.model_config)
     declared = {} if isinstance(subject.pipeline.model, RankModel) else subject.declared_roles
-    roles = [(role, token) for role, token in tokenizer._roles.items() if token not in declared.values()]
-    supplied = set(tokenizer._family.additional_special_tokens(tokenizer._settings))
-    additional = [(ADDITIONAL, token) for token in tokenizer._additional if token not in supplied]
+    roles = [(role, token) for role, token in compiled.state.roles.items() if token not in declared.values()]
+    supplied = set(compiled.family.additional_special_tokens(compiled.settings))
+    additional = [(ADDITIONAL, token) for token in compiled.state.additional if token not in supplied]
     spelled: dict[tuple[str, str | None], dict[str, None]] = {}
     for role, token in _without_id(subject, roles + additional):
-        id_, place = tokenizer._id_of(token) or 0, subject.place_of(role)
+        id_, place = compiled.id_of(token) or 0, subject.place_of(role)
         if place[1] or not rows or id_ >= rows.value:
             default = "" if role in subject.settings else f"the class's default {role} "
             spelled.setdefault(place, {})[f"{default}{shown(token)} gets {id_}"] = None

@@ -26,6 +26,8 @@ def _source(files: Files, settings: Settings) -> Pipeline:
 class FSMTTokenizer(PreTrainedTokenizer):
     """`text_target` and `decode` use the target's language and vocabulary."""
 
+    langs: list[str]
+
     family = Family(
         _source,
         files={"src_vocab_file": "vocab-src.json", "tgt_vocab_file": "vocab-tgt.json", "merges_file": "merges.txt"},

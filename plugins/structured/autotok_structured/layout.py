@@ -25,6 +25,9 @@ _SETTINGS = {
 
 
 class _LayoutTokenizer(AnnotatedTextTokenizer):
+    pad_token_label: int
+    only_label_first_subword: bool
+
     _annotations = ("boxes", "word_labels")
 
     @property

@@ -51,6 +51,8 @@ def _id_of_entity(setting: str) -> Any:
 
 
 class _EntityTokenizer(AnnotatedTextTokenizer):
+    task: str  # or None
+
     _annotations = ("entity_spans", "entity_spans_pair", "entities", "entities_pair", "max_entity_length")
     entity_vocab: dict[str, int]
     entity_unk_token_id = _id_of_entity("entity_unk_token")

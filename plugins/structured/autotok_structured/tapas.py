@@ -37,6 +37,10 @@ class _Answer(NamedTuple):
 
 
 class TapasTokenizer(TableTokenizer):
+    empty_token: str
+    strip_column_names: bool
+    update_answer_coordinates: bool
+
     family = BertTokenizer.family.but(
         pair="cls A sep B:1",
         saved_under_own_name=True,

@@ -15,6 +15,8 @@ _CONTEXT_ROWS = 2  # on each side of a row that the query or the answer mentions
 
 
 class TapexTokenizer(TableTokenizer):
+    do_lower_case: bool
+
     family = RobertaTokenizer.family.but(
         settings={"do_lower_case": True, "max_cell_length": 15}, saved_under_own_name=True
     )

@@ -1,0 +1,113 @@
+"""From ids to model inputs: truncation, the template, the other columns, padding."""
+
+from collections.abc import Sequence
+
+from autotok.batch.alignment import Aligner
+from autotok.batch.batch_encoding import BatchEncoding
+from autotok.batch.collation import pad_to, plan_padding
+from autotok.batch.defaults import Defaults, is_wanted, log_once, note_length
+from autotok.batch.keywords import Options
+from autotok.batch.options import Truncation, TruncationStrategy, choose_truncation
+from autotok.batch.padding import Columns
+from autotok.batch.tensors import to_python
+from autotok.batch.truncation import kept_lengths, windows
+from autotok.errors import InputError
+from autotok.pipeline.template import Layout
+
+Ids = Sequence[int]
+
+
+def prepare(
+    defaults: Defaults, layout: Layout, ids: Ids, pair_ids: Ids | None, options: Options, prepend_batch_axis: bool
+) -> BatchEncoding:
+    """One row from ids. What overflows comes as `overflowing_tokens` and `num_truncated_tokens`."""
+    texts = [list(to_python(text)) for text in (ids, pair_ids) if text is not None]
+    columns = assemble(
+        defaults, [[list(text)] for text in texts], layout, options._replace(return_overflowing_tokens=False)
+    )
+    row = {name: rows[0] for name, rows in columns.items()}
+    if options.return_overflowing_tokens:
+        row |= {"overflowing_tokens": [], "num_truncated_tokens": 0}
+    if options.return_overflowing_tokens and (cut := plan_truncation(defaults, options)):
+        if pair_ids is not None and cut.strategy is TruncationStrategy.LONGEST_FIRST:
+            raise InputError("Overflow from both texts is not one list. Use 'only_first' or 'only_second'.")
+        excess = max(sum(map(len, texts)) + layout.special_count - cut.length, 0)
+        overflow = shortened(texts, excess, cut.strategy, cut.stride, cut.left)[1]
+        row |= {"overflowing_tokens": overflow, "num_truncated_tokens": excess}
+    return BatchEncoding(row, None, options.return_tensors, prepend_batch_axis)
+
+
+def plan_truncation(defaults: Defaults, options: Options) -> Truncation | None:
+    side, padded = options.truncation_side or defaults.truncation_side, bool(options.padding)
+    plan = choose_truncation(
+        options.truncation, padded, options.max_length, defaults.model_max_length, options.stride or 0, side
+    )
+    if plan is None and options.truncation and options.truncation != "do_not_truncate" and options.verbose:
+        message = "Nothing is truncated: this tokenizer has no model_max_length. Pass max_length."
+        log_once(defaults, "Asking-to-truncate-to-max_length", message)
+    return plan
+
+
+def assemble(
+    defaults: Defaults, encoded: list[list[list[int]]], layout: Layout, options: Options, aligner: Aligner | None = None
+) -> Columns:
+    """`encoded` has the first texts' ids, and for pairs the second texts'. Its lists are used up."""
+    if options.return_offsets_mapping and aligner is None:
+        raise InputError("Ids and tokens have no offsets. Call the tokenizer on the text for those.")
+    padding, limit, multiple = None, options.max_length, options.pad_to_multiple_of
+    if options.padding:
+        padding = plan_padding(defaults, options)
+    rows: list[Sequence[list[int]]] = list(zip(*encoded, strict=True))
+    samples: Sequence[int] = range(len(rows))
+    if (options.truncation or limit is not None) and (truncation := plan_truncation(defaults, options)):
+        if padding and multiple and truncation.length % multiple:
+            raise InputError(f"max_length ({truncation.length}) must be a multiple of pad_to_multiple_of ({multiple}).")
+        cuts = [
+            (sample, window)
+            for sample, row in enumerate(rows)
+            for window in windows(
+                list(map(len, row)), layout.special_count, truncation, options.return_overflowing_tokens
+            )
+        ]
+        rows = [list(map(list.__getitem__, rows[sample], window)) for sample, window in cuts]
+        samples = [sample for sample, _ in cuts]
+        if aligner is not None:
+            aligner.windows = cuts
+    columns: Columns = {"input_ids": []}
+    if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
+        columns["token_type_ids"] = list(map(layout.type_ids, rows))
+    special = list(map(layout.special_mask, rows)) if options.return_special_tokens_mask else None
+    columns["input_ids"] = ids = list(map(layout.wrap, rows))
+    lengths = list(map(len, ids))
+    if is_wanted(defaults, "attention_mask", options.return_attention_mask):
+        columns["attention_mask"] = [[1] * length for length in lengths]
+    if special is not None:
+        columns["special_tokens_mask"] = special
+    if is_wanted(defaults, "position_ids", options.return_position_ids):
+        columns["position_ids"] = [list(range(length)) for length in lengths]
+    if options.return_length:
+        columns["length"] = lengths
+    if options.return_overflowing_tokens:
+        columns["overflow_to_sample_mapping"] = list(samples)
+    if limit is None and options.verbose and lengths:
+        note_length(defaults, max(lengths))
+    if padding:
+        amounts = pad_to(defaults, columns, "input_ids", padding)
+        if aligner is not None:
+            aligner.padding = amounts, padding.left, defaults.pad_token_id or 0, defaults.pad_token_type_id
+    return columns
+
+
+def shortened(
+    texts: list[list[int]], excess: int, strategy: TruncationStrategy, stride: int, left: bool
+) -> tuple[list[list[int]], list[int]]:
+    """The texts without `excess` tokens, and what was removed, unless that may come from both."""
+    if excess <= 0 or strategy is TruncationStrategy.DO_NOT_TRUNCATE:
+        return texts, []
+    kept, removed, lengths = [], [], list(map(len, texts))
+    for text, size in zip(texts, kept_lengths(lengths, max(sum(lengths) - excess, 0), strategy), strict=True):
+        cut = len(text) - size
+        if cut and (len(texts) == 1 or strategy is not TruncationStrategy.LONGEST_FIRST):
+            removed = text[: cut + stride] if left else text[max(size - stride, 0) :]
+        kept.append(text[cut:] if left else text[:size])
+    return kept, removed

@@ -1,0 +1,46 @@
+"""What all normalizers share: a rewritten text, and where each of its characters came from."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from autotok.memo import Memo, look_up
+
+Origins = Sequence[int]
+
+
+class Normalizer:
+    def apply(self, text: str) -> str:
+        return self.align(text)[0]
+
+    def apply_each(self, texts: list[str]) -> list[str]:
+        return list(map(self.apply, texts))
+
+    def align(self, text: str) -> tuple[str, Origins]:
+        raise NotImplementedError
+
+
+def assemble(parts: Iterable[tuple[str, Iterable[int]]]) -> tuple[str, Origins]:
+    texts: list[str] = []
+    origins: list[int] = []
+    for text, part_origins in parts:
+        texts.append(text)
+        origins += part_origins
+    return "".join(texts), origins
+
+
+def follow(origins: Origins, moved: Origins) -> Origins:
+    """The origins of a text's characters after a step, given where in the text each one came from."""
+    return origins[moved.start : moved.stop] if isinstance(moved, range) else look_up(origins, moved)
+
+
+class CharacterMap(Normalizer):
+    """Rewrites each character by itself."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._table = Memo[int, str | None](lambda code: convert(chr(code)) or None)
+
+    def apply(self, text: str) -> str:
+        return text.translate(self._table)
+
+    def align(self, text: str) -> tuple[str, Origins]:
+        table = self._table
+        return self.apply(text), [index for index, code in enumerate(map(ord, text)) for _ in table[code] or ""]

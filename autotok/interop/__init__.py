@@ -1,0 +1,1 @@
+"""What we know of transformers, and of the libraries that expect its tokenizers."""

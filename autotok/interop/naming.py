@@ -1,0 +1,60 @@
+"""The class name under which transformers loads a saved folder with our ids, and a tokenizer that it has loaded."""
+
+from collections.abc import Callable
+from typing import Any
+
+from autotok.core.compiled import Compiled
+from autotok.core.recipes import ByteLevelRecipe, WordPieceRecipe
+from autotok.errors import InputError
+from autotok.optional import require
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.template import Template
+
+GENERIC_NAME = "PreTrainedTokenizerFast"
+
+
+def class_name(compiled: Compiled) -> str:
+    return str((compiled.state.family_of or compiled.cls).__name__).removesuffix("Fast")
+
+
+def class_keys(compiled: Compiled, described: Pipeline | None) -> dict[str, str]:
+    """`tokenizer_class`, and `autotok_class` where that has to be the generic one."""
+    name = class_name(compiled)
+    if described is None or _name_is_safe(compiled, described):
+        return {"tokenizer_class": name}
+    generic = name == GENERIC_NAME.removesuffix("Fast")
+    return {"tokenizer_class": GENERIC_NAME} | ({} if generic else {"autotok_class": name})
+
+
+def to_transformers(compiled: Compiled, save: Callable[[str], object]) -> Any:
+    import tempfile
+
+    transformers = require("transformers", "to_transformers()")
+    # Without a tokenizer.json that says it all, only its own class of the same name can give our ids.
+    twinned = compiled.cls.__module__.startswith("autotok") and hasattr(transformers, class_name(compiled))
+    if not twinned and not compiled.described():
+        raise InputError(
+            f"{compiled.cls.__name__} has steps that neither a tokenizer.json nor a class of transformers holds. "
+            "Pass this tokenizer itself."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        save(folder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer.name_or_path = compiled.owner.name_or_path
+    return tokenizer
+
+
+def _name_is_safe(compiled: Compiled, described: Pipeline) -> bool:
+    """transformers 5 rebuilds a named class's stages and template, and follows tokenizer.json only without one."""
+    family, recipe = compiled.family, compiled.family.recipe
+    if family.saved_under_own_name:
+        return True
+    if not family.rebuilt_by_transformers or not compiled.cls.__module__.startswith("autotok."):
+        return False
+    if not isinstance(recipe, WordPieceRecipe | ByteLevelRecipe) or set(compiled.state.applied) - set(family.settings):
+        return False
+    if described.byte_level and any(stage["type"] == "Metaspace" for stage in described.pre_tokenizers):
+        return False  # it adds our prefix space; transformers would put one before every word
+    single, pair = compiled.owner.template_for(False) or (family.single, family.pair)
+    plain = Template.parse(single, pair, compiled.template_id)
+    return described.template == plain and recipe.describes(described, compiled.settings)

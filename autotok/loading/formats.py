@@ -1,0 +1,82 @@
+"""Finds the `Format` for a file that no tokenizer class reads."""
+
+import fnmatch
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from autotok.config.settings import Settings
+from autotok.core.state import FORMAT_FILE
+from autotok.errors import AutotokError, AutotokWarning, FormatError, PluginError, TokenizerNotFoundError
+from autotok.files.folder import TOKENIZER_JSON, Folder
+from autotok.files.source import MAX_FILE_BYTES, Source
+from autotok.formats.format import Format
+from autotok.registry import plugins
+
+
+class Found(NamedTuple):
+    name: str
+    format: Format
+    file: str  # its name in the folder
+    reason: str
+
+    def read(self, folder: Folder) -> Source:
+        path = os.path.join(folder.path, self.file)
+        if self.format.extract is None or self.file == FORMAT_FILE:
+            folder.fetch([self.file])
+            return Source.read(path)
+        with folder.open(self.file) as file:
+            part = self.format.extract(file, path)
+        if len(part) > MAX_FILE_BYTES:
+            cause = f"its tokenizer has {len(part):,} bytes, above the limit of {MAX_FILE_BYTES // 2**20} MiB"
+            raise FormatError(path, cause, "Check that the file is whole.")
+        return Source(path, part)
+
+
+def named(folder: Folder, config: Settings) -> Found | None:
+    """The format of the one file that the caller named, or the one that a saved folder names."""
+    if name := config.get("autotok_format"):
+        return Found(name, plugins.load(plugins.FORMATS, name), FORMAT_FILE, "tokenizer_config.json names its format")
+    if not folder.only or os.path.basename(folder.only) == TOKENIZER_JSON:
+        return None
+    file = os.path.relpath(folder.only, folder.path)
+    return _first(folder, lambda pattern: [file] * fnmatch.fnmatch(os.path.basename(file).lower(), pattern.lower()))
+
+
+def search(folder: Folder) -> Found | None:
+    """For a folder that has no other vocabulary."""
+    return None if folder.only else _first(folder, folder.names)
+
+
+def _first(folder: Folder, matches: Callable[[str], list[str]]) -> Found | None:
+    for tier in (plugins.built_in, plugins.installed):
+        found: dict[str, Found] = {}
+        for plugin, format_ in _usable(tier(plugins.FORMATS)):
+            files = sorted({file for pattern in format_.patterns for file in matches(pattern)})
+            if len(files) > 1:
+                cause = f"several files are in the format {plugin.name}: {', '.join(files[:8])}"
+                raise TokenizerNotFoundError(
+                    folder.name, cause, "Give the path of one, or name a GGUF file as gguf_file."
+                )
+            if files:
+                reason = f"{files[0]} is in the format {plugin.name}"
+                if found and tier is plugins.built_in:
+                    continue  # the table is in order of precedence
+                found[f"{plugin.distribution} ({plugin.name})"] = Found(plugin.name, format_, files[0], reason)
+        if found:
+            plugins.check_single(f"A format for {folder.name}", found, "Uninstall one, or give the path of one file.")
+            return next(iter(found.values()))
+    return None
+
+
+def _usable(offers: Iterable[plugins.Plugin]) -> Iterator[tuple[plugins.Plugin, Format]]:
+    """A broken plugin fails no other format."""
+    for plugin in offers:
+        try:
+            if not isinstance(format_ := plugin.load(), Format):
+                raise PluginError(f"The format {plugin.name!r} from {plugin.distribution} is no autotok.plugin.Format.")
+        except AutotokError as error:
+            warnings.warn(str(error), AutotokWarning, stacklevel=2)
+        else:
+            yield plugin, format_

@@ -1,0 +1,163 @@
+"""Decides which class, files and engine load a folder, and keeps the reasons."""
+
+import os
+from typing import Any, NamedTuple
+
+from autotok.config.settings import Settings, check_arguments, plain_arguments, read_settings
+from autotok.core.declaring import constructor_parameters
+from autotok.core.family import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE
+from autotok.core.state import FORMAT_ROLE
+from autotok.core.twins import is_only_data, slow_twin
+from autotok.engine.fallback import BUILTIN, TOKENIZERS
+from autotok.errors import InputTypeError, RegistryError
+from autotok.files.folder import TOKENIZER_JSON, Folder
+from autotok.files.source import Source
+from autotok.loading import formats
+from autotok.loading.choice import Choice, choose
+from autotok.registry import mapping, plugins
+
+# Keys of a config that tell how it was loaded or saved, and are no settings.
+_BOOKKEEPING = (
+    *("tokenizer_class", "init_class", "autotok_class", "auto_map", "init_inputs", "init_args", "backend"),
+    *("is_local", "local_files_only", "tokenizer_object", "from_slow", "autotok_format"),
+)
+# What PaddleNLP saves a file as.
+_OTHER_FILE_NAMES = {"tokenizer.model": "sentencepiece.bpe.model"}
+
+
+class Request(NamedTuple):
+    """What the caller asked for, beside the settings."""
+
+    cls: Any
+    chooses: bool = False  # the folder chooses the class, and `cls` is the generic one, slow or fast
+    tokenizer_type: str | None = None
+    engine: str | None = None
+
+
+class LoadPlan(NamedTuple):
+    folder: Folder
+    cls: Any
+    choice: Choice  # why that class
+    family_of: Any = None  # a fast class whose family the generic class runs
+    files: dict[str, str] = {}  # the path of each file that is read, by role
+    format: str = ""  # the kind of file that decides the ids
+    format_reason: str = ""
+    part: Source | None = None  # what a `Format` has read
+    engine: str = BUILTIN
+    engine_reason: str = ""
+    chosen_engine: str | None = None  # by the caller
+    config: Settings = {}
+    arguments: Settings = {}  # validated
+
+    @property
+    def holds_tokenizers(self) -> bool:
+        return not hasattr(self.cls, "_compiled")
+
+
+def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> LoadPlan:
+    config = read_settings(folder)
+    if request.chooses:
+        choice = choose(folder, config, request.tokenizer_type)
+    else:
+        own_reader = request.cls._hooks.reads_own_files
+        choice = Choice(None, "the class that was called", None, None if own_reader else formats.named(folder, config))
+    cls, family_of, defaults = _class_for(choice, request)
+    plan = LoadPlan(
+        folder,
+        cls,
+        choice,
+        family_of,
+        config=defaults | {k: v for k, v in config.items() if v is not None or k not in defaults},
+    )
+    if plan.holds_tokenizers:
+        return plan
+    return _with_engine(_with_files(plan._replace(arguments=check_arguments(arguments))), request.engine)
+
+
+def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
+    """The class, the one that lends it its family, and the settings that the choice implies."""
+    if not choice.classes:
+        return request.cls, None, _columns_of(choice.model_type) if choice.model_type else {}
+    slow, fast = choice.classes
+    if entry := (fast or slow) if request.cls.is_fast else slow:
+        return entry.load(), None, {}
+    assert fast is not None
+    only = fast.load()
+    if not is_only_data(only):
+        return slow_twin(only, request.cls), None, {}
+    return request.cls, only, {"model_input_names": only.model_input_names, "padding_side": only.padding_side}
+
+
+def _columns_of(model_type: str) -> Settings:
+    try:
+        entry = next(filter(None, mapping.by_model_type(model_type) or ()), None)
+        return {"model_input_names": list(entry.load().model_input_names)} if entry else {}
+    except (RegistryError, ImportError):  # tokenizer.json works without that plugin
+        return {}
+
+
+def _with_files(plan: LoadPlan) -> LoadPlan:
+    declaring, found = plan.family_of or plan.cls, plan.choice.format
+    # Paths in a config are those of the machine that saved it.
+    paths = {*_BOOKKEEPING, *declaring.vocab_files_names}
+    config = {key: value for key, value in plan.config.items() if key not in paths and not key.endswith("_file")}
+    if found is None:
+        files = _locate(declaring, plan.folder, plan.config)
+        files |= {
+            role: plan.arguments[role] for role in (*declaring.vocab_files_names, JSON_ROLE) if role in plan.arguments
+        }
+        if plan.cls._hooks.reads_own_files:
+            return plan._replace(config=config, files=files, format_reason="the class reads its own vocabulary")
+        from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
+        deciding = declaring.family.deciding([role for role in files if files[role]], from_slow, plan.cls.is_fast)
+        if deciding or "tokenizer_object" in plan.arguments or not (found := formats.search(plan.folder)):
+            name, reason = deciding or ("", "there is no vocabulary")
+            return plan._replace(config=config, files=files, format=name, format_reason=reason)
+    part = found.read(plan.folder)
+    config = plain_arguments(found.format.settings(part)) | config
+    return plan._replace(
+        config=config, files={FORMAT_ROLE: part.name}, format=found.name, format_reason=found.reason, part=part
+    )
+
+
+def _with_engine(plan: LoadPlan, engine: str | None) -> LoadPlan:
+    if engine is not None and "engine" in constructor_parameters(plan.cls):  # a ported class's own argument
+        plan, engine = plan._replace(arguments=plan.arguments | {"engine": engine}), None
+    if engine is None:
+        name, reason = (TOKENIZERS, "the default of a fast class") if plan.cls.is_fast else (BUILTIN, "the default")
+        return plan._replace(engine=name, engine_reason=reason)
+    if not isinstance(engine, str):
+        raise InputTypeError(f"engine must be a name such as 'builtin', not {engine!r:.60}.")
+    plugins.load(plugins.ENGINES, engine)
+    return plan._replace(engine=engine, engine_reason="it was asked for", chosen_engine=engine)
+
+
+def _locate(cls: Any, folder: Folder, config: Settings) -> dict[str, str]:
+    """The path of each file that the class can use."""
+    wanted = {role: [name] for role, name in cls.vocab_files_names.items()}
+    for role, names in wanted.items():
+        other = config.get(role)
+        if (
+            isinstance(other, str)
+            and other
+            and os.path.basename(other) == other
+            and other.strip(".")
+            and "\0" not in other
+        ):
+            names.append(other)
+        if names[0] in _OTHER_FILE_NAMES and cls.family is not GENERIC:
+            names.append(_OTHER_FILE_NAMES[names[0]])
+    wanted[JSON_ROLE] = [TOKENIZER_JSON]
+    if cls.family.takes_ranks:
+        wanted[RANKS_ROLE] = [name for name in RANK_FILE_NAMES if name not in cls.vocab_files_names.values()]
+    if folder.only:
+        name = os.path.basename(folder.only)
+        role = next((role for role, names in wanted.items() if name in names), "")
+        if name.endswith(".json") and not role and "model" in Source.read(folder.only).json():
+            role = JSON_ROLE
+        role = role or next(iter(wanted))
+        companions = {} if role in (JSON_ROLE, RANKS_ROLE) else cls.vocab_files_names
+        return {other: path for other, name in companions.items() for path in folder.find(name)} | {role: folder.only}
+    folder.fetch(name for names in wanted.values() for name in names)
+    found = {role: [path for name in names for path in folder.find(name)] for role, names in wanted.items()}
+    return {role: paths[0] for role, paths in found.items() if paths}

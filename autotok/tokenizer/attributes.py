@@ -1,0 +1,72 @@
+"""Roles, files and settings as attributes of a tokenizer."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from autotok.core.compiled import Compiled
+from autotok.core.roles import STANDARD_ROLES, Declared
+from autotok.pipeline.patches import PATCHES, TEMPLATE_PATCHES, adds_prefix_space
+
+ABSENT = object()
+
+
+def read_attribute(compiled: Compiled, name: str) -> Any:
+    state, role = compiled.state, name.removesuffix("_id")
+    if role in state.roles or role in STANDARD_ROLES:
+        token = state.roles.get(role)
+        return token if role == name or token is None else compiled.owner.convert_tokens_to_ids(token)
+    if not isinstance(state.added, Declared):
+        if name in TEMPLATE_PATCHES:
+            return compiled.declared_template().has(compiled.template_id(name[4:7]), leading=name == "add_bos_token")
+        if name == "add_prefix_space":
+            return adds_prefix_space(compiled.pipeline)
+    if name in state.files:
+        return state.files[name].name
+    value = compiled.settings.get(name, state.settings.get(name, ABSENT))
+    return copy.copy(value) if name in compiled.family.settings and isinstance(value, list | set | dict) else value
+
+
+def is_setting(compiled: Compiled, name: str) -> bool:
+    """Whether to assign this name is to change a setting. A ported class keeps its own attributes."""
+    if isinstance(compiled.state.added, Declared) or compiled.owner._construction:
+        return False
+    if name in PATCHES or name in compiled.family.settings:
+        return True
+    return not compiled.cls._hooks.reads_own_files and (
+        name in compiled.state.settings or compiled.parts.has_read(name)
+    )
+
+
+class Overridable:
+    """A property that gives way to an attribute of the instance."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else self._compute(instance)
+
+
+class SettingsView(dict[str, Any]):
+    """A copy of the settings, of which each change is an edit of the tokenizer."""
+
+    def __init__(self, settings: Mapping[str, Any], commit: Callable[[Mapping[str, Any]], None]) -> None:
+        super().__init__(settings)
+        self._commit = commit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def _committing(name: str) -> Callable[..., Any]:
+    def change(self: SettingsView, *arguments: Any, **keywords: Any) -> Any:
+        result = getattr(dict, name)(self, *arguments, **keywords)
+        self._commit(self)
+        return result
+
+    return change
+
+
+for _name in ("__setitem__", "__delitem__", "__ior__", "clear", "pop", "popitem", "setdefault", "update"):
+    setattr(SettingsView, _name, _committing(_name))
