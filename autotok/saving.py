@@ -16,7 +16,7 @@ from autotok.core.state import FORMAT_FILE, FORMAT_ROLE
 from autotok.errors import AutotokWarning, ConfigError
 from autotok.files import folder as names
 from autotok.files.writing import write_files
-from autotok.formats.tokenizer_json import write_tokenizer_json
+from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.interop.naming import GENERIC_NAME, class_keys
 from autotok.pipeline.patches import PATCHES, adds_prefix_space
 from autotok.pipeline.pipeline import Pipeline
@@ -91,6 +91,8 @@ def _config(compiled: Compiled, described: Pipeline | None) -> Config:
         config["autotok_applied"] = list(state.applied)
     if not set(family_tokens(compiled)) <= set(state.additional):
         config["autotok_lists_all_tokens"] = True
+    if described and (pins := matchable_pins(described)):
+        config["autotok_only_added"] = sorted({*pins, *config.get("autotok_only_added", ())})
     if described and described.byte_level:  # transformers would otherwise switch it off
         config["add_prefix_space"] = adds_prefix_space(described)
     return config

@@ -34,6 +34,7 @@ class AddedToken:
 
     @property
     def normalized(self) -> bool:
+        """Whether the token is looked for in the normalized text, and not in the raw one."""
         return not self.special if self._normalized is None else self._normalized
 
     def __getstate__(self) -> dict[str, Any]:

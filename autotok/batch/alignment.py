@@ -13,11 +13,15 @@ Text = str | Sequence[str]  # a text, or its words
 
 
 class CharSpan(NamedTuple):
+    """A stretch of a text, as in `text[start:end]`."""
+
     start: int
     end: int
 
 
 class TokenSpan(NamedTuple):
+    """A stretch of a row, as in `ids[start:end]`."""
+
     start: int
     end: int
 
@@ -40,32 +44,40 @@ class Encoding:
 
     @property
     def special_tokens_mask(self) -> list[int]:
+        """1 for each token of the template or the padding."""
         return [int(sequence is None) for sequence in self.sequence_ids]
 
     def token_to_sequence(self, token_index: int) -> int | None:
+        """0 for a token of the first text, 1 for the second, and None for the template and padding."""
         return self.sequence_ids[token_index] if -len(self) <= token_index < len(self) else None
 
     def token_to_word(self, token_index: int) -> int | None:
+        """The number of the word that a token belongs to, or None for the template and padding."""
         return None if self.token_to_sequence(token_index) is None else self.word_ids[token_index]
 
     def token_to_chars(self, token_index: int) -> CharSpan | None:
+        """A token's start and end in its text, or None for the template and padding."""
         return None if self.token_to_sequence(token_index) is None else CharSpan(*self.offsets[token_index])
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> TokenSpan | None:
+        """The start and end of a word's tokens, or None if it has none."""
         found = [at for at in self._tokens_of(sequence_index) if self.word_ids[at] == word_index]
         return TokenSpan(found[0], found[-1] + 1) if found else None
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> CharSpan | None:
+        """A word's start and end in its text, or None if it has no tokens."""
         span = self.word_to_tokens(word_index, sequence_index)
         return CharSpan(self.offsets[span.start][0], self.offsets[span.end - 1][1]) if span else None
 
     def char_to_token(self, char_index: int, sequence_index: int = 0) -> int | None:
+        """The index of the token that holds a character, or None."""
         found = (
             at for at in self._tokens_of(sequence_index) if self.offsets[at][0] <= char_index < self.offsets[at][1]
         )
         return next(found, None)
 
     def char_to_word(self, char_index: int, sequence_index: int = 0) -> int | None:
+        """The number of the word that holds a character, or None."""
         token_index = self.char_to_token(char_index, sequence_index)
         return None if token_index is None else self.word_ids[token_index]
 

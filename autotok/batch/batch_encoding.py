@@ -54,6 +54,7 @@ class BatchEncoding(dict[str, Any]):
         return type(self), (dict(self), self.encodings)  # worked out now, or the whole tokenizer would go along
 
     def copy(self) -> Self:
+        """A new dict of the same columns, with the same look-ups."""
         return type(self)(self, self._rows)
 
     __copy__ = copy
@@ -63,6 +64,7 @@ class BatchEncoding(dict[str, Any]):
 
     @property
     def data(self) -> dict[str, Any]:
+        """The columns: this dict itself, under the name that transformers gives it."""
         return self
 
     @data.setter
@@ -78,15 +80,18 @@ class BatchEncoding(dict[str, Any]):
 
     @property
     def encodings(self) -> list[Encoding] | None:
+        """The `Encoding` of every row, or None if this was made from ids."""
         return None if self._rows is None else [self._rows[row] for row in range(len(self._rows))]
 
     @property
     def n_sequences(self) -> int | None:
+        """1 for single texts and 2 for pairs, or None if this was made from ids."""
         if isinstance(self._rows, Aligner):
             return self._rows.n_sequences
         return self._rows[0].n_sequences if self._rows else None
 
     def convert_to_tensors(self, tensor_type: str | None = None, prepend_batch_axis: bool = False) -> Self:
+        """Turn every column into a tensor, in place: "np", "pt", "pd", "jax" or "tf"."""
         if tensor_type is not None:
             kind = TensorType(tensor_type)
             self.update({name: to_tensor(name, [v] if prepend_batch_axis else v, kind) for name, v in self.items()})
@@ -100,43 +105,53 @@ class BatchEncoding(dict[str, Any]):
         return self
 
     def tokens(self, batch_index: int = 0) -> list[str]:
+        """The tokens of one row."""
         return list(self._row(batch_index).tokens)
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
+        """The number of each token's word in one row; None for the template and padding."""
         return list(self._row(batch_index).word_ids)
 
     words = word_ids
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
+        """0 or 1 for the text that each token of one row came from; None for the template and padding."""
         return list(self._row(batch_index).sequence_ids)
 
     def token_to_sequence(self, batch_or_token_index: int, token_index: int | None = None) -> int | None:
+        """0 for a token of the first text, 1 for the second, and None for the template and padding."""
         return Encoding.token_to_sequence(*self._at(batch_or_token_index, token_index))
 
     def token_to_word(self, batch_or_token_index: int, token_index: int | None = None) -> int | None:
+        """The number of the word that a token belongs to, or None for the template and padding."""
         return Encoding.token_to_word(*self._at(batch_or_token_index, token_index))
 
     def token_to_chars(self, batch_or_token_index: int, token_index: int | None = None) -> CharSpan | None:
+        """A token's start and end in its text, or None for the template and padding."""
         return Encoding.token_to_chars(*self._at(batch_or_token_index, token_index))
 
     def word_to_tokens(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> TokenSpan | None:
+        """The start and end of a word's tokens, or None if it has none."""
         return Encoding.word_to_tokens(*self._at(batch_or_word_index, word_index), sequence_index)
 
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> CharSpan | None:
+        """A word's start and end in its text, or None if it has no tokens."""
         return Encoding.word_to_chars(*self._at(batch_or_word_index, word_index), sequence_index)
 
     def char_to_token(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
+        """The index of the token that holds a character, or None."""
         return Encoding.char_to_token(*self._at(batch_or_char_index, char_index), sequence_index)
 
     def char_to_word(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
+        """The number of the word that holds a character, or None."""
         return Encoding.char_to_word(*self._at(batch_or_char_index, char_index), sequence_index)
 
     def _at(self, first: int, second: int | None) -> tuple[Encoding, int]:

@@ -15,12 +15,16 @@ class _Choice(StrEnum):
 
 
 class PaddingStrategy(_Choice):
+    """The values of the `padding` keyword."""
+
     LONGEST = "longest"
     MAX_LENGTH = "max_length"
     DO_NOT_PAD = "do_not_pad"
 
 
 class TruncationStrategy(_Choice):
+    """The values of the `truncation` keyword."""
+
     ONLY_FIRST = "only_first"
     ONLY_SECOND = "only_second"
     LONGEST_FIRST = "longest_first"
@@ -28,6 +32,8 @@ class TruncationStrategy(_Choice):
 
 
 class TensorType(_Choice):
+    """The values of the `return_tensors` keyword."""
+
     NUMPY = "np"
     PYTORCH = "pt"
     PADDLE = "pd"

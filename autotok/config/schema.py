@@ -111,6 +111,9 @@ class TokenizerConfig(SpecialTokensMap):
     autotok_lists_all_tokens: StrictBool | None = Field(
         None, description="The class adds none of its own to additional_special_tokens"
     )
+    autotok_only_added: list[str] | None = Field(
+        None, description="Added tokens that are in the model of tokenizer.json only to keep their ids"
+    )
     added_tokens_decoder: dict[TokenId, TokenObject] | None = None
     model_max_length: Length | None = None
     max_len: Length | None = Field(None, description="The old name of model_max_length")

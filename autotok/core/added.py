@@ -52,7 +52,7 @@ class TokenTable:
         if not token.content.isascii() and any("\ud800" <= letter <= "\udfff" for letter in token.content):
             raise InputError(f"The token {token.content!r} holds a lone surrogate. Remove it.")
         before = self.tokens.get(token_id)
-        if before == token:
+        if before == token and self.ids.get(token.content) == token_id:
             return
         if before and before.content != token.content and self.ids.get(before.content) == token_id:
             del self.ids[before.content]

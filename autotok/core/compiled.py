@@ -263,6 +263,9 @@ class Compiled:
         if target and self.target is self.pipeline:
             return self.engine(False, split_special, prefix)
         pipeline = patch(self.current(target), {"add_prefix_space": prefix, "legacy": self.settings.get("legacy")})
+        if pins := self.settings.get("autotok_only_added"):
+            model = pipeline.model
+            pipeline = pipeline._replace(model=self.parts.get("unpinned", (model, pins), lambda: model.hiding(pins)))
 
         def build() -> Runner:
             # Spelled out first, as that turns SentencePiece's control pieces into ordinary ones.

@@ -105,7 +105,7 @@ def _renumbered(old: Compiled, new: Compiled) -> Compiled:
     additional = _contents([*(name for name in old.state.additional if name not in dropped), *gained])
     special = {*old.state.roles.values(), *additional}
     supplied_before, supplied = (AddedTokens.of(pipeline.added_tokens).ids for pipeline in (before, after))
-    moved = {id_: token for id_, token in after.added_tokens.items() if supplied_before.get(token.content) != id_}
+    moved = {id_: token for id_, token in after.added_tokens.items() if before.added_tokens.get(id_) != token}
     table, homeless = TokenTable(after.model, AddedTokens.of(moved)), []
     for token_id, token in old.added.tokens.items():
         name, there = token.content, after.model.token_of(token_id)

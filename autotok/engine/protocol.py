@@ -5,7 +5,7 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
 from autotok.errors import EngineDeclinedError
-from autotok.formats.tokenizer_json import write_tokenizer_json
+from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
@@ -35,6 +35,8 @@ class Description:
             raise EngineDeclinedError("a SentencePiece file decides the ids, and only sentencepiece runs it exactly")
         if self.pipeline.encodes_in_python:
             raise EngineDeclinedError("the pipeline has a step in Python")
+        if pins := matchable_pins(self.pipeline):
+            raise EngineDeclinedError(f"a tokenizer.json cannot give {pins[0]!r} both its id and its rules")
         return write_tokenizer_json(self.pipeline, encoder_only=True)
 
 

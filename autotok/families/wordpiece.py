@@ -45,8 +45,12 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
         if not isinstance(words, list | tuple | set) or not all(isinstance(word, str) for word in words):
             raise ConfigError(where, f"never_split is {words!r:.60}", "Give a list of strings.")
         words = set(words) - {*state.roles.values(), *state.additional}  # those are whole anyway
-        if (basic and not words) or AT_PUNCTUATION not in pipeline.pre_tokenizers:
+        if basic and not words:
             return pipeline
+        if AT_PUNCTUATION not in pipeline.pre_tokenizers:
+            # A tokenizer.json that we saved without the basic tokenizer must not get its steps back from the config.
+            saved = not basic and pipeline.pre_tokenizers == without_basic_tokenizer(pipeline).pre_tokenizers
+            return without_basic_tokenizer(pipeline) if saved else pipeline
 
         def applied() -> Pipeline:
             if JSON_ROLE in state.files and state.files[JSON_ROLE].name in pipeline.files:

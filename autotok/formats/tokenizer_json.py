@@ -93,11 +93,24 @@ def write_tokenizer_json(pipeline: Pipeline, *, encoder_only: bool = False) -> s
     return f'{opening},\n  "model": {_pinning(pipeline.model, added).serialized()}\n}}\n'
 
 
-def _pinning(model: Model, added: Mapping[int, AddedToken]) -> Model:
+def matchable_pins(pipeline: Pipeline) -> list[str]:
+    """The added tokens that writing puts into the model, which could then give them where their rules do not."""
+    model, added = pipeline.model, pipeline.added_tokens
+    if model.kind == "BPE" and not model.options["ignore_merges"]:
+        return []
+    strict = {id_ for id_, token in added.items() if token.single_word or not (token.normalized or token.special)}
+    return [name for id_, name in _pinned(model, added).items() if id_ in strict] if strict else []
+
+
+def _pinned(model: Model, added: Mapping[int, AddedToken]) -> dict[int, str]:
     """tokenizers renumbers added tokens from the vocabulary's size on, unless the vocabulary holds them too."""
-    outside = {id_: token.content for id_, token in added.items() if model.token_of(id_) != token.content}
-    if list(outside) == list(range(model.size, model.size + len(outside))) and model.size == model.end:
-        return model
+    outside = {id_: token.content for id_, token in sorted(added.items()) if model.token_of(id_) != token.content}
+    in_order = list(outside) == list(range(model.size, model.size + len(outside))) and model.size == model.end
+    return {} if in_order else outside
+
+
+def _pinning(model: Model, added: Mapping[int, AddedToken]) -> Model:
+    outside = _pinned(model, added)
     if not outside:
         return model
     vocab = model.stage["vocab"]

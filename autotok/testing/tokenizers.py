@@ -1,8 +1,4 @@
-"""A conformance suite for a tokenizer class, to run with pytest.
-
-Subclass `TokenizerSuite` under a name that starts with `Test`, and give it a `tokenizer` fixture that makes a new
-tokenizer for each test. docs/plugins.md has an example.
-"""
+"""The suite for a tokenizer class."""
 
 import copy
 import pickle
@@ -10,21 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autotok.optional import require
-
-pytest = require("pytest", "autotok.testing")
+from autotok.testing.asserting import same
 
 _NEW_TOKEN, _NEW_SPECIAL = "xyzzyq", "<xyzzy-special>"
 
 
-def _same(what: str, got: object, expected: object) -> None:
-    """pytest explains no `assert` in a module that is not a test file."""
-    if got != expected:
-        raise AssertionError(f"{what}: got {got!r}, expected {expected!r}")
-
-
 class TokenizerSuite:
-    """What holds for every tokenizer. To leave out a test that does not fit your class, set its name to None."""
+    """What holds for every tokenizer, on a `tokenizer` fixture that makes a new one for each test.
+
+    To leave out a test that does not fit your class, set its name to None.
+    """
 
     # At least two, which the vocabulary covers.
     texts: Sequence[str] = ("the river rises in the northern hills", "the river")
@@ -55,14 +46,14 @@ class TokenizerSuite:
         tokenizer.model_max_length = 777
 
     def _check_twin(self, twin: Any, tokenizer: Any) -> None:
-        _same("the class", type(twin), type(tokenizer))
+        same("the class", type(twin), type(tokenizer))
         got = self._behaviour(twin)
         for name, expected in self._behaviour(tokenizer).items():
-            _same(name, got[name], expected)
+            same(name, got[name], expected)
 
     def test_text_survives_a_round_trip(self, tokenizer: Any) -> None:
         for text in self.texts:
-            _same(
+            same(
                 "the decoded text", self.comparable(tokenizer.decode(self._ids(tokenizer, text))), self.comparable(text)
             )
 
@@ -70,29 +61,29 @@ class TokenizerSuite:
         vocab = tokenizer.get_vocab()
         for text in self.texts:
             ids = self._ids(tokenizer, text)
-            _same("the ids of tokenize()", tokenizer.convert_tokens_to_ids(tokenizer.tokenize(text)), ids)
-            _same("the ids in get_vocab()", [vocab.get(token) for token in tokenizer.convert_ids_to_tokens(ids)], ids)
+            same("the ids of tokenize()", tokenizer.convert_tokens_to_ids(tokenizer.tokenize(text)), ids)
+            same("the ids in get_vocab()", [vocab.get(token) for token in tokenizer.convert_ids_to_tokens(ids)], ids)
 
     def test_length_covers_every_id(self, tokenizer: Any) -> None:
-        _same("len(tokenizer)", len(tokenizer), max(tokenizer.get_vocab().values()) + 1)
+        same("len(tokenizer)", len(tokenizer), max(tokenizer.get_vocab().values()) + 1)
 
     def test_empty_text_has_only_special_tokens(self, tokenizer: Any) -> None:
-        _same("the number of ids", len(tokenizer.encode("")), tokenizer.num_special_tokens_to_add())
+        same("the number of ids", len(tokenizer.encode("")), tokenizer.num_special_tokens_to_add())
 
     def test_special_tokens_are_whole_and_can_be_skipped(self, tokenizer: Any) -> None:
         for token in tokenizer.all_special_tokens[:20]:
             token_id = tokenizer.convert_tokens_to_ids(token)
-            _same(f"the token of id {token_id}", tokenizer.convert_ids_to_tokens(token_id), token)
-            _same(f"how often {token!r} is found", self._ids(tokenizer, f"{self.texts[1]} {token}").count(token_id), 1)
-            _same(f"{token!r} when skipped", tokenizer.decode([token_id], skip_special_tokens=True), "")
+            same(f"the token of id {token_id}", tokenizer.convert_ids_to_tokens(token_id), token)
+            same(f"how often {token!r} is found", self._ids(tokenizer, f"{self.texts[1]} {token}").count(token_id), 1)
+            same(f"{token!r} when skipped", tokenizer.decode([token_id], skip_special_tokens=True), "")
 
     def test_mask_marks_what_the_template_adds(self, tokenizer: Any) -> None:
         encoded = tokenizer(self.texts[0], return_special_tokens_mask=True)
         marked = zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
-        _same("the unmarked ids", [id_ for id_, mark in marked if not mark], self._ids(tokenizer, self.texts[0]))
+        same("the unmarked ids", [id_ for id_, mark in marked if not mark], self._ids(tokenizer, self.texts[0]))
 
     def test_batch_equals_single_calls(self, tokenizer: Any) -> None:
-        _same("the batch", tokenizer(list(self.texts))["input_ids"], [tokenizer.encode(text) for text in self.texts])
+        same("the batch", tokenizer(list(self.texts))["input_ids"], [tokenizer.encode(text) for text in self.texts])
 
     def test_padding_on_both_sides(self, tokenizer: Any) -> None:
         if tokenizer.pad_token is None:
@@ -101,32 +92,32 @@ class TokenizerSuite:
         for side, expected in (("right", ids + padding), ("left", padding + ids)):
             options = {"max_length": len(expected), "padding_side": side, "return_attention_mask": True}
             encoded = tokenizer(self.texts[0], padding="max_length", **options)
-            _same(f"the ids, padded on the {side}", encoded["input_ids"], expected)
-            _same("the sum of the attention mask", sum(encoded["attention_mask"]), len(ids))
+            same(f"the ids, padded on the {side}", encoded["input_ids"], expected)
+            same("the sum of the attention mask", sum(encoded["attention_mask"]), len(ids))
 
     def test_truncation_keeps_the_special_tokens(self, tokenizer: Any) -> None:
         length = tokenizer.num_special_tokens_to_add() + 1
         cut = tokenizer.encode(self.texts[0], truncation=True, max_length=length, truncation_side="right")
-        _same("the cut ids", cut, tokenizer.build_inputs_with_special_tokens(self._ids(tokenizer, self.texts[0])[:1]))
+        same("the cut ids", cut, tokenizer.build_inputs_with_special_tokens(self._ids(tokenizer, self.texts[0])[:1]))
 
     def test_added_tokens_get_new_ids(self, tokenizer: Any) -> None:
         size = len(tokenizer)
         self._edit(tokenizer)
         ids = self._ids(tokenizer, f"{self.texts[1]} {_NEW_TOKEN} {_NEW_SPECIAL}")
-        _same("the new ids", [token_id for token_id in ids if token_id >= size], [size, size + 1])
-        _same("their text", self.comparable(tokenizer.decode([size, size + 1], True)), self.comparable(_NEW_TOKEN))
+        same("the new ids", [token_id for token_id in ids if token_id >= size], [size, size + 1])
+        same("their text", self.comparable(tokenizer.decode([size, size + 1], True)), self.comparable(_NEW_TOKEN))
 
     def test_offsets_lie_in_order_inside_the_text(self, tokenizer: Any) -> None:
         for text in self.texts:
             offsets = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
-            _same("the number of offsets", len(offsets), len(self._ids(tokenizer, text)))
-            _same("offsets outside the text", [(a, b) for a, b in offsets if not 0 <= a <= b <= len(text)], [])
-            _same("the starts", [start for start, _ in offsets], sorted(start for start, _ in offsets))
+            same("the number of offsets", len(offsets), len(self._ids(tokenizer, text)))
+            same("offsets outside the text", [(a, b) for a, b in offsets if not 0 <= a <= b <= len(text)], [])
+            same("the starts", [start for start, _ in offsets], sorted(start for start, _ in offsets))
 
     def test_stream_equals_decode(self, tokenizer: Any) -> None:
         for text in self.texts:
             ids, stream = tokenizer.encode(text), tokenizer.stream()
-            _same("the stream", "".join(map(stream.step, ids)) + stream.flush(), tokenizer.decode(ids))
+            same("the stream", "".join(map(stream.step, ids)) + stream.flush(), tokenizer.decode(ids))
 
     def test_saving_and_reloading_change_nothing(self, tokenizer: Any, tmp_path: Path) -> None:
         self._edit(tokenizer)
@@ -141,4 +132,4 @@ class TokenizerSuite:
         twin, size = copy.deepcopy(tokenizer), len(tokenizer)
         self._check_twin(twin, tokenizer)
         self._edit(twin)
-        _same("the length of the original", len(tokenizer), size)
+        same("the length of the original", len(tokenizer), size)

@@ -1,0 +1,82 @@
+"""Saving keeps all that the tokenizer has, and all in the folder that the user did not ask to replace."""
+
+import json
+
+import pytest
+import small
+
+from autotok import AutotokWarning, BertTokenizer
+from autotok.cli import main
+
+TEMPLATE = "{{ messages[0].content }}{{ eos_token }}"
+
+
+def facts(tok):
+    columns = dict(tok("The river", "a <image>"))
+    return type(tok), tok.special_tokens_map, tok.chat_template, tok.model_max_length, tok.padding_side, columns
+
+
+@pytest.mark.parametrize("kind", ["bert", "gpt2", "llama"])
+@pytest.mark.parametrize("way", ["command", "python"])
+def test_one_file_saved_into_its_own_folder_loses_nothing(kind, way, make, load, tmp_path):
+    tok, folder = make(kind, chat_template=TEMPLATE, model_max_length=77, padding_side="left"), tmp_path / "model"
+    tok.add_special_tokens({"eos_token": "<end>", "image_token": "<image>", "additional_special_tokens": ["<more>"]})
+    tok.save_pretrained(folder)
+    names = {path.name for path in folder.iterdir()}
+    if way == "command":
+        assert main(["convert", str(folder / "tokenizer.json"), str(folder)]) == 0
+    else:
+        load(folder / "tokenizer.json").save_pretrained(folder)
+    assert {path.name for path in folder.iterdir()} == names
+    assert facts(load(folder)) == facts(tok)
+
+
+def test_what_the_user_set_on_such_a_tokenizer_does_replace(make, load, tmp_path):
+    make("bert", chat_template=TEMPLATE, model_max_length=77).save_pretrained(tmp_path / "model")
+    BertTokenizer(tmp_path / "model" / "vocab.txt", model_max_length=9).save_pretrained(tmp_path / "model")
+    assert (load(tmp_path / "model").model_max_length, load(tmp_path / "model").chat_template) == (9, TEMPLATE)
+
+
+def test_a_template_that_was_removed_stays_removed(make, load, tmp_path):
+    make("bert", chat_template=TEMPLATE).save_pretrained(tmp_path / "model")
+    tok = load(tmp_path / "model")
+    tok.chat_template = None
+    tok.save_pretrained(tmp_path / "model")
+    assert load(tmp_path / "model").chat_template is None
+
+
+def test_another_tokenizer_s_chat_template_json_is_removed(make, load, tmp_path):
+    small.write(tmp_path / "out", "chat_template.json", {"chat_template": TEMPLATE})
+    make("bert").save_pretrained(tmp_path / "out")
+    assert load(tmp_path / "out").chat_template is None
+
+
+def test_a_processor_s_template_beside_our_own_stays(make, load, tmp_path):
+    make("bert", chat_template=TEMPLATE).save_pretrained(tmp_path / "model")
+    theirs = small.write(tmp_path / "model", "chat_template.json", {"chat_template": "with images"})
+    load(tmp_path / "model").save_pretrained(tmp_path / "model")
+    assert theirs.exists()
+
+
+def test_a_set_and_a_list_of_templates_are_kept(make, load, tmp_path):
+    tok = make("bert", never_split={"a-b"})
+    tok.chat_template = [{"name": "default", "template": TEMPLATE}, {"name": "rag", "template": "x"}]
+    tok.save_pretrained(tmp_path / "out")
+    twin = load(tmp_path / "out")
+    assert (twin.tokenize("a-b"), twin.chat_template) == (["[UNK]"], {"default": TEMPLATE, "rag": "x"})
+
+
+@pytest.mark.filterwarnings("ignore:.*has no use for the argument")
+def test_a_setting_that_json_cannot_hold_is_named(make, tmp_path):
+    with pytest.warns(AutotokWarning, match="The setting helper is not saved"):
+        make("bert", helper=object()).save_pretrained(tmp_path / "out")
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, {"default": TEMPLATE, "rag": "x"}])
+def test_without_jinja_files_the_template_is_in_the_config(make, load, tmp_path, template):
+    tok = make("bert", chat_template=template)
+    tok.save_pretrained(tmp_path / "out")
+    tok.save_pretrained(tmp_path / "out", save_jinja_files=False)
+    assert not list((tmp_path / "out").rglob("*.jinja"))
+    assert "chat_template" in json.loads((tmp_path / "out" / "tokenizer_config.json").read_bytes())
+    assert load(tmp_path / "out").chat_template == template
