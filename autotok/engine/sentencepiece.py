@@ -56,7 +56,8 @@ class SentencePieceSegments:
                 if model.layout.vocab:
                     token_id, surface = model.id_or_unknown(token.piece), token.piece
                 word.append((token_id, start, end, surface))
-            yield word
+            if word:  # spaces that the model drops are no word
+                yield word
 
     def _is_marked(self, text: str, first: bool) -> bool:
         if self._scheme == "always" or (first and self.needs_first):

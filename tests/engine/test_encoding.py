@@ -115,3 +115,10 @@ def test_a_pattern_that_backtracks_for_ever_is_stopped(load, tmp_path, monkeypat
     assert round_trip(tok, "baa") == "baa"
     with pytest.raises(FormatError, match=r"tokenizer\.json: the pattern .* did not finish"):
         tok.encode("a" * 80 + "!")
+
+
+def test_spaces_between_added_tokens_leave_no_gap_in_the_word_ids(make):
+    tok = make("xlmr")
+    tok.add_tokens([AddedToken("<m>", normalized=False)])
+    words = tok("a <m> <m> x", add_special_tokens=False).word_ids()
+    assert sorted(set(words)) == list(range(words[-1] + 1))
