@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from autotok.engine.added import TokenFinder
 from autotok.engine.normalizers import build_normalizer
-from autotok.engine.protocol import Align, AlignedToken, Description, Encoded
+from autotok.engine.protocol import Align, AlignedToken, Description, Encoded, Finders
 from autotok.engine.rewriting import Origins, follow
 from autotok.engine.segments import BatchModel, Segments
 from autotok.engine.sentencepiece import SentencePieceSegments
@@ -50,7 +50,7 @@ class BuiltinEngine:
 
     def with_segments(self, segments: Any) -> Self:
         """The same added tokens and normalizers before another encoder of segments."""
-        _ = self._finders
+        _ = self.finders
         twin = copy(self)
         twin._segments = segments
         return twin
@@ -96,7 +96,7 @@ class BuiltinEngine:
     def align(self, text: str) -> list[AlignedToken]:
         """The tokens of `rows`, each with its place in the text and the number of its word."""
         text = without_surrogates(text)
-        raw, normalized = self._finders
+        raw, normalized = self.finders
         tokens: list[AlignedToken] = []
         word = 0
         for token_id, start, end in _around_tokens(raw, text):
@@ -123,7 +123,7 @@ class BuiltinEngine:
 
     def _split(self, text: str) -> tuple[list[str], list[int]]:
         """The normalized segments, and the added tokens between them."""
-        raw, normalized = self._finders
+        raw, normalized = self.finders
         segments, ids = raw.split(text) if raw and raw.search(text) else ([text], [])
         if self.pipeline.normalizers:
             segments = self._normalizer.apply_each(segments)
@@ -137,7 +137,7 @@ class BuiltinEngine:
         return finer, all_ids
 
     @lazy
-    def _finders(self) -> tuple[TokenFinder | None, TokenFinder | None]:
+    def finders(self) -> Finders:
         """One for the tokens that are looked for in the raw text, and one for those in the normalized text."""
         raw: dict[str, tuple[int, AddedToken]] = {}
         normalized: dict[str, tuple[int, AddedToken]] = {}

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 
 from autotok.engine.builtin import BuiltinEngine, without_surrogates
-from autotok.engine.protocol import Description, Encoded, Engine, Runner
+from autotok.engine.protocol import Description, Encoded, Engine, Finders, Runner
 from autotok.errors import AutotokWarning, EngineDeclinedError
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
@@ -40,6 +40,10 @@ class WithFallback:
         if isinstance(self.engine, str):
             return f"{self._builtin.runs_on} ({self._name} declines: {self.engine})"
         return getattr(self.engine, "runs_on", self._name)
+
+    @property
+    def finders(self) -> Finders:
+        return self._builtin.finders
 
     def rows(self, texts: list[str]) -> list[list[int]]:
         encoded = self._attempt(texts, False)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
+from autotok.engine.added import TokenFinder
 from autotok.errors import EngineDeclinedError
 from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.memo import lazy
@@ -20,6 +21,7 @@ class AlignedToken(NamedTuple):
 
 
 Align = Callable[[int], list[AlignedToken]]  # from the number of a text to its tokens
+Finders = tuple[TokenFinder | None, TokenFinder | None]  # of added tokens in the raw and in the normalized text
 
 
 class Description:
@@ -107,6 +109,10 @@ class Runner(Protocol):
     @property
     def runs_on(self) -> str:
         """The library that does the model's work."""
+
+    @property
+    def finders(self) -> Finders | None:
+        """None where methods of a tokenizer class take part, so that `pipeline` does not tell all that happens."""
 
     def rows(self, texts: list[str]) -> list[list[int]]:
         """A new list of ids for each text."""

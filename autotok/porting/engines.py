@@ -61,6 +61,7 @@ class HookEngine:
     """It remembers no result, as a hook may sample. Offsets come from the very tokens that gave the ids."""
 
     runs_on = "Python"
+    finders = None
 
     def __init__(self, pipeline: Pipeline, model: HookModel) -> None:
         self.pipeline, self._hooks, self._around = pipeline, model.hooks, BuiltinEngine(pipeline)
@@ -76,6 +77,8 @@ class HookEngine:
 
 class PreparedEngine:
     """Rewrites each whole text, before another engine looks for added tokens in it."""
+
+    finders = None
 
     def __init__(self, engine: Runner, prepare: Callable[[str], str]) -> None:
         self.pipeline, self._engine, self._prepare = engine.pipeline, engine, prepare
