@@ -1,101 +1,143 @@
-"""Measure autotok beside transformers and other libraries: fresh processes, interleaved, medians. Linux only.
+"""Measure autotok beside transformers and native libraries: fresh processes, in turn, medians. Linux only.
 
-Each interpreter is an environment of its own: --slow has the plain install, --fast has tokenizers 1.x too (and
-fastokens, gigatoken and tokie, for --others), and --peer has transformers.
+Each interpreter is an environment of its own: --plain has the plain install, --peer has transformers, and --fast has
+tokenizers 1.x, plugins/engines and its three libraries. The tables are those of docs/performance.md.
 """
 
 import argparse
 import json
 import os
 import random
+import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
-from statistics import geometric_mean, median
+
+from tables import NATIVE, PEER, print_tables
 
 WORKER = Path(__file__).with_name("worker.py")
-PEER = "transformers"
+# The characters of text that each job gets. Every process first encodes some more, so that its tables are built.
+SIZES = {
+    "batch": 3_000_000,
+    "offsets": 600_000,
+    "words": 300_000,
+    "windows": 330_000,
+    "characters": 40_000,
+    "truncated": 900_000,
+    "growing": 140_000,
+    "calls": 400_000,
+    "adding": 0,
+    "growth": 2_000_000,
+}
+WARM_UP = 100_000
+JOBS = ["start", "first", "unigram", "engines", *SIZES]
 
 
-def work(python, measure, library, folder, texts, cache):
-    environment = os.environ | {"AUTOTOK_CACHE_DIR": str(cache), "TRANSFORMERS_VERBOSITY": "error"}
-    command, started = [python, WORKER, measure, library, folder, texts], time.time()
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    if done.returncode:
-        if library in ("slow", "fast", PEER):
-            raise SystemExit(done.stderr)
-        return {}  # that library does not take this model
-    found = json.loads(done.stdout.splitlines()[-1])
-    return {"start": found["finished"] - started, "memory": found["memory"]} if measure == "start" else found
-
-
-def table(title, rows, models, show):
-    """`rows` is library -> model -> value; the last column says how many times better than the peer each is."""
-    print(f"\n| {title} | {' | '.join(models)} | against {PEER} |\n|{'---|' * (len(models) + 2)}")
-    for library, values in rows.items():
-        ratios = [rows[PEER][model] / value for model, value in values.items()] if PEER in rows else []
-        cells = [show(values[model]) if model in values else "-" for model in models]
-        mean = f"{geometric_mean(ratios):.2f}x" if ratios and library != PEER else ""
-        print(f"| {library} | {' | '.join(cells)} | {mean} |")
-
-
-def main():
+def read_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--corpus", nargs="+", type=Path, required=True, help="JSON files, each a list of documents")
-    for name in ("slow", "fast", "peer"):
+    for name in ("plain", "fast", "peer"):
         parser.add_argument(f"--{name}", required=True, metavar="PYTHON")
-    parser.add_argument("--measures", default="start,batch,calls,scaling")
-    parser.add_argument("--others", action="store_true")
-    parser.add_argument("--documents", type=int, default=1000, help="from each corpus file")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--unigram", nargs="*", type=Path, default=[], help="folders to run from tokenizer.json alone")
+    parser.add_argument("--large", nargs="*", type=Path, default=[], help="folders for the very first load")
+    parser.add_argument("--jobs", default=",".join(JOBS), help="some of: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--minutes", type=float, help="start no round that would end later than this")
+    parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a machine that is busy")
     options = parser.parse_args()
-    texts = [text for part in options.corpus for text in json.loads(part.read_bytes())[: options.documents]]
+    options.jobs = options.jobs.split(",")
+    if unknown := set(options.jobs) - set(JOBS):
+        parser.error(f"there is no job {unknown.pop()!r}")
+    return options
+
+
+def documents_by_job(files):
+    """Equal numbers from each file, shuffled, and no document twice."""
+    texts = [text for group in zip(*(json.loads(file.read_bytes()) for file in files), strict=False) for text in group]
     random.Random(0).shuffle(texts)
-    megabytes = sum(len(text.encode()) for text in texts) / 1e6
-    pythons = defaultdict(lambda: options.fast, {PEER: options.peer, "slow": options.slow})
-    others = ["fastokens", "gigatoken", "tokie"] * options.others
-    libraries = {
-        "start": [PEER, "slow"],
-        "batch": [PEER, "slow", "fast", "tokenizers", *others],
-        "calls": [PEER, "slow", "fast"],
-        "scaling": ["slow", "fast"],
-    }
-    samples = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    with tempfile.TemporaryDirectory() as scratch:
-        sample, warm = Path(scratch, "texts.json"), Path(scratch, "warm")
-        sample.write_text(json.dumps(texts))
+    following, shares = iter(texts), {}
+    for job, size in {**SIZES, "warm up": WARM_UP}.items():
+        share = shares[job] = []
+        while size > 0:
+            if not (more := list(islice(following, 10))):
+                raise SystemExit(f"The corpus is too small: it needs {sum(SIZES.values()):,} characters.")
+            share += more
+            size -= sum(map(len, more))
+    return shares
+
+
+class Runner:
+    """Starts the workers, and keeps their results by measure, library and model."""
+
+    def __init__(self, options, scratch):
+        self.options, self.scratch = options, scratch
+        self.texts, self.warm = scratch / "texts.json", scratch / "warm"
+        self.samples = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+
+    def work(self, library, folder, jobs, cache=None):
+        options = self.options
+        python = {PEER: options.peer, "plain": options.plain}.get(library, options.fast)
+        environment = os.environ | {"AUTOTOK_CACHE_DIR": str(cache or self.warm), "TRANSFORMERS_VERBOSITY": "error"}
+        environment |= {"BENCHMARK_CPU_TIME": "1"} if options.cpu_time else {}
+        command, started = [python, WORKER, library, folder, self.texts, ",".join(jobs)], time.time()
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
+        if done.returncode:
+            if library not in NATIVE:
+                raise SystemExit(f"{library} fails on {folder}:\n{done.stderr}")
+            return {}  # that library does not take this model
+        found = json.loads(done.stdout.splitlines()[-1])
+        if jobs == ["start"]:
+            return {
+                "start": found["cpu"] if options.cpu_time else found["finished"] - started,
+                "memory": found["memory"],
+            }
+        return found
+
+    def measure(self, libraries, folder, jobs, prefix="", cold=False):
+        for library in libraries if jobs else ():
+            with tempfile.TemporaryDirectory(dir=self.scratch) as empty:
+                for name, value in self.work(library, folder, jobs, empty if cold else None).items():
+                    self.samples[prefix + name][library][folder.name].append(value)
+
+    def round(self, number):
+        options, wanted = self.options, self.options.jobs
+        trio = [PEER, "plain", "fast"]
         for folder in options.folders:
-            work(options.slow, "start", "slow", folder, sample, warm)
-            for measure in options.measures.split(","):
-                for round_ in range(options.rounds if measure != "scaling" else 1):
-                    runs = [(library, library, warm) for library in libraries[measure]]
-                    runs += [("slow, first load", "slow", Path(scratch, f"{folder.name}{round_}"))] * (
-                        measure == "start"
-                    )
-                    for label, library, cache in runs:
-                        for name, value in work(pythons[library], measure, library, folder, sample, cache).items():
-                            samples[name][label][folder.name].append(value)
+            jobs = [job for job in SIZES if job in wanted and job != "growth"]
+            if number == 0 and not jobs:  # else those fill the compile cache
+                self.measure(trio[1:], folder, ["nothing"])
+            self.measure(trio, folder, jobs)
+            self.measure(trio, folder, ["start"] * ("start" in wanted))
+            self.measure(["auto", *NATIVE], folder, ["batch"] * ("engines" in wanted))
+            self.measure(trio[1:], folder, ["growth"] * ("growth" in wanted and number == 0))
+        for folder in options.large * ("first" in wanted):
+            self.measure(trio, folder, ["start"], "first ", cold=True)
+        for folder in options.unigram * ("unigram" in wanted):
+            alone = self.scratch / "alone" / folder.name
+            if number == 0:
+                shutil.copytree(folder, alone, ignore=shutil.ignore_patterns("*.model"))
+            self.measure(trio, alone, ["batch"], "unigram ")
 
-    def microseconds(value):
-        return f"{value * 1e6:.1f}"
 
-    formats = {
-        "start": ("Start to first ids, s", "{:.2f}".format),
-        "memory": ("Peak memory, MB", lambda value: f"{value / 1e6:.0f}"),
-        "batch": (f"Batch of {megabytes:.1f} MB, MB/s", lambda value: f"{megabytes / value:.1f}"),
-        "short": ("One short text, µs", microseconds),
-        "padded": ("32 lines to NumPy, µs", microseconds),
-        "decode": ("Decode a document, µs", microseconds),
-        "stream": ("One streaming step, µs", lambda value: f"{value * 1e6:.2f}"),
-        "chat": ("A chat to ids, µs", microseconds),
-    }
-    for name, rows in samples.items():
-        medians = {library: {model: median(values) for model, values in row.items()} for library, row in rows.items()}
-        title, show = formats.get(name, (f"Tenfold {name}", "{:.1f}".format))
-        table(title, medians, [folder.name for folder in options.folders], show)
+def main():
+    options = read_options()
+    shares = documents_by_job(options.corpus)
+    with tempfile.TemporaryDirectory() as scratch:
+        runner, started = Runner(options, Path(scratch)), time.time()
+        runner.texts.write_text(json.dumps(shares))
+        for number in range(options.rounds):
+            before = time.time()
+            runner.round(number)
+            now = time.time()
+            print(f"Round {number + 1} took {now - before:.0f} s.", file=sys.stderr)
+            if options.minutes and (now - started) + (now - before) > options.minutes * 60:
+                break
+    print_tables(runner.samples, sum(len(text.encode()) for text in shares["batch"]) / 1e6)
 
 
 if __name__ == "__main__":

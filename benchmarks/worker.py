@@ -1,74 +1,122 @@
-"""One measurement in a fresh process: worker.py MEASURE LIBRARY FOLDER TEXTS.json. Prints JSON."""
+"""Measurements in a fresh process: worker.py LIBRARY FOLDER TEXTS.json JOB,JOB... Prints seconds as JSON.
 
+Each job has documents of its own, so no job meets text that an earlier one has left in a cache.
+"""
+
+import os
 import sys
 import time
 
-measure, library, folder, texts_file = sys.argv[1:]
+library, folder, texts_file, wanted = sys.argv[1:]
+clock = time.process_time if os.environ.get("BENCHMARK_CPU_TIME") else time.perf_counter
 SHORT = "The river rises in the northern hills and reaches the sea."
-CHAT = [
-    {"role": "user", "content": SHORT},
-    {"role": "assistant", "content": "Yes."},
-    {"role": "user", "content": "Why?"},
-]
+CHAT = [{"role": "user", "content": SHORT}, {"role": "assistant", "content": "Yes."}]
+ARGUMENTS = {"plain": {"use_fast": False}, "fast": {"use_fast": True}, "auto": {"use_fast": True, "engine": "auto"}}
 
 
-def auto_tokenizer():
+def load():
     if library == "transformers":
         from transformers import AutoTokenizer
 
         return AutoTokenizer.from_pretrained(folder)
     from autotok import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(folder, use_fast=library == "fast")
+    return AutoTokenizer.from_pretrained(folder, **ARGUMENTS[library])
 
 
-def batch_encoder():
+def load_native():
     """A function from texts to lists of ids, which is what every library has to deliver."""
     file = f"{folder}/tokenizer.json"
     if library == "gigatoken":
         from gigatoken import Tokenizer
 
         return Tokenizer(file).encode_batch_list
-    if library in ("tokenizers", "fastokens", "tokie"):
-        cls = __import__(library).Tokenizer
-        tokenizer = cls.from_json(file) if library == "tokie" else cls.from_file(file)
-        tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        return lambda texts: [encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=True)]
-    tokenizer = auto_tokenizer()
-    return lambda texts: tokenizer(texts)["input_ids"]
+    cls = __import__(library).Tokenizer
+    tokenizer = cls.from_json(file) if library == "tokie" else cls.from_file(file)
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    return lambda texts: [encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=True)]
 
 
-def seconds(action, *arguments):
-    start = time.perf_counter()
-    kept = action(*arguments)  # freed after the clock is read
-    return time.perf_counter() - start, kept
+def seconds(action, *arguments, **keywords):
+    start = clock()
+    _kept = action(*arguments, **keywords)  # freed after the clock is read
+    return clock() - start
 
 
-def each(action, items):
+def each(action, items, warm_up=8):
     """Seconds for one item. The first few only warm up."""
-    for item in items[:8]:
+    for item in items[:warm_up]:
         action(item)
-    return seconds(lambda: [action(item) for item in items[8:]])[0] / (len(items) - 8)
+    return seconds(lambda: [action(item) for item in items[warm_up:]]) / (len(items) - warm_up)
 
 
-def batch(texts):
-    encode = batch_encoder()
-    encode([SHORT, SHORT + "é"])
-    return {"batch": seconds(encode, texts)[0]}
+def cut(texts, size, count):
+    """Texts of `size` characters each."""
+    joined = "\n\n".join(texts)
+    assert len(joined) >= size * count, "the corpus is too small"
+    return [joined[start : start + size] for start in range(0, size * count, size)]
 
 
-def calls(texts):
-    tokenizer = auto_tokenizer()
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    lines = [line for text in texts for line in text.splitlines() if 40 < len(line) < 100][:8000]
+def batch(tokenizer, texts):
+    return {"batch": seconds(tokenizer, texts)}
+
+
+def offsets(tokenizer, texts):
+    tokenizer([*texts[:10], SHORT + "é"], return_offsets_mapping=True)
+    return {"offsets": seconds(tokenizer, texts[10:], return_offsets_mapping=True)}
+
+
+def words(tokenizer, texts):
+    def word_ids(rows):
+        encoding = tokenizer(rows, is_split_into_words=True)
+        return [encoding.word_ids(row) for row in range(len(rows))]
+
+    rows = [row[:40] for text in texts for line in text.splitlines() if len(row := line.split()) >= 5]
+    word_ids(rows[:100])
+    return {"words": seconds(word_ids, rows[100:])}
+
+
+def windows(tokenizer, texts):
+    options = {"truncation": "only_second", "max_length": 384, "stride": 128, "padding": "max_length"}
+    options |= {"return_overflowing_tokens": True, "return_offsets_mapping": True}
+    passages, question = cut(texts, 4000, 80), "Where does the river rise?"
+    tokenizer([question], [SHORT + "é"], **options)
+    return {"windows": seconds(tokenizer, [question] * len(passages), passages, **options)}
+
+
+def characters(tokenizer, texts):
+    def every_character(text):
+        encoding = tokenizer(text)
+        return [encoding.char_to_token(index) for index in range(len(text))]
+
+    return {"characters": each(every_character, cut(texts, 8000, 4), 1)}
+
+
+def truncated(tokenizer, texts):
+    long_texts = cut(texts, 280_000, 3)  # about 350 kB each, as many scripts take several bytes
+    tokenizer(["".join(texts[-10:])], truncation=True, max_length=512)
+    return {"truncated": seconds(tokenizer, long_texts, truncation=True, max_length=512)}
+
+
+def growing(tokenizer, texts):
+    if not tokenizer.chat_template:
+        return {}
+    turns = [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(cut(texts, 1600, 80))]
+    prompts = [CHAT[:1], *(turns[:count] for count in range(1, len(turns), 2))]
+    return {"growing": each(lambda chat: tokenizer.apply_chat_template(chat, add_generation_prompt=True), prompts, 1)}
+
+
+def calls(tokenizer, texts):
+    lines = [line for text in texts for line in text.splitlines() if 40 < len(line) < 100][:3000]
+    half = len(lines) // 2
     padded = {"padding": True, "truncation": True, "max_length": 128, "return_tensors": "np"}
     found = {
-        "short": each(tokenizer, lines[:4000]),
+        "short": each(tokenizer, lines[:half]),
         "padded": each(
-            lambda rows: tokenizer(rows, **padded), [lines[i : i + 32] for i in range(4000, len(lines), 32)]
+            lambda rows: tokenizer(rows, **padded), [lines[i : i + 32] for i in range(half, len(lines) - 31, 32)]
         ),
     }
-    rows = tokenizer(texts[:300])["input_ids"]
+    rows = tokenizer(texts[:100])["input_ids"]
     found["decode"] = each(tokenizer.decode, rows)
     ids = [token_id for row in rows[:20] for token_id in row]
     if library == "transformers":  # it has no stream of its own; servers use that of tokenizers
@@ -79,55 +127,61 @@ def calls(texts):
     else:
         found["stream"] = each(tokenizer.stream().step, ids)
     if tokenizer.chat_template:
-        found["chat"] = each(
-            lambda line: tokenizer.apply_chat_template([*CHAT[:2], CHAT[2] | {"content": line}]), lines[:1000]
-        )
+        chats = [[*CHAT, {"role": "user", "content": line}] for line in lines[:500]]
+        found["chat"] = each(tokenizer.apply_chat_template, chats)
     return found
 
 
-def scaling(texts):
-    """How many times the time and the memory grow for ten times the input."""
-    import gc
-    import tracemalloc
+def adding(tokenizer, _):
+    def add_and_call(token):
+        tokenizer.add_tokens([token])
+        return tokenizer(f"{SHORT} {token}")
 
-    def batch_of(size):
-        return lambda: tokenizer(texts[: 100 * size])
+    return {"adding": each(add_and_call, [f"<term_{number}>" for number in range(5)], 0)}
 
-    def text_of(size):
-        return lambda text="".join(texts[: 50 * size]): tokenizer(text)  # noqa: B008
 
-    def added(size):
-        def action():
-            tokenizer.add_tokens([f"<added_{number * 7919:x}>" for number in range(3000 * size)])
-            return tokenizer(texts[:10])
+def growth(tokenizer, texts):
+    """How many times the time grows for ten times the input."""
 
-        return action
+    def added(count):
+        for number in range(count):
+            tokenizer.add_tokens([f"<added_{count}_{number * 7919:x}>"])
+        return tokenizer(SHORT)
 
+    batches, whole = (texts[:40], texts[40:440]), (cut(texts[440:], 40_000, 1)[0], cut(texts[:439:-1], 400_000, 1)[0])
     found = {}
-    for name, make in {"batch": batch_of, "text": text_of, "added": added}.items():
-        costs = []
-        for size, traced in ((1, False), (10, False), (1, True), (10, True)):
-            tokenizer = auto_tokenizer()
-            tokenizer([SHORT, SHORT + "é"])
-            action = make(size)
-            gc.collect()
-            if traced:
-                tracemalloc.start()
-            spent = seconds(action)[0]
-            costs.append(tracemalloc.get_traced_memory()[1] if traced else spent)
-            tracemalloc.stop()
-        found |= {f"{name} time": costs[1] / costs[0], f"{name} memory": costs[3] / costs[2]}
+    for name, action, inputs in (
+        ("batch", tokenizer, batches),
+        ("text", tokenizer, whole),
+        ("added", added, (500, 5000)),
+    ):
+        small, large = (seconds(action, given) for given in inputs)
+        found[f"growth of {name}"] = large / small
     return found
 
 
-if measure == "start":
-    auto_tokenizer()(SHORT)
-    finished = time.time()
+# In the order in which they run. Those that change the tokenizer come last.
+JOBS = [batch, offsets, words, windows, characters, truncated, growing, calls, adding, growth]
+
+if wanted == "start":
+    load()(SHORT)
+    finished, spent = time.time(), time.process_time()
     with open("/proc/self/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
-    print(f'{{"finished": {finished}, "memory": {peak}}}')
+    print(f'{{"finished": {finished}, "cpu": {spent}, "memory": {peak}}}')
 else:
     import json
 
     with open(texts_file, "rb") as file:
-        print(json.dumps({"batch": batch, "calls": calls, "scaling": scaling}[measure](json.load(file))))
+        documents = json.load(file)
+    if library == "transformers" or library in ARGUMENTS:
+        subject = load()
+        subject.pad_token = subject.pad_token or subject.eos_token
+    else:
+        subject = load_native()
+    subject(documents["warm up"])
+    results = {}
+    for job in JOBS:
+        if job.__name__ in wanted.split(","):
+            results |= job(subject, documents[job.__name__])
+    print(json.dumps(results))
