@@ -61,7 +61,7 @@ def test_listing_imports_no_tokenizer():
 def test_a_warm_load_imports_nothing_heavy(tmp_path):
     code = f"autotok.AutoTokenizer.from_pretrained({str(small.KINDS['bert'](tmp_path))!r})('river')"
     modules_after(code)
-    assert not modules_after(code) & {*HEAVY, "autotok.families.sentencepiece"}
+    assert not modules_after(code) & {*HEAVY, "autotok.families.sentencepiece", "importlib_metadata"}
 
 
 def test_mappings():
@@ -105,6 +105,23 @@ def test_a_plugin_never_replaces_a_built_in(install, capsys):
     with pytest.warns(AutotokWarning, match="first is passed over"):
         list(TOKENIZER_MAPPING)
     assert states(capsys, "bert") == {"autotokenizer": "ready", "first": "shadowed"}
+
+
+def test_a_type_that_is_not_reserved_gives_way(install, capsys):
+    """Plugins and programs took such names before the table had them."""
+    install("first", "blip")
+    assert TOKENIZER_MAPPING["blip"][0].__module__ == "first"
+    assert states(capsys, "blip") == {"autotokenizer": "shadowed", "first": "ready"}
+    AutoTokenizer.register("llava", BertTokenizer)
+    assert TOKENIZER_MAPPING["llava"] == (BertTokenizer, None)
+
+
+def test_a_plugin_supplies_a_refused_class(install, tmp_path):
+    install("first", "own", SOUND + "class JukeboxTokenizer(Own): ...")
+    points = "[autotok.tokenizers]\nown = first:JukeboxTokenizer\n"
+    small.write(tmp_path / "first", "first-1.dist-info/entry_points.txt", points)
+    folder = small.config(small.wordpiece(tmp_path / "model"), "JukeboxTokenizer")
+    assert type(AutoTokenizer.from_pretrained(folder)).__module__ == "first"
 
 
 @pytest.mark.parametrize("source", ["1 / 0", "Own = 3", "", "def"])

@@ -11,5 +11,5 @@ def test_the_page_is_current():
 
 def test_every_model_type_has_a_recorded_case():
     rows = TOOL["rows"]()
-    assert len(rows) == 103
-    assert [model_type for model_type, (*_, references) in rows.items() if not references] == []
+    assert len(rows) > 300
+    assert [model_type for model_type, row in rows.items() if TOOL["checked_on"](model_type, row) == "nothing"] == []

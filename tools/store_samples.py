@@ -61,11 +61,13 @@ def record(kinds):
 
 
 def class_names():
-    """Where pickles look for each class: those of entry points, and those that autotok exports."""
+    """Where pickles look for each class: ours, those of entry points, and those that autotok exports."""
     import autotok
+    from autotok.registry.entries import built_in_classes
 
     groups = ("autotok.tokenizers", "autotok.fast_tokenizers")
     named = {entry.value for group in groups for entry in entry_points(group=group)}
+    named |= {f"{module}:{name}" for name, module in built_in_classes().items()}
     exported = [getattr(autotok, name) for name in dir(autotok) if name.endswith(("Tokenizer", "TokenizerFast"))]
     return sorted(named | {f"{cls.__module__}:{cls.__qualname__}" for cls in exported})
 

@@ -25,6 +25,11 @@ distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `p
 |---|---|
 | published files | The ids of a published model of this type were compared with those of transformers 4.57. |
 | a small vocabulary | The tests compare the class with a record of the named library on a vocabulary made for them. |
+| tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
+| refused | Loading fails with an error that names the class, and says what to do instead. |
+
+Where transformers 4.57 and 5 choose different classes for a type, autotok follows 4.57. To list the types that a newer
+transformers has and autotok lacks, run `tools/missing_model_types.py` with an interpreter that has that version.
 
 | Model type | Slow class | Fast class | Distribution | Checked on |
 |---|---|---|---|---|
@@ -47,12 +52,22 @@ def rows():
     return dict(sorted(found.items()))
 
 
+def checked_on(model_type, row):
+    slow, _, _, references = row
+    if model_type in ON_PUBLISHED_FILES:
+        return "published files"
+    if slow in entries.GENERIC_CLASSES:
+        return "tokenizer.json alone"
+    if slow and entries.is_refused(slow):
+        return "refused"
+    names = " and ".join(sorted(REFERENCES.get(name, name) for name in references))
+    return f"a small vocabulary ({names})" if names else "nothing"
+
+
 def page():
     lines = []
-    for model_type, (slow, fast, distribution, references) in rows().items():
-        names = " and ".join(sorted(REFERENCES.get(name, name) for name in references))
-        checked = f"a small vocabulary ({names})" if names else "nothing"
-        checked = "published files" if model_type in ON_PUBLISHED_FILES else checked
+    for model_type, row in rows().items():
+        slow, fast, distribution, checked = *row[:3], checked_on(model_type, row)
         lines.append(f"| `{model_type}` | {slow or '-'} | {fast or '-'} | {distribution} | {checked} |\n")
     return HEAD.format(count=len(lines)) + "".join(lines)
 

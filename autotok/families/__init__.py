@@ -1,1 +1,1 @@
-"""The built-in families. Each class is an entry point in pyproject.toml; pickles name these modules."""
+"""The built-in families. Each class has a row in registry/classes.tsv; pickles name these modules."""

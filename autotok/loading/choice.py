@@ -73,11 +73,12 @@ def _by_configs(folder: Folder, config: Settings, tokenizer_type: str | None, ha
             "Code in a model folder is never run: "
             "install a plugin for it, use AutoTokenizer.register, or pass tokenizer_type."
         )
-    if model_type and (classes := mapping.by_model_type(model_type)):
+    if model_type and (classes := mapping.by_model_type(model_type)) and (described or not classes.generic):
         return Choice(classes, f"model_type {model_type!r} in the model's config")
     for architecture in [] if model_type else filter(None, [*model["architectures"], model.get("init_class")]):
-        if found := _model_type_of(architecture):
-            return Choice(mapping.by_model_type(found), f"the architecture {architecture} in the model's config")
+        classes = mapping.by_model_type(_model_type_of(architecture) or "")
+        if classes and (described or not classes.generic):
+            return Choice(classes, f"the architecture {architecture} in the model's config")
     if described:
         return Choice(None, "nothing names a class, and tokenizer.json needs none")
     return _by_files(folder)

@@ -1,17 +1,19 @@
 """Who offers which class for which model type."""
 
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autotok.errors import MissingDependencyError, PluginError, RegistryError
+from autotok.errors import MissingDependencyError, PluginError
 from autotok.registry.placeholders import PLACEHOLDERS
 from autotok.registry.plugins import DISTRIBUTION as DISTRIBUTION
 from autotok.registry.plugins import broken, entry_points
 
 GROUPS = ("autotok.tokenizers", "autotok.fast_tokenizers")  # indexed by `fast`
 IN_CODE = "AutoTokenizer.register"
+GENERIC_CLASSES = ("PreTrainedTokenizer", "PreTrainedTokenizerFast")  # for a model type that tokenizer.json describes
 
 
 class Entry(NamedTuple):
@@ -44,27 +46,34 @@ class Entry(NamedTuple):
 registered: dict[tuple[str, bool], Entry] = {}
 
 
-@cache
-def built_in_classes() -> dict[str, Entry]:
-    """Our own entry points, by class name. They name no model type: the table does."""
-    import importlib_metadata
-
-    try:
-        points = importlib_metadata.distribution(DISTRIBUTION).entry_points
-    except importlib_metadata.PackageNotFoundError:
-        raise RegistryError("autotok finds its classes through its metadata. Install it: pip install -e .") from None
-    found = (_entry(point, DISTRIBUTION)._replace(model_type="") for point in points if point.group in GROUPS)
-    return {entry.class_name: entry for entry in found}
+def built_in_class(name: str) -> Entry | None:
+    """One of our own classes. It names no model type: the other table does."""
+    module = "autotok" if name in GENERIC_CLASSES else None
+    for _, family in _rows("classes.tsv", name):
+        module = f"autotok.families.{family}"
+    if module is None:
+        return None
+    return Entry("", name.endswith("Fast"), name, DISTRIBUTION, partial(pkgutil.resolve_name, f"{module}:{name}"))
 
 
-@cache
-def built_in() -> tuple[Entry, ...]:
-    """Each row of the table names a model type, its slow class and its fast class."""
-    classes = built_in_classes()
-    rows = map(str.split, Path(__file__).with_name("model_types.tsv").read_text(encoding="utf-8").splitlines()[1:])
-    return tuple(
-        Entry(model_type, *classes[name][1:]) for model_type, *names in rows for name in names if name in classes
-    )
+def built_in_classes() -> dict[str, str]:
+    """The module of each of our own classes."""
+    return {name: f"autotok.families.{family}" for name, family in _rows("classes.tsv")}
+
+
+def is_refused(class_name: str) -> bool:
+    """Whether we have a class of this name only to say why we cannot load its folders."""
+    return _rows("classes.tsv", class_name) == [[class_name, "refused"]]
+
+
+def built_in(model_type: str | None = None, reserved: bool | None = None) -> list[Entry]:
+    """The classes of one model type, or of all. A type that is not reserved gives way to a plugin."""
+    return [
+        entry._replace(model_type=name)
+        for name, slow, fast, *mark in _rows("model_types.tsv", model_type)
+        if reserved in (None, bool(mark))
+        for entry in filter(None, map(built_in_class, (slow, fast)))
+    ]
 
 
 def plugins() -> list[Entry]:
@@ -81,12 +90,28 @@ def placeholders() -> list[Entry]:
     ]
 
 
-def tiers() -> Iterator[Iterable[Entry]]:
-    """In order of precedence; each is read only if the ones before it had no answer."""
+def tiers(model_type: str | None = None) -> Iterator[Iterable[Entry]]:
+    """In order of precedence; each is read only if the ones before it had no answer. Others' types may be left out."""
     yield list(registered.values())
-    yield built_in()
+    yield built_in(model_type, reserved=True)
     yield plugins()
+    yield built_in(model_type, reserved=False)
     yield placeholders()
+
+
+def _rows(table: str, key: str | None = None) -> list[list[str]]:
+    """All rows, or the one that starts with `key`. That one is searched for, so a longer table costs no start time."""
+    text = _text(table)
+    if key is None:
+        return [line.split("\t") for line in text.splitlines()[1:]]
+    start = text.find(f"\n{key}\t") + 1
+    row = text[start : text.index("\n", start)].split("\t")
+    return [row] if start and row[0] == key else []
+
+
+@cache
+def _text(table: str) -> str:
+    return Path(__file__).with_name(table).read_text(encoding="utf-8")
 
 
 def _entry(point: Any, distribution: str) -> Entry:

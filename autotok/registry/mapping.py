@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from autotok.errors import AutotokWarning, RegistryError, UnknownTokenizerError
 from autotok.registry import entries
 from autotok.registry.entries import Entry
-from autotok.registry.plugins import check_single
+from autotok.registry.plugins import DISTRIBUTION, check_single
 
 Value = TypeVar("Value")
 
@@ -16,21 +16,27 @@ class Classes(NamedTuple):
     slow: Entry | None
     fast: Entry | None
 
+    @property
+    def generic(self) -> bool:
+        """Whether they know nothing of the model, and only run its tokenizer.json."""
+        return self.fast is not None and self.fast.class_name in entries.GENERIC_CLASSES
+
 
 def by_model_type(model_type: str) -> Classes | None:
-    offers = _first_offers(lambda entry: entry.model_type == model_type)
+    offers = _offers_for(model_type)
     return _single(offers, f"The model type {model_type!r}") if offers else None
 
 
 def by_class_name(name: str) -> Classes | None:
     """A class and its twin on the other engine; the name may have "Fast" at its end or not."""
     stem = name.removesuffix("Fast")
-    own = [entries.built_in_classes().get(spelled) for spelled in (stem, f"{stem}Fast")]
-    if any(own) and all(entry.class_name.removesuffix("Fast") != stem for entry in entries.registered.values()):
-        return Classes(*own)
+    own = Classes(*map(entries.built_in_class, (stem, f"{stem}Fast")))
+    replaced = any(entry.class_name.removesuffix("Fast") == stem for entry in entries.registered.values())
+    if any(own) and not replaced and not entries.is_refused(stem):
+        return own
     offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem)
     if not offers:
-        return None
+        return own if any(own) else None
     named = _single(offers, f"The class name {name!r}")
     if named.slow and named.fast:
         return named
@@ -41,7 +47,10 @@ def by_class_name(name: str) -> Classes | None:
 
 
 def register(model_type: str, slow: type | None, fast: type | None, exist_ok: bool) -> None:
-    existing = _first_offers(lambda entry: entry.model_type == model_type and entry.importer is not None)
+    giving_way = entries.built_in(model_type, reserved=False)
+    existing = [
+        e for e in _offers_for(model_type) if e.importer and not (giving_way and e.distribution == DISTRIBUTION)
+    ]
     for is_fast, cls in ((False, slow), (True, fast)):
         taken = next((entry for entry in existing if entry.fast == is_fast), None)
         if cls and taken and not exist_ok and not (taken.distribution == entries.IN_CODE and taken.load() is cls):
@@ -63,8 +72,12 @@ def unknown_model_type(model_type: object) -> UnknownTokenizerError:
     return UnknownTokenizerError(f"No tokenizer is registered for the model type {model_type!r}. {hint}")
 
 
-def _first_offers(wanted: Callable[[Entry], bool]) -> list[Entry]:
-    return next(filter(None, (list(filter(wanted, tier)) for tier in entries.tiers())), [])
+def _offers_for(model_type: object) -> list[Entry]:
+    return _first_offers(lambda entry: entry.model_type == model_type, str(model_type))
+
+
+def _first_offers(wanted: Callable[[Entry], bool], model_type: str | None = None) -> list[Entry]:
+    return next(filter(None, (list(filter(wanted, tier)) for tier in entries.tiers(model_type))), [])
 
 
 def _all_offers() -> dict[str, list[Entry]]:
@@ -74,7 +87,7 @@ def _all_offers() -> dict[str, list[Entry]]:
         for entry in tier:
             if entry.model_type not in taken:
                 found.setdefault(entry.model_type, []).append(entry)
-            elif entry.importer and taken[entry.model_type][0].distribution == entries.DISTRIBUTION:
+            elif entry.importer and taken[entry.model_type][0].distribution == DISTRIBUTION:
                 message = f"{entry.distribution} is passed over for the built-in model type {entry.model_type!r}."
                 warnings.warn(message, AutotokWarning, stacklevel=2)
     return dict(sorted(found.items()))
@@ -96,7 +109,7 @@ class LazyMapping(Mapping[str, tuple[Value | None, Value | None]]):
         self._describe, self._strict = describe, strict
 
     def __getitem__(self, model_type: str) -> tuple[Value | None, Value | None]:
-        offers = _first_offers(lambda entry: entry.model_type == getattr(model_type, "model_type", model_type))
+        offers = _offers_for(getattr(model_type, "model_type", model_type))
         if not offers:
             raise unknown_model_type(model_type)
         if not self._strict:  # a conflict fails a load, but no listing
@@ -105,7 +118,7 @@ class LazyMapping(Mapping[str, tuple[Value | None, Value | None]]):
         return self._describe(slow) if slow else None, self._describe(fast) if fast else None
 
     def __contains__(self, model_type: object) -> bool:
-        return bool(_first_offers(lambda entry: entry.model_type == model_type))
+        return bool(_offers_for(model_type))
 
     def __iter__(self) -> Iterator[str]:
         return iter(_all_offers())

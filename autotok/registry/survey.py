@@ -15,7 +15,7 @@ class Offer(NamedTuple):
     slow: str | None
     fast: str | None
     distribution: str
-    state: str  # ready, needs a package, shadowed, in conflict or broken
+    state: str  # ready, needs a package, shadowed, in conflict, refused or broken
     detail: str
 
 
@@ -50,9 +50,11 @@ def _key(entry: Entry) -> tuple[str, str]:
 def _state_of(own: list[Entry]) -> tuple[str, str]:
     for entry in own:
         try:
-            entry.load()
+            loaded = entry.load()
         except MissingDependencyError as error:
             return "needs a package", str(error).rpartition(". ")[2]
         except PluginError as error:
             return "needs a package" if isinstance(error.__cause__, MissingDependencyError) else "broken", str(error)
+        if entry.distribution == entries.DISTRIBUTION and entries.is_refused(entry.class_name):
+            return "refused", loaded.refusal
     return "ready", ""
