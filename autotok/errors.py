@@ -22,6 +22,17 @@ class TokenizerNotFoundError(FileError, FileNotFoundError):
     """A folder, repository or needed file does not exist or cannot be reached."""
 
 
+class HubError(FileError):
+    """A hub refused a request or is out of order. `status` is the HTTP status, such as 429 or 503."""
+
+    def __init__(self, file: object, cause: str, fix: str, status: int) -> None:
+        super().__init__(file, cause, fix)
+        self.status = status
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.file, self.cause, self.fix, self.status)
+
+
 class ConfigError(FileError):
     """A config file or a setting has a wrong value."""
 

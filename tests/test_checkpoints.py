@@ -58,7 +58,7 @@ def test_options(mirror, tmp_path):
         AutoTokenizer.from_pretrained("uie-base", local_files_only=True)
     with pytest.raises(TokenizerNotFoundError, match="hub cache"):
         AutoTokenizer.from_pretrained("uie-base", from_hf_hub=True, local_files_only=True, cache_dir=tmp_path)
-    with pytest.raises(InputError, match="Download the folder"):
+    with pytest.raises(TokenizerNotFoundError, match="owner/name"):
         AutoTokenizer.from_pretrained("uie-base", from_aistudio=True)
     with pytest.raises(InputError, match="checkpoint of ErnieTinyTokenizer"):
         ErnieTokenizer.from_pretrained("ernie-tiny")

@@ -31,7 +31,7 @@ class RagTokenizer:
 
         def load(part: str) -> PreTrainedTokenizerBase:
             own = dict(arguments)
-            own["subfolder"] = "/".join(filter(None, [arguments.get("subfolder"), f"{part}_tokenizer"]))
+            own["subfolder"] = os.path.join(arguments.get("subfolder") or "", f"{part}_tokenizer")
             named = read_settings(folder_for(name, dict(own))).get("tokenizer_class")
             # The published subfolders name no class: the model's config has one section for each.
             section = {} if named else model.get(part)

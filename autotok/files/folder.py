@@ -2,12 +2,11 @@
 
 import fnmatch
 import os
-from collections.abc import Callable, Iterable
-from typing import Any, BinaryIO
+from collections.abc import Iterable
+from typing import BinaryIO
 
-from autotok.errors import InputTypeError, TokenizerNotFoundError
+from autotok.errors import TokenizerNotFoundError
 from autotok.files.source import Source
-from autotok.files.unfinished import require_finished
 
 TOKENIZER_JSON = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -20,27 +19,22 @@ NAMED_TEMPLATES = "additional_chat_templates"
 PADDLE_TEMPLATE_KEYS = {"conversation", "query"}  # tell PaddleNLP's chat_template.json from that of transformers
 
 HUB_OPTIONS = ("revision", "cache_dir", "token", "local_files_only", "force_download")
-_ALWAYS_WANTED = (
-    *(TOKENIZER_JSON, TOKENIZER_CONFIG, SPECIAL_TOKENS_MAP, ADDED_TOKENS, *MODEL_CONFIGS),
-    *(CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, f"{NAMED_TEMPLATES}/*.jinja"),
-)
 
 
 class Folder:
     """Files under `path`. With `only`, the caller named one file, and no config beside it counts."""
 
-    def __init__(
-        self, name: str, path: str, only: str | None = None, download: Callable[[Iterable[str]], object] | None = None
-    ) -> None:
-        self.name, self.path, self.only, self._download = name, path, only, download
+    def __init__(self, name: str, path: str, only: str | None = None) -> None:
+        self.name, self.path, self.only = name, path, only
 
     def fetch(self, patterns: Iterable[str]) -> None:
         """Make sure that the files with these names are here, as far as they exist."""
-        if self._download:
-            self._download(patterns)
+
+    def mark_loaded(self) -> None:
+        """Say that a tokenizer has loaded from these files. Only then do offline loads of a hub id switch to them."""
 
     def find(self, pattern: str) -> list[str]:
-        """The paths of the files that match; only the last part of `pattern` may hold a `*`."""
+        """The paths of the files that are here and match; only the last part of `pattern` may hold a `*`."""
         parent, name = os.path.split(os.path.join(self.path, pattern))
         if "*" not in name:
             names = [name]
@@ -63,29 +57,3 @@ class Folder:
 
     def configs(self, pattern: str) -> list[Source]:
         return [] if self.only else [Source.read(path) for path in self.find(pattern)]
-
-
-def open_folder(name: str | os.PathLike[str], subfolder: str | None = None, **hub_options: Any) -> Folder:
-    """The folder that a path or a hub id stands for."""
-    if not isinstance(name, str | os.PathLike):
-        raise InputTypeError(f"Expected a folder, a file or a hub id, not {name!r}.")
-    label = os.fspath(name)
-    path = os.path.expanduser(label)
-    if os.path.isfile(path):
-        parent = os.path.dirname(path) or "."
-        if os.path.basename(path) != TOKENIZER_JSON:  # which is whole by itself
-            require_finished(parent)
-        return Folder(label, parent, only=path)
-    if os.path.isdir(path):
-        path = os.path.join(path, subfolder) if subfolder else path
-        if not os.path.isdir(path):
-            raise TokenizerNotFoundError(path, "there is no such subfolder", "Check the `subfolder` argument.")
-        require_finished(path)
-        return Folder(label, path)
-    if not label or label.startswith((".", "/", "~")) or label.count("/") > 1 or "\\" in label:
-        raise TokenizerNotFoundError(label, "there is no such folder or file", "Give an existing path or a hub id.")
-
-    from autotok.files.hub import Repository
-
-    repository = Repository(label, subfolder, hub_options)
-    return Folder(label, repository.download(_ALWAYS_WANTED), download=repository.download)

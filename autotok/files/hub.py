@@ -1,53 +1,118 @@
-"""Downloads from the Hugging Face Hub, through huggingface_hub and its cache."""
+"""The Hugging Face Hub, through huggingface_hub and its cache."""
 
 import os
-from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, snapshot_download
-from huggingface_hub.utils.tqdm import tqdm
+from huggingface_hub import constants, errors, utils
 
-from autotok.errors import TokenizerNotFoundError
+from autotok.errors import FileError, HubError, TokenizerNotFoundError
+from autotok.files.remote import unanswered, within
+from autotok.files.snapshots import COMMIT, Listing, Snapshots
+from autotok.files.source import MAX_FILE_BYTES
 
+_LOG_IN = "pass `token` or run `hf auth login`"
 # The first match wins, so subclasses come first.
-_ADVICE: list[tuple[type[Exception], str, str]] = [
-    (errors.GatedRepoError, "the repository is gated", "Accept its terms, then pass `token` or run `hf auth login`."),
+_NOT_FOUND: list[tuple[type[Exception], str, str]] = [
+    (errors.GatedRepoError, "the repository is gated", f"Accept its terms, then {_LOG_IN}."),
     (errors.RevisionNotFoundError, "the repository has no such revision", "Check the `revision` argument."),
     (
         errors.RepositoryNotFoundError,
         "this is neither a local path nor a repository that you may read",
-        "Check the spelling; for a private repository, pass `token` or run `hf auth login`.",
+        f"Check the spelling; for a private repository, {_LOG_IN}.",
     ),
-    (errors.HFValidationError, "this is neither a local path nor a valid hub id", "Check the spelling."),
-    (
-        errors.LocalEntryNotFoundError,
-        "this is not a local path, it is not in the hub cache, and the hub did not supply it",
-        "Check the spelling and the connection, and load it once without `local_files_only` or HF_HUB_OFFLINE.",
-    ),
-    (Exception, "the download failed", "Check the connection and try again."),
+    (errors.LocalTokenNotFoundError, "`token=True` needs a saved token", "Run `hf auth login`."),
 ]
+_REFUSALS = {
+    401: ("the hub does not accept the token", f"Replace or unset HF_TOKEN, or {_LOG_IN}."),
+    403: ("the hub denies access", "Use a token that may read this repository; check its permissions on the hub."),
+    429: ("the hub is limiting your requests", f"Wait and try again, or for a higher limit {_LOG_IN}."),
+}
+_OUTAGE = ("the hub is out of order", "Try again later.")
+_OTHER_STATUS = ("the hub refused the request", "Check the name, and HF_ENDPOINT and the proxy if you use them.")
 
 
-class _Silent(tqdm):
-    """huggingface_hub would draw its summary bars on every load, cached or not."""
+class HuggingFaceHub:
+    default_revision = "main"
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
-
-
-class Repository:
-    def __init__(self, name: str, subfolder: str | None, options: dict[str, Any]) -> None:
-        self._name, self._subfolder, self._options = name, (subfolder or "").strip("/"), options
-        self._patterns: list[str] = []
-
-    def download(self, patterns: Iterable[str]) -> str:
-        """Fetch the matching files and give the local folder."""
-        self._patterns += [f"{self._subfolder}/{pattern}".lstrip("/") for pattern in patterns]
+    def __init__(self, name: str, cache_dir: str | os.PathLike[str] | None, token: str | bool | None) -> None:
         try:
-            snapshot = snapshot_download(self._name, allow_patterns=self._patterns, tqdm_class=_Silent, **self._options)
-        except Exception as error:  # its HTTP library, and so that one's errors, differ by version
-            cause, fix = next((cause, fix) for kind, cause, fix in _ADVICE if isinstance(error, kind))
-            detail = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise TokenizerNotFoundError(self._name, f"{cause} ({detail})", fix) from error
-        self._options = self._options | {"revision": os.path.basename(snapshot)}  # later files: the same commit
-        return os.path.join(snapshot, self._subfolder)
+            utils.validate_repo_id(name)  # type: ignore[attr-defined]
+        except errors.HFValidationError as error:
+            cause = f"this is neither a local path nor a valid hub id ({error})"
+            raise TokenizerNotFoundError(name, cause, "Check the spelling.") from error
+        self._name, self._token = name, token
+        self._cache_dir = Path(cache_dir or constants.HF_HUB_CACHE).expanduser().resolve()
+        self.cache = Snapshots(self._cache_dir / f"models--{name.replace('/', '--')}")
+        self.offline: bool = constants.HF_HUB_OFFLINE
+        self.patience: float = constants.HF_HUB_ETAG_TIMEOUT
+
+    def list_files(self, revision: str, seconds: float) -> tuple[str, Listing]:
+        from huggingface_hub import HfApi
+
+        ask = partial(HfApi().model_info, self._name, revision=revision, files_metadata=True, token=self._token)
+        (info,) = within(seconds, partial(ask, timeout=seconds + 1))
+        if not info.sha or not COMMIT.fullmatch(info.sha) or info.siblings is None:
+            raise ValueError("the answer lacks the commit or its files")
+        return info.sha, {file.rfilename: file.size for file in info.siblings}
+
+    def probe(self, commit: str, paths: list[str], seconds: float) -> None:
+        within(seconds, *(partial(self.read, commit, path, 0, 1) for path in paths))
+
+    def download(self, commit: str, path: str, again: bool) -> None:
+        from huggingface_hub import hf_hub_download
+
+        # Asked for a branch, it would move the shared ref before the file has arrived.
+        hf_hub_download(
+            self._name, path, revision=commit, cache_dir=self._cache_dir, token=self._token, force_download=again
+        )
+
+    def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int]:
+        from huggingface_hub import hf_hub_url
+
+        url, seconds = hf_hub_url(self._name, path, revision=commit), constants.HF_HUB_DOWNLOAD_TIMEOUT
+        headers = utils.build_hf_headers(token=self._token)  # type: ignore[attr-defined]
+        headers |= {"Range": f"bytes={start}-{start + count - 1}", "Accept-Encoding": "identity"}
+        session: Any = utils.get_session()  # type: ignore[attr-defined]
+        if hasattr(session, "build_request"):  # httpx; before huggingface_hub 1.0 it is requests
+            response = session.send(session.build_request("GET", url, headers=headers, timeout=seconds), stream=True)
+            blocks = response.iter_bytes(2**16)
+        else:
+            response = session.get(url, headers=headers, timeout=seconds, stream=True)
+            blocks = response.iter_content(2**16)
+        with closing(response):
+            if response.status_code == 416:  # an empty file
+                return b"", start
+            utils.hf_raise_for_status(response)  # type: ignore[attr-defined]
+            if response.status_code == 206:
+                skip, size = 0, int(response.headers["Content-Range"].rpartition("/")[2])
+            elif start <= MAX_FILE_BYTES:  # a mirror that ignores ranges: hang up once we have enough
+                skip, size = start, int(response.headers["Content-Length"])
+            else:
+                raise ValueError("the server cannot send a part of a file")
+            data, wanted = bytearray(), skip + min(count, size - start)
+            while len(data) < wanted:
+                if not (block := next(blocks, b"")):
+                    raise ValueError(f"the answer ended after {len(data):,} bytes")
+                data += block
+        return bytes(data[skip:wanted]), size
+
+    def explain(self, error: Exception) -> FileError:
+        # huggingface_hub wraps the server's answer in an error about its cache.
+        while isinstance(error.__cause__, Exception) and type(error) in (errors.LocalEntryNotFoundError, ValueError):
+            error = error.__cause__
+        response = getattr(error, "response", None)
+        status = None if response is None else response.status_code
+        said = "" if response is None else response.headers.get("X-Error-Message", "")
+        detail = f" (HTTP {status}{said and ': '}{said})" if status else ""
+        # The hub words a bad token in several ways, most of which huggingface_hub takes for a missing repository.
+        bad_token = status == 401 and ("token" in said.lower() or "credentials" in said.lower())
+        for kind, cause, fix in [] if bad_token else _NOT_FOUND:
+            if isinstance(error, kind):
+                return TokenizerNotFoundError(self._name, cause + detail, fix)
+        if status:
+            cause, fix = _REFUSALS.get(status, _OUTAGE if status >= 500 else _OTHER_STATUS)
+            return HubError(self._name, cause + detail, fix, status)
+        return unanswered(self._name, error, self.cache)

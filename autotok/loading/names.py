@@ -4,8 +4,9 @@ import copy
 import os
 from typing import Any
 
-from autotok.errors import InputError, TokenizerNotFoundError
-from autotok.files.folder import HUB_OPTIONS, Folder, open_folder
+from autotok.errors import HubError, InputError, TokenizerNotFoundError
+from autotok.files.folder import HUB_OPTIONS, Folder
+from autotok.files.opening import open_folder
 
 # Arguments of other loaders that have no bearing here. Code in a model folder is never run.
 _IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "proxies", "use_fast", "config", "_from_auto")
@@ -14,21 +15,24 @@ _IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "proxies", "use_fa
 def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None = None) -> Folder:
     """Open the folder, and take the arguments that say how out of `arguments`. `cls` may declare checkpoints."""
     lone = arguments.pop("gguf_file", None)
-    folder = _open(name, arguments, cls)
+    folder = _open(name, arguments, cls, None if lone is None else os.fspath(lone))
     return folder if lone is None else _narrowed(folder, os.fspath(lone))
 
 
-def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None) -> Folder:
+def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None, lone: str | None) -> Folder:
     on_the_hub, on_aistudio = (arguments.pop(key, False) for key in ("from_hf_hub", "from_aistudio"))
     if (token := arguments.pop("use_auth_token", None)) is not None and arguments.get("token") is None:
         arguments["token"] = token
     for ignored in _IGNORED_ARGUMENTS:
         arguments.pop(ignored, None)
     options = {key: value for key in ("subfolder", *HUB_OPTIONS) if (value := arguments.pop(key, None)) is not None}
+    options |= {"lone": lone} if lone else {}
     if not isinstance(name, str) or os.path.exists(os.path.expanduser(name)):
         return open_folder(name, **options)
     if on_aistudio:
-        raise InputError(f"autotok cannot reach AI Studio. Download the folder of {name} first, and pass its path.")
+        if on_the_hub:
+            raise InputError("`from_hf_hub` and `from_aistudio` name two different hubs. Pass only one.")
+        return open_folder(name, from_aistudio=True, **options)
     return open_folder(name, **options) if on_the_hub else _by_name(name, options, cls)
 
 
@@ -39,7 +43,7 @@ def _by_name(name: str, options: dict[str, Any], cls: type | None) -> Folder:
     if checkpoint is None:
         try:
             return open_folder(name, **options)
-        except TokenizerNotFoundError:
+        except (TokenizerNotFoundError, HubError):
             # Last, so that no plugin is imported for a hub id, and installing one never changes what a name gives.
             if cls or not (checkpoint := checkpoints.find_among(entries.plugins(), name)):
                 raise

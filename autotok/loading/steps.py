@@ -17,7 +17,9 @@ class Loaded(NamedTuple):
 def load(name: str | os.PathLike[str], request: Request, arguments: dict[str, Any]) -> Loaded:
     remaining = dict(arguments)
     folder = folder_for(name, remaining, None if request.chooses else request.cls)
-    return load_folder(folder, request, remaining, arguments)
+    loaded = load_folder(folder, request, remaining, arguments)
+    folder.mark_loaded()
+    return loaded
 
 
 def load_folder(

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 
 from autotok.files import folder as names
-from autotok.files.folder import Folder, open_folder
+from autotok.files.folder import Folder
+from autotok.files.opening import open_folder
 from autotok.validation.files import SCHEMAS, Files
 
 _TELLING = {names.TOKENIZER_JSON, names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP}
