@@ -17,6 +17,7 @@ _EXPORTS = {
     "tokenizer.base": ("PreTrainedTokenizer", "PreTrainedTokenizerBase", "PreTrainedTokenizerFast"),
     "batch.batch_encoding": ("BatchEncoding",),
     "batch.options": ("PaddingStrategy", "TensorType", "TruncationStrategy"),
+    "core.chunking": ("Chunk",),
     "core.stream": ("DecodeStream",),
     "tokens": ("AddedToken",),
     "validation": ("Finding", "validate"),
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from autotok.batch.options import PaddingStrategy as PaddingStrategy
     from autotok.batch.options import TensorType as TensorType
     from autotok.batch.options import TruncationStrategy as TruncationStrategy
+    from autotok.core.chunking import Chunk as Chunk
     from autotok.core.stream import DecodeStream as DecodeStream
     from autotok.errors import AutotokError as AutotokError
     from autotok.errors import AutotokWarning as AutotokWarning

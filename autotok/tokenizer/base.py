@@ -29,11 +29,13 @@ from autotok.batch.options import TruncationStrategy, checked_count, is_left
 from autotok.batch.tensors import id_list, to_python
 from autotok.config.settings import check_arguments
 from autotok.core import decoding, edits
+from autotok.core.chunking import Chunk, chunks
 from autotok.core.compiled import Compiled
 from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
 from autotok.core.edits import Token
 from autotok.core.encoding import ON_TARGET_SIDE, Input, by_row, encode_any, encode_one
 from autotok.core.family import GENERIC, Family
+from autotok.core.flat import FlatEncoder, Texts
 from autotok.core.recipes import Files
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
@@ -525,6 +527,32 @@ class PreTrainedTokenizerBase:
             yield
         finally:
             ON_TARGET_SIDE.reset(before)
+
+    # Many texts, and long ones
+
+    def encode_flat(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> tuple[Any, Any]:
+        """The ids of all texts as one NumPy array of int32, and n + 1 bounds as int64.
+
+        `ids[bounds[i]:bounds[i + 1]]` are the ids that `encode` gives for text `i`. Nothing is truncated or padded.
+        """
+        return FlatEncoder(self._compiled, add_special_tokens).arrays(Texts(texts))
+
+    @overload
+    def count_tokens(self, texts: str, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
+    @overload
+    def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> list[int]: ...
+    def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> Any:
+        """How many ids `encode` gives for one text, or a list for several. It keeps none of the ids."""
+        counts = FlatEncoder(self._compiled, add_special_tokens).counts(Texts(texts))
+        return counts[0] if isinstance(texts, str) else counts
+
+    def chunk(self, text: str, max_length: int, overlap: int = 0, *, add_special_tokens: bool = True) -> list[Chunk]:
+        """Cut a text into chunks that each have at most `max_length` tokens on their own, special tokens included.
+
+        A chunk ends at a paragraph, else a sentence, a line or a word, and inside a word only if that is too long.
+        It repeats up to `overlap` tokens of the one before. Without overlap, the chunks join to the text.
+        """
+        return list(chunks(text, FlatEncoder(self._compiled, add_special_tokens).count, max_length, overlap))
 
     # From ids to model inputs
 
