@@ -51,9 +51,9 @@ def test_count(run):
 
 
 def test_show_keeps_text_from_acting_on_the_terminal(run):
-    assert run("show", FOLDER, "Hello world") == f"Hello| world\n{HELLO} {WORLD}\n"
+    assert run("show", FOLDER, "Hello world").startswith("text  |Hello| world\ntoken |Hello|Ġworld\n")
     assert "\x1b" not in run("show", FOLDER, "\x1b[2J")
-    assert run("show", FOLDER, "Hello world", "--color", "always").count("\x1b[0m") == 4
+    assert run("show", FOLDER, "Hello world", "--color", "always").count("\x1b[0m") == 6
 
 
 def test_inspect_tells_why(run, tmp_path):

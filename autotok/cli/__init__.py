@@ -18,8 +18,10 @@ WRONG_CALL = 2
 _COMMANDS = {
     "encode": ("text", "print the ids of texts"),
     "decode": ("text", "print the text of ids"),
-    "count": ("text", "count the tokens of texts"),
-    "show": ("text", "show a text's tokens in colour, and their ids"),
+    "count": ("count", "count the tokens of texts, files and folders"),
+    "show": ("show", "show a text's tokens in colour, and their ids"),
+    "chunk": ("corpus", "cut documents into chunks that fit a number of tokens"),
+    "pack": ("corpus", "tokenize a corpus into a .bin and an .idx file for training"),
     "inspect": ("folders", "tell which class, files and engine are chosen, and why"),
     "convert": ("folders", "save a tokenizer as a folder with a tokenizer.json"),
     "validate": ("validate", "check tokenizer folders"),

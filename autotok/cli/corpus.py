@@ -1,0 +1,72 @@
+"""pack and chunk."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from autotok.cli import Run
+from autotok.cli.loading import add_tokenizer_arguments
+from autotok.cli.sources import (
+    Sources,
+    add_reading_arguments,
+    add_source_arguments,
+    check_field,
+    load_tasks,
+    reading_of,
+)
+from autotok.cli.terminal import printable
+from autotok.corpus.inputs import list_files
+from autotok.corpus.workers import Workers
+from autotok.errors import InputError
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
+
+
+def pack(parser: ArgumentParser) -> Run:
+    add_tokenizer_arguments(parser)
+    parser.add_argument("paths", nargs="+", metavar="INPUT", help="a file, a folder, or - for standard input")
+    parser.add_argument("-o", "--out", required=True, metavar="PREFIX", help="writes PREFIX.bin, .idx and .meta.json")
+    ending = parser.add_mutually_exclusive_group()
+    ending.add_argument("--eos", metavar="TOKEN", help="ends each document (default: the tokenizer's eos_token)")
+    ending.add_argument("--no-eos", action="store_true", help="end documents without it")
+    parser.add_argument("--ray", metavar="ADDRESS", help="work on this running Ray cluster: HOST:PORT, or auto")
+    parser.add_argument("--json", action="store_true", help="print what PREFIX.meta.json holds")
+    add_reading_arguments(parser)
+
+    def run(options: Namespace) -> None:
+        from autotok.corpus import packing
+
+        reading = reading_of(options)
+        if reading.field:
+            check_field(reading, [file for path in options.paths for file in list_files(path)])
+        # With a field, .json is JSON Lines, as it is for Megatron's own tools.
+        reading = reading._replace(blank_lines=False, field=reading.field or (None if reading.lines else "text"))
+        tokenizer, workers = load_tasks(options).tokenizer, Workers(options.workers, options.ray)
+        eos = None if options.no_eos else _eos_id(tokenizer, options.eos)
+        facts = packing.pack(tokenizer, options.paths, options.out, reading, workers, options.special, eos)
+        counts = f"{facts['documents']:,} documents, {facts['tokens']:,} tokens of {facts['dtype']}"
+        print(json.dumps(facts) if options.json else f"{printable(options.out)}.bin: {counts}")
+
+    return run
+
+
+def chunk(parser: ArgumentParser) -> Run:
+    add_source_arguments(parser)
+    parser.add_argument("--max-length", type=int, required=True, metavar="N", help="the most tokens in a chunk")
+    parser.add_argument("--overlap", type=int, default=0, metavar="N", help="the most that it repeats of the last")
+
+    def run(options: Namespace) -> None:
+        sources, tasks = Sources(options, bare_names=True), load_tasks(options)
+        tasks.tokenizer.chunk("", options.max_length, options.overlap, add_special_tokens=options.special)  # checks
+        for done in sources.run(partial(tasks.chunk, options.max_length, options.overlap)):
+            for line in done.result:
+                print(line)
+
+    return run
+
+
+def _eos_id(tokenizer: PreTrainedTokenizerBase, given: str | None) -> int:
+    if (token := tokenizer.eos_token if given is None else given) is None:
+        raise InputError("This tokenizer has no eos_token. Name a token with --eos, or pass --no-eos.")
+    if (token_id := compiled_view(tokenizer).id_of(token)) is None:
+        raise InputError(f"The vocabulary has no token {token!r}. Name another with --eos, or pass --no-eos.")
+    return token_id

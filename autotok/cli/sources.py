@@ -1,0 +1,98 @@
+"""The arguments with which commands name their texts and files."""
+
+import os
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+
+from autotok.cli.loading import add_tokenizer_arguments, load
+from autotok.cli.terminal import inert
+from autotok.corpus.inputs import FORMATS, STANDARD_INPUT, Block, Cut, Reading, format_of, list_files, read_blocks
+from autotok.corpus.progress import Progress
+from autotok.corpus.tasks import Tasks
+from autotok.corpus.workers import Done, Task, Workers, process
+from autotok.errors import InputError
+
+_LIKE_A_PATH = re.compile(r"[^\s:]*\w(/|\.(txt|md|jsonl?|ndjson|parquet|gz|zst))")
+
+
+def add_source_arguments(parser: ArgumentParser) -> None:
+    add_tokenizer_arguments(parser)
+    meaning = "a text, or the path of a file or folder; without any, and without --file, standard input is read"
+    parser.add_argument("words", nargs="*", metavar="INPUT", help=meaning)
+    parser.add_argument("-f", "--file", action="append", default=[], help="a file, a folder, or - for standard input")
+    parser.add_argument("--text", action="store_true", help="take each INPUT as text, even if a file has that name")
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-special", dest="special", action="store_false", help="add no special tokens")
+    parser.add_argument("--split-special-tokens", action="store_true", help="text that spells one is ordinary text")
+    group = parser.add_argument_group("reading files")
+    group.add_argument("--format", choices=FORMATS, help="by default a file's name decides")
+    group.add_argument("--field", help="the text's field in JSON Lines or column in Parquet (default: text)")
+    group.add_argument("--lines", action="store_true", help="take each line of a file as a text of its own")
+    group.add_argument("--keep-bytes", action="store_true", help="a byte-order mark and CRLF are part of the text")
+    group.add_argument("--skip-bad", action="store_true", help="count the lines that cannot be read, and go on")
+    group.add_argument("--workers", type=_positive, metavar="N", help="processes (default: one for each core)")
+
+
+def reading_of(options: Namespace) -> Reading:
+    return Reading(options.format, options.field, options.lines, True, options.keep_bytes, options.skip_bad)
+
+
+def load_tasks(options: Namespace) -> Tasks:
+    tokenizer, _ = load(options)
+    if options.split_special_tokens:
+        tokenizer.split_special_tokens = True
+    return Tasks(tokenizer, options.special)
+
+
+def check_field(reading: Reading, files: list[str]) -> None:
+    if reading.field and all(format_of(file, reading) == "text" for file in files):
+        raise InputError("--field is for JSON Lines and Parquet, and the input is plain text. Pass --format jsonl.")
+
+
+def as_text(word: str) -> str:
+    return os.fsencode(word).decode(errors="replace")
+
+
+class Sources:
+    """The texts among the arguments, and then the files.
+
+    With `bare_names`, any argument that exists is a path. Without, `docs` and `.` stay texts, as they may well be.
+    """
+
+    def __init__(self, options: Namespace, bare_names: bool) -> None:
+        self.reading, self._workers = reading_of(options), Workers(options.workers)
+        self.words, paths = [], list(options.file)
+        for word in options.words:
+            exists = not options.text and bool(word.strip("/")) and os.path.exists(word)
+            if exists and (bare_names or re.search(r"\w[./\\]|[./\\]\w", word)):
+                paths.append(word)
+                continue
+            self.words.append(word)
+            if exists and os.path.isfile(word):
+                print(f"warning: {inert(word)} is taken as text; to read the file, use --file", file=sys.stderr)
+            elif not options.text and _LIKE_A_PATH.fullmatch(word):
+                print(f"warning: {inert(word)} is taken as text, since there is no such file", file=sys.stderr)
+        self.has_folder = any(map(os.path.isdir, paths))
+        self.files = [file for path in paths for file in list_files(path)] if paths or self.words else [STANDARD_INPUT]
+        check_field(self.reading, self.files)
+
+    def blocks(self, cut: Cut | None = None) -> Iterator[Block]:
+        for word in self.words:
+            yield Block(word, "argument", [as_text(word)])
+        for file in self.files:
+            yield from read_blocks(file, self.reading, cut)
+
+    def run(self, task: Task, cut: Cut | None = None, prints: bool = True) -> Iterator[Done]:
+        with Progress(self.files, prints=prints) as progress:
+            yield from progress.follow(process(task, self.blocks(cut), self.reading, self._workers))
+
+
+def _positive(word: str) -> int:
+    if not word.isdecimal() or not int(word):
+        raise ArgumentTypeError(f"{word!r} is not a whole number above 0")
+    return int(word)

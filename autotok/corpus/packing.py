@@ -1,0 +1,134 @@
+"""Packs files of documents into one array of ids with its index, and goes on where an earlier run stopped."""
+
+import hashlib
+import json
+import os
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import PurePath
+from typing import Any
+
+from autotok import __version__
+from autotok.corpus.draft import DRAFT_SUFFIX, SUFFIXES, Mark, open_draft
+from autotok.corpus.inputs import BLOCK_SIZE, STANDARD_INPUT, Block, Reading, format_of, list_files, read_blocks
+from autotok.corpus.progress import Progress
+from autotok.corpus.tasks import Tasks
+from autotok.corpus.workers import Workers, process
+from autotok.errors import AutotokWarning, FileError, InputError
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
+
+_SECONDS_BETWEEN_MARKS = 1.0
+
+
+def pack(
+    tokenizer: PreTrainedTokenizerBase,
+    paths: Sequence[str],
+    prefix: str,
+    reading: Reading,
+    workers: Workers,
+    special: bool = True,
+    eos: int | None = None,
+) -> dict[str, Any]:
+    """Write PREFIX.bin, PREFIX.idx and PREFIX.meta.json, and give what the last holds. `eos` ends each document."""
+    files = _inputs(paths, prefix, reading)
+    after = Tasks(tokenizer, special).encoder.after
+    if after[-1:] == [tokenizer.eos_token_id]:
+        after = after[:-1]
+    tasks = Tasks(tokenizer, special, after if eos is None or after[-1:] == [eos] else [*after, eos])
+    dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
+    identity = {"fingerprint": _fingerprint(tasks), "vocab_size": len(tokenizer)}
+    around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}
+    keys = list(_keys([__version__, BLOCK_SIZE, identity, around, special, reading._replace(skip_bad=False)], files))
+
+    def holds(mark: Mark) -> bool:
+        return keys[mark.file : mark.file + 1] == [mark.key] and (reading.skip_bad or not mark.skipped)
+
+    with open_draft(prefix, dtype) as draft:
+        kept = mark = draft.rewind(holds)
+        blocks, due = _blocks_after(mark, files, reading, tasks), time.monotonic() + _SECONDS_BETWEEN_MARKS
+        with Progress(files, mark.size, mark.skipped) as progress:
+            if mark.key:
+                progress.say(f"Going on after {mark.documents:,} documents and {mark.tokens:,} tokens.")
+            try:
+                for block, (ids, ends), _ in progress.follow(
+                    process(partial(tasks.pack, dtype), blocks, reading, workers)
+                ):
+                    draft.append(ids, mark.tokens + ends)
+                    file = mark.file + bool(mark.key and not block.number)
+                    counts = mark.size + block.size, mark.tokens + len(ids), mark.documents + len(ends)
+                    mark = Mark(keys[file], file, block.number + 1, *counts, progress.skipped)
+                    if time.monotonic() > due:
+                        draft.keep(kept := mark)
+                        due = time.monotonic() + _SECONDS_BETWEEN_MARKS
+            except BaseException:
+                if mark != kept:
+                    with suppress(OSError):  # the disk may be what failed
+                        draft.keep(mark)
+                raise
+        draft.keep(mark)
+        if not mark.tokens:  # an empty file cannot be mapped into memory
+            draft.rewind(lambda _: False)
+            raise InputError("The input holds no tokens, so nothing was written. Check the paths and --field.")
+        facts: dict[str, Any] = {"documents": mark.documents, "tokens": mark.tokens}
+        facts |= {"files": len(files), "skipped_lines": mark.skipped}
+        facts |= {"dtype": dtype_name, **around, "tokenizer": {"name": str(tokenizer.name_or_path), **identity}}
+        draft.finish(facts)
+    return facts
+
+
+def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> list[str]:
+    """In sorted order, and without what this pack writes."""
+    if not os.path.basename(prefix) or os.path.basename(prefix) in (os.curdir, os.pardir):
+        example = os.path.join(prefix, "corpus")
+        raise InputError(f"--out takes the start of the files' names, not a folder. Give for example {example}.")
+    own = {os.path.realpath(prefix + suffix) for suffix in (*SUFFIXES, DRAFT_SUFFIX)}
+
+    def is_own(file: str) -> bool:
+        return (real := os.path.realpath(file)) in own or os.path.dirname(real) in own
+
+    if clash := next(filter(is_own, paths), None):
+        raise FileError(clash, "this input would be overwritten", "Give another --out.")
+    files = sorted((file for path in paths for file in list_files(path) if not is_own(file)), key=PurePath)
+    plain = [file for file in files if format_of(file, reading) == "text"]
+    if 0 < len(plain) < len(files) and (found := sorted(set(plain).difference(paths))):
+        message = f"{found[0]}{f' and {len(found) - 1} more' if found[1:] else ''} will be packed as plain text"
+        warnings.warn(f"{message}. If that is not meant, name the files of records.", AutotokWarning, stacklevel=1)
+    return files
+
+
+def _blocks_after(mark: Mark, files: list[str], reading: Reading, tasks: Tasks) -> Iterator[Block]:
+    """Finished files are not opened. The finished start of a file is read again, since it may be compressed."""
+    for index, file in enumerate(files[mark.file :]):
+        yield from islice(read_blocks(file, reading, tasks.encoder.cut), 0 if index else mark.blocks, None)
+
+
+def _keys(job: object, files: list[str]) -> Iterator[str]:
+    """For each file, a digest that changes with the job, and with this file or an earlier one."""
+    digest = hashlib.sha256(json.dumps(job).encode())
+    for file in files:
+        if file != STANDARD_INPUT and os.path.isfile(file):
+            status = os.stat(file)
+            digest.update(json.dumps([os.path.abspath(file), status.st_size, status.st_mtime_ns]).encode())
+        else:  # a pipe may give something else each time
+            digest.update(os.urandom(16))
+        yield digest.hexdigest()[:32]
+
+
+def _fingerprint(tasks: Tasks) -> str:
+    """A digest of what decides the ids of a text. The folder's place and the engine have no part in it."""
+    compiled, pipeline = compiled_view(tasks.tokenizer), tasks.encoder.engine.pipeline
+    added = [
+        (id_, token.content, token.normalized, token.lstrip, token.rstrip, token.single_word)
+        for id_, token in sorted(pipeline.added_tokens.items())
+    ]
+    files = sorted(source.digest for source in compiled.state.files.values())
+    stages = [pipeline.normalizers, pipeline.pre_tokenizers, pipeline.word_marker, sorted(pipeline.hidden)]
+    facts: list[object] = [files, stages, added]
+    if pipeline.encodes_in_python:  # then its stages do not tell what it does
+        facts += [compiled.cls.__qualname__, {name: v for name, v in compiled.settings.items() if "path" not in name}]
+    text = json.dumps(facts, sort_keys=True, default=lambda value: type(value).__qualname__)
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,54 @@
+"""What a worker does with the texts of one block."""
+
+import json
+from typing import Any
+
+from autotok.core.chunking import chunks
+from autotok.core.flat import FlatEncoder, Texts
+from autotok.corpus.inputs import BLOCK_SIZE, Block
+from autotok.errors import InputError
+from autotok.memo import lazy
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
+
+
+class Tasks:
+    """Its methods are the tasks. `after` replaces the ids that the template puts after each text."""
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, special: bool, after: list[int] | None = None) -> None:
+        self.tokenizer, self._special, self._after = tokenizer, special, after
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tasks, (self.tokenizer, self._special, self._after)
+
+    @lazy
+    def encoder(self) -> FlatEncoder:
+        encoder = FlatEncoder(compiled_view(self.tokenizer), self._special, 2 * BLOCK_SIZE)
+        if self._after is not None:
+            encoder.after = self._after
+        return encoder
+
+    def count(self, block: Block, texts: list[str], lines: list[int]) -> tuple[list[int], list[int]]:
+        """The number of tokens of each text, and its line."""
+        return self.encoder.counts(Texts(texts, block.continued, block.open)), lines
+
+    def spell(self, separator: str, block: Block, texts: list[str], lines: list[int]) -> list[str]:
+        """The ids of each text as decimal numbers."""
+        return [separator.join(map(str, row)) for row in self.encoder.rows(Texts(texts, block.continued, block.open))]
+
+    def pack(self, dtype: str, block: Block, texts: list[str], lines: list[int]) -> tuple[Any, Any]:
+        """The ids in `dtype`, and where among them documents end."""
+        ids, bounds = self.encoder.arrays(Texts(texts, block.continued, block.open))
+        if ((stored := ids.astype(dtype, copy=False)) != ids).any():
+            raise InputError(f"The tokenizer gave the id {ids.max()}, past its own len(). Correct its vocabulary.")
+        return stored, bounds[1:]
+
+    def chunk(self, max_length: int, overlap: int, block: Block, texts: list[str], lines: list[int]) -> list[str]:
+        """A line of JSON for each chunk."""
+        found, file = [], None if block.format == "argument" else block.file
+        for text, line in zip(texts, lines, strict=True):
+            try:
+                for chunk in chunks(text, self.encoder.count, max_length, overlap):
+                    found.append(json.dumps({"file": file, "line": line or None, **chunk._asdict()}))
+            except InputError as error:
+                raise InputError(f"{file or 'the text'}{f':{line}' if line else ''}: {error}") from None
+        return found
