@@ -3,14 +3,16 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from autotok.auto import AutoTokenizer
+from autotok import auto
 from autotok.cli import Run
 from autotok.cli.reports import inert_json
 from autotok.cli.terminal import inert
 from autotok.errors import FileError
 from autotok.files.source import Source
+from autotok.loading import steps
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 from autotok.validation.comparison import Change, compare
+from autotok.validation.generation import compare_generation
 
 _PARTS = ("question_encoder", "generator")  # RAG's
 
@@ -25,11 +27,13 @@ def diff(parser: ArgumentParser) -> Run:
 
     def run(options: Namespace) -> int:
         texts = _read_texts(options.texts) if options.texts else []
-        old, new = (_parts(AutoTokenizer.from_pretrained(name)) for name in (options.old, options.new))
+        loaded = [steps.load(name, auto.request(), {}) for name in (options.old, options.new)]
+        old, new = (_parts(side.tokenizer) for side in loaded)
         if old.keys() != new.keys():
             changes = [Change("class", "only one of the two is a pair of tokenizers")]
         else:
             changes = [c._replace(area=part + c.area) for part in old for c in compare(old[part], new[part], texts)]
+        changes += compare_generation(*(side.plan.folder for side in loaded))
         differs = any(change.behavior for change in changes)
         if options.json:
             print(inert_json({"differs": differs, "changes": [change._asdict() for change in changes]}))
