@@ -99,6 +99,14 @@ def test_two_plugins_on_one_name(install, capsys):
     assert TOKENIZER_MAPPING["own"] == (BertTokenizer, None)
 
 
+def test_one_plugin_under_two_spellings_is_no_conflict(install, tmp_path, capsys):
+    install("my_plug", "own")
+    install("again", "own")
+    small.write(tmp_path, "again/again-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: My-Plug\nVersion: 1\n")
+    assert TOKENIZER_MAPPING["own"][0].__module__ == "again"
+    assert list(states(capsys, "own")) == ["My-Plug"]
+
+
 def test_a_plugin_never_replaces_a_built_in(install, capsys):
     install("first", "bert")
     assert TOKENIZER_MAPPING["bert"][0] is BertTokenizer
