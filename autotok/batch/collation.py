@@ -52,6 +52,7 @@ def pad_to(defaults: Defaults, columns: Columns, main: str, padding: Padding) ->
             " or add one with `tokenizer.add_special_tokens({'pad_token': '[PAD]'})`."
         )
     fills = {"token_type_ids": defaults.pad_token_type_id, "special_tokens_mask": 1, "labels": -100}
+    fills["message_indices"] = -1
     return pad_columns(columns, main, padding, {**fills, **defaults.column_padding, main: pad_id})
 
 

@@ -30,3 +30,14 @@ def past_limit(limit: str) -> TemplateLimitError:
         f"The chat template passed the limit of {limit}. "
         "Check it for a runaway loop or an oversized value, or pass another one as `chat_template`."
     )
+
+
+def past_budget(limit: str) -> TemplateLimitError:
+    return TemplateLimitError(f"{past_limit(limit)} If the template is sound, allow it more with `template_budget=10`.")
+
+
+def not_established(cause: str) -> ChatTemplateError:
+    return ChatTemplateError(
+        f"The assistant's text cannot be located: {cause}. "
+        "Put {% generation %} and {% endgeneration %} around the assistant's text in the chat template."
+    )

@@ -4,7 +4,7 @@ A template can call any public method of what it is given, and some write files 
 """
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from enum import Enum
 from inspect import getattr_static, isroutine
 from types import SimpleNamespace
@@ -13,44 +13,53 @@ from typing import Any
 from autotok.chat.schema import get_json_schema
 from autotok.errors import InputError, InputTypeError
 
+REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def plain(value: Any) -> Any:
+    try:
+        return _plain(value)
+    except RecursionError:
+        raise InputError("A message, tool or keyword contains itself or is nested too deeply. Flatten it.") from None
+
+
+def _plain(value: Any) -> Any:
     kind = type(value)
     if kind is dict:
         for key, item in value.items():
             if type(item) is not str or type(key) is not str:
-                return {plain(key): plain(item) for key, item in value.items()}
+                return {_plain(key): _plain(item) for key, item in value.items()}
         return value.copy()  # the usual message
     if kind in _SCALARS:
         return value
     if kind is list:
-        return [plain(item) for item in value]
+        return [_plain(item) for item in value]
     return _plain_object(value)
 
 
 def _plain_object(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return plain(dict(value))
+        return _plain(dict(value))
     if isinstance(value, tuple):
-        return tuple(map(plain, value))
+        return tuple(map(_plain, value))
     if isinstance(value, Enum):
-        return plain(value.value)
+        return _plain(value.value)
     if isinstance(value, str):
         return "".join([value, ""])
     if isinstance(value, bytes | bytearray | memoryview | type):
         return f"<{type(value).__name__}>"
     if isinstance(value, Sequence | Set):
-        return [plain(item) for item in value]
+        return [_plain(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, SimpleNamespace):
-        return plain(vars(value))
+        return _plain(vars(value))
     if hasattr(value, "model_dump"):  # pydantic, as in the clients of chat APIs
-        return plain(value.model_dump())
+        return _plain(value.model_dump())
     if getattr(value, "shape", None) == ():  # a scalar of an array library
-        return plain(value.item())
+        return _plain(value.item())
     if hasattr(value, "shape") or getattr_static(value, "__str__") is object.__str__:
         return f"<{type(value).__name__}>"
     return str(value)
@@ -74,11 +83,13 @@ def read_conversation(conversation: Any) -> list[Any]:
     return [plain(item) for item in items]
 
 
-def as_messages(conversation: list[Any]) -> list[dict[str, Any]]:
-    """Messages as they are, and [user, bot] turns as two messages each."""
-    messages = []
+def as_messages(conversation: list[Any], split_dicts: bool = False) -> list[dict[str, Any]]:
+    """Messages as they are, and [user, bot] turns as two messages each; with `split_dicts`, dicts of those too."""
+    messages: list[dict[str, Any]] = []
     for index, item in enumerate(conversation):
-        if type(item) is dict:
+        if split_dicts and type(item) is dict and "role" not in item:
+            messages += {"role": "user", "content": item.get("user")}, {"role": "assistant", "content": item.get("bot")}
+        elif type(item) is dict:
             messages.append(item)
         else:
             user, bot = read_turn(item, index, is_last=index == len(conversation) - 1)
@@ -86,6 +97,28 @@ def as_messages(conversation: list[Any]) -> list[dict[str, Any]]:
             if bot is not None:
                 messages.append({"role": "assistant", "content": bot})
     return messages
+
+
+def without_none(messages: list[dict[str, Any]], keep: str | None = None) -> list[dict[str, Any]]:
+    """The messages without the fields that are None, as clients of chat APIs leave them. The same list if none is."""
+    if not any(None in message.values() for message in messages):
+        return messages
+    return [{key: value for key, value in m.items() if value is not None or key == keep} for m in messages]
+
+
+def with_reasoning_aliases(messages: list[dict[str, Any]], words: Collection[str]) -> list[dict[str, Any]]:
+    """The messages with their reasoning under each name that templates read. `words` are those of this template."""
+    standard, older, newer = REASONING_FIELDS
+    only_newer = newer in words and standard not in words and older not in words
+    copies = []
+    for message in messages:
+        if standard in message or older in message or newer in message:
+            reasoning = next((message[name] for name in REASONING_FIELDS if message.get(name) is not None), None)
+            if reasoning is not None:
+                missing = {name: reasoning for name in (older, newer)[: 1 + only_newer] if message.get(name) is None}
+                message = {**message, **missing, standard: reasoning}
+        copies.append(message)
+    return copies
 
 
 def read_turn(turn: Any, index: int, *, is_last: bool) -> tuple[str, str | None]:

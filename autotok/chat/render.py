@@ -1,17 +1,19 @@
 """Renders one conversation with one template."""
 
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
-from autotok.chat.continuation import cut_at_tag, tag_final_message
-from autotok.chat.dialect import StrftimeNow
-from autotok.chat.inputs import as_messages, read_conversation, read_documents, read_tools, read_variables
-from autotok.chat.spans import Rendered, find_spans
-from autotok.chat.template import compile_template
-from autotok.chat.turns import TurnTemplate
-from autotok.errors import AutotokWarning, InputError
+from autotok.chat.authorship import assistant_turns
+from autotok.chat.inputs import read_conversation
+from autotok.chat.renderer import Renderer
+
+
+class Rendered(NamedTuple):
+    """A conversation as text, with the character ranges that the assistant wrote."""
+
+    text: str
+    assistant_spans: list[tuple[int, int]]
 
 
 def render_chat(
@@ -24,50 +26,17 @@ def render_chat(
     continue_final_message: bool | str = False,
     want_spans: bool = False,
     variables: Mapping[str, Any] = MappingProxyType({}),
+    template_budget: float = 1,
 ) -> Rendered:
     """Render messages, [user, bot] turns or one user's text with Jinja text or a system/conversation/query mapping.
 
     `continue_final_message` may name the field to continue in place of "content". `variables` holds the special
-    tokens and the caller's extra keywords. The spans are empty unless `want_spans` is set.
+    tokens and the caller's extra keywords. The spans are empty unless `want_spans` is set. `template_budget`
+    multiplies the sandbox's limits on steps, size and time.
     """
-    if continue_final_message and add_generation_prompt:
-        raise InputError(
-            "add_generation_prompt starts a new message and continue_final_message extends the last. Pass only one."
-        )
-    try:
-        items = read_conversation(conversation)
-        inputs = {
-            "strftime_now": StrftimeNow(),
-            **read_variables(variables),
-            "tools": read_tools(tools),
-            "documents": read_documents(documents),
-            "add_generation_prompt": bool(add_generation_prompt),
-        }
-    except RecursionError:
-        raise InputError("A message, tool or keyword contains itself or is nested too deeply. Flatten it.") from None
-
-    final_text = None
-    if continue_final_message:
-        items = as_messages(items)
-        field = continue_final_message if isinstance(continue_final_message, str) else "content"
-        final_text = tag_final_message(items, field)
-
-    render: Callable[[Mapping[str, Any]], str]
-    if isinstance(template, str) or not isinstance(template, Mapping):
-        compiled = compile_template(template)
-        render, inputs["messages"] = compiled.render, as_messages(items)
-        if want_spans and not compiled.has_generation_block:
-            want_spans = False
-            warnings.warn(
-                "The chat template has no {% generation %} block, so no token is marked as the assistant's. "
-                "Put {% generation %} and {% endgeneration %} around the assistant's text in the template.",
-                AutotokWarning,
-                stacklevel=3,
-            )
-    else:
-        by_turn = TurnTemplate(template)
-        render, inputs = by_turn.render, by_turn.read(items, inputs)
-
-    text = render(inputs)
-    rendered = Rendered(text, find_spans(text, lambda: render(inputs)) if want_spans else [])
-    return rendered if final_text is None else cut_at_tag(rendered, final_text)
+    items = read_conversation(conversation)
+    renderer = Renderer(template, tools, documents, variables, template_budget)
+    if not want_spans:
+        return Rendered(renderer.text(items, add_generation_prompt, continue_final_message), [])
+    trace = renderer.trace(items, add_generation_prompt, continue_final_message)
+    return Rendered(trace.text, [(turn.start, turn.end) for turn in assistant_turns(renderer, trace)])

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from autotok.chat.budget import Budget
 from autotok.chat.inputs import read_turn
-from autotok.chat.spans import mark_generation
-from autotok.chat.template import CompiledTemplate, compile_template
+from autotok.chat.sandbox.budget import Budget
+from autotok.chat.sandbox.template import CompiledTemplate, compile_template
+from autotok.chat.sandbox.traced import in_block, joined
 from autotok.errors import AutotokWarning, ChatTemplateError, InputError, InputTypeError
 
 _PARTS = frozenset({"system", "conversation", "query"})
@@ -18,6 +18,8 @@ def is_turn_template(template: object) -> bool:
 
 
 class TurnTemplate:
+    has_generation_block = True  # the bot's part is one
+
     def __init__(self, parts: Mapping[str, Any]) -> None:
         system, turn, query = parts.get("system"), parts.get("conversation"), parts.get("query")
         if not (
@@ -33,6 +35,11 @@ class TurnTemplate:
         self._system = _compile_part(system or "")
         self._turn = [_compile_part(part) for part in turn or ()]
         self._query = _compile_part("{{ query }}" if query is None else query)
+        compiled = (self._system, *self._turn, self._query)
+        self.names = frozenset({"context_data"}).union(*(part.names for part in compiled))
+        self.free_names = self.names
+        self.words = frozenset[str]().union(*(part.words for part in compiled))
+        self.literal_text = "\0".join(part.literal_text for part in compiled)
 
     def read(self, conversation: list[Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         """The input of `render`, from messages or turns."""
@@ -43,7 +50,7 @@ class TurnTemplate:
         if not (isinstance(conversation[0], dict) and "role" in conversation[0]):
             return {"turns": _from_turns(conversation), "shared": shared}
         if conversation[0]["role"] == "system":
-            if not any("system" in part.names for part in (self._system, *self._turn, self._query)):
+            if "system" not in self.names:
                 raise InputError(
                     "This chat template has no place for a system message. "
                     "Remove the message, or write {{ system }} in the template's 'system' part."
@@ -51,8 +58,8 @@ class TurnTemplate:
             shared["system"], conversation = conversation[0].get("content"), conversation[1:]
         return {"turns": _from_messages(conversation), "shared": shared}
 
-    def render(self, inputs: Mapping[str, Any]) -> str:
-        turns, shared, budget = inputs["turns"], dict(inputs["shared"]), Budget(inputs)
+    def render(self, inputs: Mapping[str, Any], budget: Budget) -> str:
+        turns, shared = inputs["turns"], dict(inputs["shared"])
         pieces = [self._system.render(shared, budget)]
         shared["length"] = len(turns)
         for index, turn in enumerate(turns):
@@ -66,9 +73,9 @@ class TurnTemplate:
                 )
             shared.update(is_first=index == 0, is_last=index == len(turns) - 1)
             user, *bot = (part.render({"index": index, **turn, **shared}, budget) for part in self._turn)
-            pieces += user, mark_generation("".join(bot))
+            pieces += user, in_block(joined("".join(bot), bot), budget)
         budget.require(sum(map(len, pieces)))
-        return "".join(pieces)
+        return joined("".join(pieces), pieces)
 
 
 def _compile_part(text: str) -> CompiledTemplate:
@@ -87,7 +94,7 @@ def _from_turns(conversation: list[Any]) -> list[dict[str, Any]]:
         warnings.warn(
             "The last turn is the query, so its answer is left out. Pass role/content messages to keep it.",
             AutotokWarning,
-            stacklevel=5,
+            stacklevel=7,
         )
     return [*turns, {"query": query}]
 

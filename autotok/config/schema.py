@@ -121,6 +121,7 @@ class TokenizerConfig(SpecialTokensMap):
     padding_side: Side | None = None
     truncation_side: Side | None = None
     chat_template: ChatTemplates | None = None
+    chat_control_tokens: list[str] | None = Field(None, description="Added tokens that only a chat template may write")
     clean_up_tokenization_spaces: StrictBool | None = None
     split_special_tokens: StrictBool | None = None
     add_bos_token: StrictBool | None = None

@@ -72,6 +72,7 @@ class PreTrainedTokenizerBase:
     padding_side, truncation_side: "left" or "right".
     pad_token_type_id, column_padding: what type ids and further per-token columns are padded with.
     chat_template: a Jinja template, or several by name.
+    chat_control_tokens: the added tokens, beside the special ones, that `sanitize_control_tokens` guards.
     clean_up_tokenization_spaces: whether decoding removes the spaces before punctuation.
     split_special_tokens: whether text that spells a special token is ordinary text.
 
@@ -99,6 +100,7 @@ class PreTrainedTokenizerBase:
     truncation_side: str = "right"
     pad_token_type_id: int = 0
     chat_template: str | dict[str, Any] | None = None
+    chat_control_tokens: list[str] | None = None
     clean_up_tokenization_spaces: bool = False
     split_special_tokens: bool = False
 
@@ -745,12 +747,27 @@ class PreTrainedTokenizerBase:
         return_dict: bool = True,
         return_assistant_tokens_mask: bool = False,
         tokenizer_kwargs: Mapping[str, Any] | None = None,
+        *,
+        return_labels: bool = False,
+        return_message_indices: bool = False,
+        sanitize_control_tokens: bool = False,
+        template_budget: float = 1,
         **variables: Any,
     ) -> Any:
-        """Render and encode one conversation or a batch. Further keywords are variables of the template."""
+        """Render and encode one conversation or a batch. Further keywords are variables of the template.
+
+        return_assistant_tokens_mask: add `assistant_masks`, which is 1 for the tokens that the model would write.
+        return_labels: add `labels`, which has the ids of those tokens, and -100 for all others.
+        return_message_indices: add `message_indices`, the message that each token came from, or -1.
+        sanitize_control_tokens: markers in messages, tools and documents are ordinary text.
+        truncation: as in a call, or "turns", which drops the oldest whole turns until `max_length` fits.
+        template_budget: multiplies the limits on the steps, size and time of a template.
+        """
         rendering = (tools, documents, chat_template, add_generation_prompt, continue_final_message, tokenize)
         encoding = (padding, truncation, max_length, return_tensors, return_dict, return_assistant_tokens_mask)
-        return chat.apply_chat_template(self, conversation, *rendering, *encoding, tokenizer_kwargs, variables)
+        further = (tokenizer_kwargs, return_labels, return_message_indices, sanitize_control_tokens, template_budget)
+        asked = chat.ChatOptions(*rendering, *encoding, *further)
+        return chat.apply_chat_template(self._compiled, conversation, asked, variables)
 
     def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:
         """PaddleNLP's way to set the template: its text, its parts, or the path of a JSON file with the parts."""
@@ -759,7 +776,11 @@ class PreTrainedTokenizerBase:
     def encode_chat_inputs(
         self, conversations: Sequence[Sequence[str]], context_data: Mapping[str, Any] | None = None, **variables: Any
     ) -> dict[str, Any]:
-        """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
+        """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn.
+
+        Messages may stand in for turns. `system`, `tools` and `documents` are rendered, and other keywords are
+        variables of the template.
+        """
         return chat.encode_chat_inputs(self, conversations, context_data, variables)
 
     # What a subclass may override

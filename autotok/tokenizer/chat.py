@@ -3,71 +3,92 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from autotok.batch.alignment import Encoding
-from autotok.batch.keywords import Options
+from autotok.batch.keywords import Options, read_options
+from autotok.batch.options import choose_truncation
+from autotok.core.compiled import Compiled
 from autotok.errors import InputError
 from autotok.files.source import Source
 
 
-def apply_chat_template(
-    tokenizer: Any,
-    conversation: Any,
-    tools: Any,
-    documents: Any,
-    chat_template: str | None,
-    add_generation_prompt: bool,
-    continue_final_message: bool | str,
-    tokenize: bool,
-    padding: bool | str,
-    truncation: bool | str,
-    max_length: int | None,
-    return_tensors: str | None,
-    return_dict: bool,
-    return_assistant_tokens_mask: bool,
-    tokenizer_kwargs: Mapping[str, Any] | None,
-    variables: dict[str, Any],
-) -> Any:
-    """Render and encode one conversation or a batch. Further keywords are variables of the template."""
-    from autotok.chat import render_chat
+class ChatOptions(NamedTuple):
+    """The arguments of `apply_chat_template`, in its order."""
 
-    if return_assistant_tokens_mask and not (tokenize and return_dict):
-        raise InputError("The assistant mask is a column of the result: it needs tokenize and return_dict.")
-    template, batch = tokenizer.get_chat_template(chat_template, tools), _is_batch(conversation)
-    rendered = [
-        render_chat(
-            template,
-            messages,
-            tools=tools,
-            documents=documents,
-            add_generation_prompt=add_generation_prompt,
-            continue_final_message=continue_final_message,
-            want_spans=return_assistant_tokens_mask,
-            variables=tokenizer.special_tokens_map | variables,
-        )
-        for messages in (conversation if batch else [conversation])
-    ]
-    text = [chat.text for chat in rendered] if batch else rendered[0].text
-    if not tokenize:
-        return text
+    tools: Any
+    documents: Any
+    chat_template: str | None
+    add_generation_prompt: bool
+    continue_final_message: bool | str
+    tokenize: bool
+    padding: bool | str
+    truncation: bool | str
+    max_length: int | None
+    return_tensors: str | None
+    return_dict: bool
+    return_assistant_tokens_mask: bool
+    tokenizer_kwargs: Mapping[str, Any] | None
+    return_labels: bool
+    return_message_indices: bool
+    sanitize_control_tokens: bool
+    template_budget: float
+
+
+def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
+    from autotok.chat.inputs import read_conversation
+    from autotok.chat.renderer import Renderer
+    from autotok.chat.shortening import shortened
+    from autotok.core.chat.encoding import INDICES, LABELS, MASKS, ChatEncoder, splits_special_tokens
+
+    wanted = (asked.return_assistant_tokens_mask, asked.return_labels, asked.return_message_indices)
+    names = [name for name, is_wanted in zip((MASKS, LABELS, INDICES), wanted, strict=True) if is_wanted]
+    if names and not (asked.tokenize and asked.return_dict):
+        raise InputError(f"{names[0]} is a column of the result: it needs tokenize and return_dict.")
+    if asked.sanitize_control_tokens and not asked.tokenize:
+        raise InputError("sanitize_control_tokens needs tokenize: in a text, a forged marker looks like a real one.")
+    tokenizer, is_batch = compiled.owner, _is_batch(conversation)
+    template = tokenizer.get_chat_template(asked.chat_template, asked.tools)
+    renderer = Renderer(
+        template, asked.tools, asked.documents, tokenizer.special_tokens_map | variables, asked.template_budget
+    )
+    ending = (asked.add_generation_prompt, asked.continue_final_message)
+    chats = [read_conversation(chat) for chat in (conversation if is_batch else [conversation])]
+
     keywords = {name: value for name, value in variables.items() if name in Options._fields}  # as in PaddleNLP
-    keywords |= {
-        "add_special_tokens": False,
-        "padding": padding,
-        "truncation": truncation,
-        "max_length": max_length,
-    }
-    keywords |= tokenizer_kwargs or {}
-    return_tensors = keywords.pop("return_tensors", None) or return_tensors
-    encoding = tokenizer(text, **keywords)
-    flat = not batch and "overflow_to_sample_mapping" not in encoding
-    if return_assistant_tokens_mask:
-        samples = encoding.get("overflow_to_sample_mapping", range(len(rendered)))
-        masks = [_mask(encoding[row], rendered[sample].assistant_spans) for row, sample in enumerate(samples)]
-        encoding["assistant_masks"] = masks[0] if flat else masks
-    encoding.convert_to_tensors(return_tensors, flat)
-    return encoding if return_dict else encoding["input_ids"]
+    keywords |= {"padding": asked.padding, "truncation": asked.truncation, "max_length": asked.max_length}
+    keywords |= {"add_special_tokens": False, **(asked.tokenizer_kwargs or {})}
+    return_tensors = keywords.pop("return_tensors", None) or asked.return_tensors
+    if by_turns := keywords["truncation"] == "turns":
+        keywords["truncation"] = False
+    options = read_options(keywords)
+    encoder = partial(ChatEncoder, compiled, renderer, options, asked.sanitize_control_tokens)
+    traced = asked.sanitize_control_tokens or splits_special_tokens(tokenizer, options)
+
+    def length_of(chat: list[Any]) -> int:
+        return encoder().length(renderer.trace(chat, *ending) if traced else renderer.text(chat, *ending))
+
+    kept: Sequence[list[int]] = ()
+    if by_turns and chats:
+        limit = _limit_for_turns(tokenizer, options)
+        chats, kept = map(list, zip(*(shortened(chat, length_of, limit) for chat in chats), strict=True))
+    if asked.tokenize and (names or traced):
+        encoding = encoder().encode([renderer.trace(chat, *ending) for chat in chats], names, not is_batch, kept)
+    else:
+        texts = [renderer.text(chat, *ending) for chat in chats]
+        if not asked.tokenize:
+            return texts if is_batch else texts[0]
+        encoding = tokenizer(texts if is_batch else texts[0], **keywords)
+    encoding.convert_to_tensors(return_tensors, not is_batch and "overflow_to_sample_mapping" not in encoding)
+    return encoding if asked.return_dict else encoding["input_ids"]
+
+
+def _limit_for_turns(tokenizer: Any, options: Options) -> int:
+    if options.return_overflowing_tokens:
+        raise InputError('truncation="turns" drops messages, and has no overflowing tokens. Use truncation=True.')
+    plan = choose_truncation(True, False, options.max_length, tokenizer.model_max_length, 0, "left")
+    if plan is None:
+        raise InputError('truncation="turns" needs a limit, and there is no model_max_length. Pass max_length.')
+    return plan.length
 
 
 def read_chat_template(given: str | os.PathLike[str] | Mapping[str, Any]) -> Any:
@@ -99,14 +120,3 @@ def _is_batch(conversation: Any) -> bool:
     """A list of lists is a batch, unless the inner lists are PaddleNLP's [user, bot] turns."""
     first = conversation[0] if isinstance(conversation, list | tuple) and conversation else None
     return isinstance(first, list | tuple) and not (first and isinstance(first[0], str))
-
-
-def _mask(row: Encoding, spans: Sequence[tuple[int, int]]) -> list[int]:
-    """1 for each token that overlaps a span. Both come in the order of the text."""
-    mask, index = [], 0
-    for (start, end), sequence in zip(row.offsets, row.sequence_ids, strict=True):
-        start -= start == end  # a token of spaces, trimmed to nothing at its end
-        while sequence is not None and index < len(spans) and spans[index][1] <= start:
-            index += 1
-        mask.append(int(sequence is not None and index < len(spans) and spans[index][0] < end))
-    return mask

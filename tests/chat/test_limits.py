@@ -2,7 +2,8 @@ import tracemalloc
 
 import pytest
 
-from autotok.chat import budget, compile_template, render_chat
+from autotok.chat import compile_template, render_chat
+from autotok.chat.sandbox import budget
 from autotok.errors import ChatTemplateError
 
 

@@ -28,16 +28,14 @@ def test_spans(template, text, spans):
     assert render_chat(template.replace("@", BLOCK), "é", want_spans=True) == (text, spans)
 
 
+def test_a_block_is_followed_through_a_slice():
+    template = "{% set x %}" + BLOCK + "{% endset %}<{{ x[:3] }}>"
+    assert render_chat(template, "abc", want_spans=True) == ("< ab>", [(1, 4)])
+
+
 def test_spans_are_never_guessed():
-    template = "{% set x %}" + BLOCK + "{% endset %}{{ x[:3] }}"
-    assert render_chat(template, "abc").text == " ab"
     with pytest.raises(ChatTemplateError, match="cannot be located"):
-        render_chat(template, "abc", want_spans=True)
-
-
-def test_no_generation_block_warns():
-    with pytest.warns(AutotokWarning, match="generation"):
-        assert render_chat("{# {% generation %} #}x", "a", want_spans=True) == ("x", [])
+        render_chat("{# {% generation %} #}x", [["a", "b"]], want_spans=True)
 
 
 def continued(expression, content, **options):

@@ -1,16 +1,18 @@
 """Jinja's filters and tests, paid for from the active budget."""
 
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from jinja2.filters import FILTERS as JINJA_FILTERS
 from jinja2.tests import TESTS as JINJA_TESTS
 
-from autotok.chat.budget import Metered, active_budget
-from autotok.chat.costs import FILTER_CHECKS
-from autotok.chat.dialect import tojson
-from autotok.chat.operators import modulo, timed
+from autotok.chat.sandbox.budget import Metered, active_budget
+from autotok.chat.sandbox.costs import FILTER_CHECKS
+from autotok.chat.sandbox.dialect import tojson
+from autotok.chat.sandbox.following import follow
+from autotok.chat.sandbox.operators import modulo, timed
+from autotok.chat.sandbox.traced import Traced, cut
 
 _CONSTANT_TIME = {"count", "d", "default", "first", "last", "length"}
 _READ_EVERY_ITEM = {"groupby", "join", "list", "sort"}
@@ -40,6 +42,8 @@ def _guard_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]
         if check:
             check(budget, *args[value_at:], **kwargs)
         result = function(*args, **kwargs)
+        if budget.tracing and isinstance(result, str):
+            result = follow(name, partial(function, *args[:value_at]), result, args[value_at:], kwargs)
         if type(result) is str:
             budget.spend(len(result))
             return result
@@ -60,10 +64,14 @@ _GUARDED = {name: _guard_filter(name, plain) for name, plain in _PLAIN_FILTERS.i
 
 def _trim(value: Any, chars: str | None = None) -> Any:
     """Most templates trim every message, so the usual case skips the general guard."""
-    if type(value) is not str or chars is not None:
+    kind = type(value)
+    if (kind is not str and kind is not Traced) or chars is not None:
         return _GUARDED["trim"](value, chars)
     active_budget.get().spend(len(value))
-    return value.strip()
+    text = value.strip()
+    if kind is str:
+        return text
+    return value if len(text) == len(value) else cut(value, start := value.find(text), start + len(text))
 
 
 FILTERS = {**_GUARDED, "trim": _trim}

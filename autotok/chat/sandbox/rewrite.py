@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import TemplateSyntaxError, nodes
 from jinja2.visitor import NodeTransformer
 
-from autotok.chat import operators
-from autotok.chat.budget import Metered
-from autotok.chat.dialect import require_namespace
+from autotok.chat.sandbox import operators
+from autotok.chat.sandbox.budget import Metered
+from autotok.chat.sandbox.dialect import require_namespace
 
 _NODES_PER_STEP = 16
 _BINARY = {"-": operators.subtract, "*": operators.multiply, "**": operators.power, "%": operators.modulo}

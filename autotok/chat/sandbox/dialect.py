@@ -8,8 +8,8 @@ from jinja2 import TemplateRuntimeError
 from jinja2.sandbox import safe_range
 from jinja2.utils import Cycler, Joiner, Namespace
 
-from autotok.chat.budget import Metered, active_budget
 from autotok.chat.errors import TemplateRefusal
+from autotok.chat.sandbox.budget import Metered, active_budget
 
 _STRFTIME_GROWTH = 256  # Python stops enlarging its buffer at this multiple of the format
 

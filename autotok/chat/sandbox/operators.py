@@ -1,14 +1,17 @@
 """Jinja's operators and output, paid for from the active budget."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from jinja2 import pass_eval_context
 from jinja2.nodes import EvalContext
 from markupsafe import Markup, escape
 
-from autotok.chat.budget import ITEM_SIZE, active_budget, require_bits
-from autotok.chat.costs import percent_format
+from autotok.chat.sandbox.budget import ITEM_SIZE, active_budget, require_bits
+from autotok.chat.sandbox.costs import percent_format
+from autotok.chat.sandbox.following import follow, written
+from autotok.chat.sandbox.traced import Traced, joined
 
 T = TypeVar("T")
 
@@ -39,16 +42,23 @@ def add(*terms: Any) -> Any:
     """A whole chain `a + b + c`, so that text is copied once."""
     budget, size = active_budget.get(), 0
     for term in terms:
-        if type(term) is not str:
+        if type(term) is not str and type(term) is not Traced:
             break
         size += len(term)
     else:
         budget.spend(size)
-        return "".join(terms)
+        return joined("".join(terms), terms) if budget.tracing else "".join(terms)
     total = terms[0]
     for term in terms[1:]:
-        total = budget.keep_joined(total, term) if isinstance(total, list | tuple) else budget.keep(total + term)
+        is_list = isinstance(total, list | tuple)
+        total = budget.keep_joined(total, term) if is_list else _apply(operator.add, total, term)
     return total
+
+
+def _apply(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    budget = active_budget.get()
+    result = budget.keep(operation(left, right))
+    return follow(operation.__name__, operation, result, (left, right), {}) if budget.tracing else result
 
 
 def subtract(left: Any, right: Any) -> Any:
@@ -60,7 +70,7 @@ def multiply(left: Any, right: Any) -> Any:
     for repeated, times in ((left, right), (right, left)):
         if isinstance(repeated, str | list | tuple) and isinstance(times, int):
             budget.require(budget.size(repeated) * times)
-    return budget.keep(left * right)
+    return _apply(operator.mul, left, right)
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -73,7 +83,7 @@ def modulo(left: Any, right: Any) -> Any:
     if not isinstance(left, str):
         return left % right
     percent_format(active_budget.get(), left, right)
-    return keep(left % right)
+    return _apply(operator.mod, left, right)
 
 
 @pass_eval_context
@@ -81,7 +91,12 @@ def printable(context: EvalContext, value: Any) -> str:
     """What `{{ value }}` writes."""
     if context.autoescape:
         return keep(escape(value))
-    return value if type(value) is str else keep(str(value))
+    return value if type(value) is str or type(value) is Traced else _as_text(value)
+
+
+def _as_text(value: Any) -> str:
+    budget = active_budget.get()
+    return budget.keep(written(value) if budget.tracing else str(value))
 
 
 @pass_eval_context
@@ -89,11 +104,11 @@ def concatenate(context: EvalContext, *values: Any) -> str:
     """A whole chain `a ~ b ~ c`."""
     if context.autoescape and any(isinstance(value, Markup) for value in values):
         return Markup(join_output([keep(escape(value)) for value in values]))
-    return join_output([value if type(value) is str else keep(str(value)) for value in values])
+    return join_output([value if type(value) is str or type(value) is Traced else _as_text(value) for value in values])
 
 
 def join_output(pieces: Iterable[str]) -> str:
     """The output of a template, macro or block. The pieces exist already; only joining them takes room."""
-    pieces = list(pieces)
-    active_budget.get().spend(sum(map(len, pieces)))
-    return "".join(pieces)
+    pieces, budget = list(pieces), active_budget.get()
+    budget.spend(sum(map(len, pieces)))
+    return joined("".join(pieces), pieces) if budget.tracing else "".join(pieces)

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from time import monotonic, thread_time
 from typing import Any, Self, TypeVar
 
-from autotok.chat.errors import past_limit
+from autotok.chat.errors import past_budget, past_limit
 
 MAX_STEPS = 5_000_000
 MAX_SIZE = 16_000_000
@@ -20,6 +20,7 @@ ITEM_SIZE = 8  # what a slot in a list or mapping counts for, in characters
 
 _SIZE_PER_INPUT_CHARACTER = 4
 _TOTAL_PER_INPUT_CHARACTER = 256
+_STEPS_PER_PAIR_OF_MESSAGES = 10  # published templates scan the whole conversation for each message
 _CONTAINER_OVERHEAD = 400
 _STEPS_PER_ITERATOR = 16
 _CLOCK_INTERVAL = 0.05
@@ -28,12 +29,19 @@ T = TypeVar("T")
 
 
 class Budget:
-    """The steps, characters and processor time that are left to one rendering."""
+    """The steps, characters and processor time that are left to one rendering.
 
-    def __init__(self, inputs: object) -> None:
+    They grow with the number of `messages`, and `factor` multiplies them.
+    """
+
+    def __init__(self, inputs: object, messages: int = 0, factor: float = 1, tracing: bool = False) -> None:
+        self.tracing = tracing  # whether the inputs are traced strings, whose origins every operation must pass on
+        self.blocks = 0  # the {% generation %} blocks so far
         self._inputs = inputs
         self._steps = self._total = 0
-        self._max_size, self._max_total = MAX_SIZE, MAX_TOTAL_SIZE
+        scale = factor * (1 + _STEPS_PER_PAIR_OF_MESSAGES * messages**2 / MAX_STEPS)
+        self._max_steps, self._seconds = MAX_STEPS * scale, MAX_SECONDS * scale
+        self._max_size, self._max_total = MAX_SIZE * factor, MAX_TOTAL_SIZE * scale
         self._next_clock_check = monotonic() + _CLOCK_INTERVAL
         self._deadline = 0.0
         # id -> (size, depth, the container itself, so that its id is not reused)
@@ -41,8 +49,8 @@ class Budget:
 
     def step(self, count: int = 1) -> None:
         self._steps += count
-        if self._steps > MAX_STEPS:
-            raise past_limit(f"{MAX_STEPS:,} steps")
+        if self._steps > self._max_steps:
+            raise past_budget(f"{self._max_steps:,.0f} steps")
         if monotonic() > self._next_clock_check:
             self._check_clock()
 
@@ -51,7 +59,7 @@ class Budget:
         if size > self._max_size:
             self._allow_for_inputs()
             if size > self._max_size:
-                raise past_limit(f"{self._max_size:,} characters in one value")
+                raise past_budget(f"{self._max_size:,.0f} characters in one value")
 
     def spend(self, size: int) -> None:
         """Count a new value of this size."""
@@ -60,7 +68,7 @@ class Budget:
             self._allow_for_inputs()
             self.require(size)
             if self._total > self._max_total:
-                raise past_limit(f"{self._max_total:,} characters in all values together")
+                raise past_budget(f"{self._max_total:,.0f} characters in all values together")
         if monotonic() > self._next_clock_check:
             self._check_clock()
 
@@ -105,7 +113,7 @@ class Budget:
         size, depth = ITEM_SIZE * len(items), 0
         self.step(0)
         for item in items:
-            if type(item) is str:
+            if isinstance(item, str):
                 size += len(item)
             else:
                 item_size, item_depth = self.shape(item)
@@ -122,9 +130,9 @@ class Budget:
 
     def _check_clock(self) -> None:
         # Processor time, so that a busy machine fails no template. It is slow to read, hence the interval.
-        self._deadline = self._deadline or thread_time() + MAX_SECONDS
+        self._deadline = self._deadline or thread_time() + self._seconds
         if thread_time() > self._deadline:
-            raise past_limit(f"{MAX_SECONDS:g} seconds of processor time")
+            raise past_budget(f"{self._seconds:.3g} seconds of processor time")
         self._next_clock_check = monotonic() + _CLOCK_INTERVAL
 
 

@@ -5,29 +5,44 @@ from collections.abc import Callable
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
-from jinja2.ext import loopcontrols
+from jinja2 import nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEscapeFormatter, SandboxedFormatter
 from markupsafe import Markup
 
-from autotok.chat.budget import Metered, active_budget
-from autotok.chat.costs import METHOD_CHECKS
-from autotok.chat.dialect import Variables
-from autotok.chat.filters import FILTERS, TESTS
-from autotok.chat.operators import join_output, printable
-from autotok.chat.rewrite import GUARD_FILTERS
-from autotok.chat.spans import GenerationTag
+from autotok.chat.sandbox.budget import Metered, active_budget
+from autotok.chat.sandbox.costs import METHOD_CHECKS
+from autotok.chat.sandbox.dialect import Variables
+from autotok.chat.sandbox.filters import FILTERS, TESTS
+from autotok.chat.sandbox.following import follow
+from autotok.chat.sandbox.operators import join_output, keep, printable
+from autotok.chat.sandbox.rewrite import GUARD_FILTERS
+from autotok.chat.sandbox.traced import Traced, in_block
 
 # Methods whose cost has no bound, and one mutator that Jinja's list lacks.
 _FORBIDDEN_METHODS = frozenset({"encode", "from_bytes", "fromkeys", "intersection_update", "striptags", "to_bytes"})
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+_TEXT_METHODS = frozenset(name for name in dir(str) if not name.startswith(("_", "format"))) - _FORBIDDEN_METHODS
 _ALWAYS_SAFE: dict[type, frozenset[str]] = {
     dict: frozenset({"get", "items", "keys", "values"}),
-    str: frozenset(name for name in dir(str) if not name.startswith(("_", "format"))) - _FORBIDDEN_METHODS,
+    str: _TEXT_METHODS,
+    Traced: _TEXT_METHODS,
     LoopContext: frozenset({"first", "index", "index0", "last", "length", "nextitem", "previtem"}),
 }
 _ABSENT = object()
 _STEPS_PER_MACRO_CALL = 10
+
+
+class GenerationTag(Extension):
+    tags = {"generation"}
+    filters = {"<generation>": lambda text: keep(in_block(text, active_budget.get()))}
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        return nodes.FilterBlock(body, nodes.Filter(None, "<generation>", [], [], None, None, lineno=line), lineno=line)
 
 
 class _Formatter(SandboxedFormatter):
@@ -95,12 +110,16 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if not isinstance(text, str):
             return None
 
-        def format_text(*args: Any, **kwargs: Any) -> str:
+        def fill(text: str, /, *args: Any, **kwargs: Any) -> str:
             if value.__name__ == "format_map":
                 (kwargs,), args = args, ()
             if isinstance(text, Markup):
                 return Markup(_EscapeFormatter(self, escape=text.escape).vformat(text, args, kwargs))
             return _Formatter(self).vformat(text, args, kwargs)
+
+        def format_text(*args: Any, **kwargs: Any) -> Any:
+            result = fill(text, *args, **kwargs)
+            return follow("format", fill, result, (text, *args), kwargs) if active_budget.get().tracing else result
 
         return format_text
 
@@ -122,7 +141,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
                     args = tuple(list(Metered(items)) for items in args)
                 if check := METHOD_CHECKS.get(name):
                     check(budget, owner, *args, **kwargs)
-                return budget.keep(function(*args, **kwargs))
+                result = budget.keep(function(*args, **kwargs))
+                if budget.tracing and type(result) is not bool:
+                    return follow(name, getattr(type(owner), name), result, (owner, *args), kwargs)
+                return result
             if type(owner) is dict and name == "get":
                 budget.step()
                 return function(*args, **kwargs)

@@ -8,13 +8,13 @@ from typing import Any
 from jinja2 import TemplateSyntaxError, nodes
 from jinja2.runtime import Context
 
-from autotok.chat.budget import Budget, active_budget
-from autotok.chat.dialect import GLOBALS
 from autotok.chat.errors import TemplateCompileError, TemplateFailure, past_limit
-from autotok.chat.operators import join_output
-from autotok.chat.rewrite import Guard
-from autotok.chat.sandbox import Sandbox
-from autotok.chat.spans import GenerationTag
+from autotok.chat.sandbox.budget import Budget, active_budget
+from autotok.chat.sandbox.dialect import GLOBALS
+from autotok.chat.sandbox.environment import GenerationTag, Sandbox
+from autotok.chat.sandbox.operators import join_output
+from autotok.chat.sandbox.rewrite import Guard
+from autotok.chat.sandbox.traced import runs_of
 from autotok.errors import InputTypeError
 
 MAX_TEMPLATE_LENGTH = 100_000
@@ -30,15 +30,28 @@ class CompiledTemplate:
     def __init__(self, text: str) -> None:
         tree = _SANDBOX.parse(text)
         self.names = frozenset(node.name for node in tree.find_all(nodes.Name))
+        assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
+        self.free_names = self.names - assigned  # those that only the caller can set
         self.has_generation_block = any(node.name in GenerationTag.filters for node in tree.find_all(nodes.Filter))
+        self.escapes = tree.find(nodes.EvalContextModifier) is not None
+        constants = {node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
+        # The fields and values that it knows by name, and all the text that it spells out.
+        self.words = frozenset(filter(str.isidentifier, constants | {n.attr for n in tree.find_all(nodes.Getattr)}))
+        self.literal_text = "\0".join([*constants, *(node.data for node in tree.find_all(nodes.TemplateData))])
         self._template = _SANDBOX.from_string(Guard().visit(tree).set_environment(_SANDBOX))
 
     def render(self, variables: Mapping[str, Any], budget: Budget | None = None) -> str:
         # `Template.render` takes longer to merge its globals than a short chat takes to render.
         context = Context(_SANDBOX, {**GLOBALS, **variables}, None, self._template.blocks)
-        token = active_budget.set(budget or Budget(variables))
+        budget = budget or Budget(variables)
+        if budget.tracing and self.escapes:
+            raise TemplateFailure("The messages cannot be followed through {% autoescape %}. Remove that block.")
+        token = active_budget.set(budget)
         try:
-            return join_output(self._template.root_render_func(context))
+            text = join_output(self._template.root_render_func(context))
+            if budget.tracing:
+                runs_of(text)  # while the budget is there to pay for it
+            return text
         except TemplateFailure as error:
             error.line = self._line_of(error)
             raise

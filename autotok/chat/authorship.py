@@ -1,0 +1,220 @@
+"""Finds the assistant's turns in a trace: from the end of the generation prompt through the end of the turn.
+
+The trace says where each message's data is. Between two messages' data there is only the template's own text, and
+there we look for the opening and the closing that the template showed in its probes.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from autotok.chat import sources
+from autotok.chat.errors import not_established
+from autotok.chat.framing import END, LATER_USER, PROMPT, START, Closing, Opening, framing_of
+from autotok.chat.landmarks import MARKER, find_end, shared
+from autotok.chat.passages import ASSISTANT, NOT_DATA, SYSTEM, TOOL, USER, Passage, find_passages, role_of
+from autotok.chat.renderer import Renderer, Trace
+from autotok.chat.sandbox.traced import TEMPLATE, UNKNOWN, Run
+
+_ROLES = (USER, ASSISTANT, TOOL, SYSTEM)
+
+
+class Span(NamedTuple):
+    """Characters that belong to a message."""
+
+    start: int
+    end: int
+    message: int
+
+
+class Untrusted(NamedTuple):
+    """Characters that the caller supplied."""
+
+    start: int
+    end: int
+    is_reply: bool  # the content of an assistant's message
+    is_mixed: bool  # the template's own may be among them
+
+
+def untrusted(trace: Trace) -> list[Untrusted]:
+    roles = list(map(role_of, trace.messages))
+    return [
+        Untrusted(start, end, part == sources.CONTENT and roles[message] == ASSISTANT, part == UNKNOWN)
+        for start, end, (message, part, _, _) in trace.runs
+        if start < end and part != TEMPLATE
+    ]
+
+
+def message_spans(trace: Trace, turns: list[Span]) -> list[Span]:
+    """The messages' own text, where it is not inside one of the turns."""
+    spans, following = [], iter(turns)
+    turn = next(following, None)
+    for start, end, source in trace.runs:
+        while turn and turn.end <= start:
+            turn = next(following, None)
+        if source.message >= 0 and start < end and not (turn and turn.start <= start and end <= turn.end):
+            spans.append(Span(start, end, source.message))
+    return spans
+
+
+def assistant_turns(renderer: Renderer, trace: Trace) -> list[Span]:
+    """The template's {% generation %} blocks if it has any, and otherwise what the model would have written."""
+    return list(_blocks(trace)) if renderer.compiled.has_generation_block else located_turns(renderer, trace)
+
+
+def located_turns(renderer: Renderer, trace: Trace) -> list[Span]:
+    return _Search(renderer, trace).run()
+
+
+def _blocks(trace: Trace) -> Iterator[Span]:
+    roles = list(map(role_of, trace.messages))
+    latest = previous_end = -1  # the last message that has been written, and where the last block ended
+    for block, runs in _by_block(trace.runs):
+        messages = [source.message for _, _, source in runs if source.message >= 0 and source.part != sources.LABEL]
+        if any(source.part == UNKNOWN for _, _, source in runs):
+            raise not_established("the chat template changes its output in a way that cannot be followed")
+        if block and runs[0][0] < runs[-1][1]:
+            start, end = runs[0][0], runs[-1][1]
+            owner = next((index for index in messages if roles[index] == ASSISTANT), None)
+            if owner is None:  # an empty reply, or a block for the end of the turn alone
+                first = latest + (start != previous_end and roles[latest + 1 : latest + 2] == [ASSISTANT])
+                owner = next((at for at in range(max(first, 0), len(roles)) if roles[at] == ASSISTANT), -1)
+            yield Span(start, end, owner)
+            messages.append(owner)
+            previous_end = end
+        latest = max([latest, *messages])
+
+
+def _by_block(runs: tuple[Run, ...]) -> list[tuple[int, list[Run]]]:
+    """The runs of each block, and those between blocks. A block whose output is written twice comes twice."""
+    groups: list[tuple[int, list[Run]]] = []
+    for run in runs:
+        if groups and groups[-1][0] == run[2].block and groups[-1][1][-1][1] == run[0]:
+            groups[-1][1].append(run)
+        else:
+            groups.append((run[2].block, [run]))
+    return groups
+
+
+class _Search:
+    def __init__(self, renderer: Renderer, trace: Trace) -> None:
+        self._trace, self._framing = trace, framing_of(renderer)
+        self._roles = list(map(role_of, trace.messages))
+        self._passages = find_passages(trace, self._roles)
+        self._written = {passage.message for passage in self._passages}
+        self._text = _without_data(trace)
+        self._turns: list[Span] = []
+        self._from, self._previous = 0, START  # where the last data ended, and whose it was
+
+    def run(self) -> list[Span]:
+        roles, passages, latest = self._roles, self._passages, -1
+        if ASSISTANT not in roles and (unknown := [role for role in roles if role not in _ROLES]):
+            raise not_established(f"no message has the role 'assistant', and {unknown[0]!r} may stand for it")
+        last = Passage(len(roles), PROMPT if self._trace.prompted else END, len(self._text), len(self._text))
+        for passage, following in zip([*passages, last], [*passages[1:], last, last], strict=False):
+            for index in range(latest + 1, passage.message):
+                if roles[index] == ASSISTANT and index not in self._written:
+                    self._add_turn_without_data(index, passage)
+            latest = max(latest, passage.message)
+            if passage.role == ASSISTANT:
+                self._add_turn(passage, following, latest)
+            self._from = passage.end
+            if passage.message >= 0:
+                self._previous = passage.role
+        self._check_names()
+        return self._turns
+
+    def _add_turn(self, passage: Passage, following: Passage, latest: int) -> None:
+        start = self._start(passage.message, passage.start)
+        if start is None:
+            raise not_established(f"message {passage.message} does not follow the template's generation prompt")
+        if self._trace.continued and following.role == END:
+            end: int | None = len(self._text)
+        else:
+            end = self._end(passage.end, passage.has_calls, latest, following)
+        if end is None:
+            raise not_established(f"the end of the turn is missing after message {passage.message}")
+        if start < end:
+            self._turns.append(Span(start, end, passage.message))
+
+    def _add_turn_without_data(self, index: int, following: Passage) -> None:
+        """An empty reply still has its end of turn, unless the template skips it."""
+        message = self._trace.messages[index]
+        content = message.get("content")
+        texts = [part.get("text") for part in content if isinstance(part, dict)] if type(content) is list else [content]
+        # With a marker in it, it may be reasoning alone, which templates drop.
+        if any(isinstance(text, str) and text.strip() and not MARKER.search(text) for text in texts):
+            raise not_established(f"the chat template leaves out the text of message {index}")
+        if (start := self._start(index, following.start)) is None:
+            return
+        if (end := self._end(start, bool(message.get("tool_calls")), index, following)) is not None and start < end:
+            self._turns.append(Span(start, end, index))
+            self._from, self._previous = start, ASSISTANT
+
+    def _start(self, index: int, limit: int) -> int | None:
+        gap = self._text[self._from : limit]
+        # An empty message in between leaves its header and its end in the gap.
+        empty = self._roles[index - 1] if index and index - 1 not in self._written else ASSISTANT
+        after_empty = empty != ASSISTANT
+        usual = (USER, START) if self._previous == START else (self._previous, USER, LATER_USER)
+        for previous in (empty, *usual) if after_empty else usual:
+            opening = self._framing.opening(previous if previous in (*_ROLES, START, LATER_USER) else USER)
+            if opening and (found := _opening_in(opening, gap, after_empty)):
+                start, owed = self._from + found[0], found[1]
+                if owed and self._trace.text.startswith(owed, start):  # the message itself opens with the <think>
+                    start += len(owed)
+                return max(start, self._turns[-1].end if self._turns else 0)
+        return None
+
+    def _end(self, at: int, has_calls: bool, latest: int, following: Passage) -> int | None:
+        gap, upcoming = self._text[at : following.start], following.role
+        if latest + 1 < len(self._roles) and latest + 1 not in self._written:
+            upcoming = self._roles[latest + 1]
+        expected = True
+        for role in (upcoming, following.role, TOOL if has_calls else USER, END):
+            for kind in (has_calls, not has_calls):
+                if closing := self._framing.closing(kind, role if role in (*_ROLES, END, PROMPT) else USER):
+                    if (expected or closing.own) and (end := _closing_in(closing, gap)) is not None:
+                        return at + end
+                    expected = False
+        return None
+
+    def _check_names(self) -> None:
+        """A speaker's name in the header changes the header, so the opening that was found may be only part of it."""
+        named = {index for index, message in enumerate(self._trace.messages) if "name" in message}
+        if starts := {turn.message: turn.start for turn in reversed(self._turns) if turn.message in named}:
+            for start, _, (message, part, call, _) in self._trace.runs:
+                if part == sources.LABEL and not call and start >= starts.get(message, len(self._text)):
+                    raise not_established(f"the name in message {message} stands after the generation prompt")
+
+
+def _without_data(trace: Trace) -> str:
+    """The text with the caller's data blanked out, so that a marker in a message is never taken for the template's."""
+    pieces: list[str] = []
+    done, text = 0, trace.text
+    for start, end, source in trace.runs:
+        if source.part not in NOT_DATA:
+            pieces += text[done:start], "\0" * (end - start)
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+@lru_cache(maxsize=256)
+def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, str] | None:
+    """Where the prompt ends, and what is left of it if the gap ends first."""
+    at = find_end(opening.landmark, gap, last) if opening.landmark else 0
+    if at is None:
+        return None
+    after = gap[at:]
+    start = at + max((shared(after, rest) for rest in opening.rests), default=0)
+    owed = opening.rests[0][len(after) :] if opening.rests and opening.rests[0].startswith(after) else ""
+    return start, owed if start == len(gap) and owed.strip() else ""
+
+
+@lru_cache(maxsize=256)
+def _closing_in(closing: Closing, gap: str) -> int | None:
+    if closing.own:
+        return find_end(closing.own, gap)
+    end = gap.rfind(closing.rest)
+    return None if end < 0 else end

@@ -1,0 +1,52 @@
+"""Compares and finds pieces of a template's own text, by whole markers and words, whatever the spaces and numbers."""
+
+import os
+import re
+from functools import lru_cache
+
+MARKER = re.compile(r"<[^<>\s\0][^<>\n\0]{0,60}>|\[/?[A-Z][A-Z_ ]{1,40}\]")
+UNIT = re.compile(rf"{MARKER.pattern}|\d+|[^\W\d]+|\S")
+
+_NUMBER = re.compile(r"\d+")
+_SPACE = re.compile(r"\s*")
+_LONGEST = 24  # units
+
+
+def shared(text: str, other: str) -> int:
+    """How much of `text` is also the start of `other`."""
+    end = other_end = 0
+    for unit, other_unit in zip(UNIT.finditer(text), UNIT.finditer(other), strict=False):
+        if unit[0] != other_unit[0] and _NUMBER.sub("0", unit[0]) != _NUMBER.sub("0", other_unit[0]):
+            break
+        end, other_end = unit.end(), other_unit.end()
+    return end + len(os.path.commonprefix([leading_space(text, end), leading_space(other, other_end)]))
+
+
+def starts_with(text: str, start: str) -> bool:
+    return not start[shared(start, text) :].strip()
+
+
+def leading_space(text: str, at: int = 0) -> str:
+    return text[at : _SPACE.match(text, at).end()]  # type: ignore[union-attr]
+
+
+def first_marker(text: str) -> str | None:
+    """The marker that the text starts with, after any space."""
+    match = MARKER.match(text.lstrip())
+    return match and match[0]
+
+
+def find_end(landmark: str, text: str, last: bool = False) -> int | None:
+    """Where `text` has the longest ending of the landmark that still holds a marker or a word."""
+    for pattern in _endings(landmark):
+        if found := list(pattern.finditer(text)):
+            return found[-1 if last else 0].end()
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _endings(landmark: str) -> list[re.Pattern[str]]:
+    units = UNIT.findall(landmark)[-_LONGEST:]
+    telling = max((at for at, unit in enumerate(units) if len(unit) > 1 or unit.isalpha()), default=0)
+    patterns = [r"\d+".join(map(re.escape, _NUMBER.split(unit))) for unit in units]
+    return [re.compile(r"\s*".join(patterns[at:])) for at in range(telling + 1)]

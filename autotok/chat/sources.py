@@ -1,0 +1,100 @@
+"""Copies a conversation into traced strings that name their message, and the part of it that they are."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from autotok.chat.sandbox.traced import NO_MESSAGE, Source, Traced, traced_number
+
+CONTENT = "content"
+FIELD = "field"  # any other text of a message, such as its reasoning
+FUNCTION = "function"  # the name of a called tool, which templates repeat in the header of its result
+ARGUMENT = "argument"
+LABEL = "label"  # a name or an id
+RESULT = "result"  # a tool's output, stored inside another message
+GIVEN = Source(NO_MESSAGE, "given")  # tools and documents
+VARIABLE = Source(NO_MESSAGE, "variable")
+
+# Templates build markers from these, as in '<|' + role + '|>', so they count as the template's own text.
+_USUAL_WORDS = frozenset(
+    {"system", "developer", "user", "assistant", "tool", "ipython", "function", "observation", "model"}
+    | {"text", "image", "audio", "video"}
+    | {"role", "content", "type", "name", "id", "tool_calls", "tool_call_id", "arguments"}
+)
+_LABELS = frozenset({"role", "type", "name", "id", "tool_call_id"})
+RESULT_NAMES = re.compile(r"tool_(?:response|result|output)")
+
+
+def trace(value: Any, source: Source) -> Any:
+    """Plain data with every string and number in it traced to `source`, keys included."""
+    kind = type(value)
+    if kind is str:
+        text = Traced(value)
+        text._origin = source
+        return text
+    if kind is dict:
+        return {trace(key, source): trace(item, source) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        return kind([trace(item, source) for item in value])
+    return traced_number(value, source) if kind is int or kind is float else value
+
+
+def trace_conversation(items: list[Any], words: Collection[str]) -> list[Any]:
+    """Trace messages, or turns, which count as two messages. `words` are those that the template knows by name."""
+    copies: list[Any] = []
+    index = 0
+    for item in items:
+        if type(item) is not dict:
+            copies.append([trace(text, Source(index + at, CONTENT)) for at, text in enumerate(item)])
+        elif is_turn(item):
+            copies.append({key: trace(text, Source(index + (key == "bot"), CONTENT)) for key, text in item.items()})
+        else:
+            copies.append(_trace_message(item, index, words))
+        index += 2 if is_turn(item) else 1
+    return copies
+
+
+def is_turn(item: Any) -> bool:
+    return type(item) is not dict or ("role" not in item and "user" in item and "bot" in item)
+
+
+def _trace_message(message: dict[Any, Any], index: int, words: Collection[str]) -> dict[Any, Any]:
+    content, role = message.get("content"), message.get("role")
+    if len(message) == 2 and type(content) is str and type(role) is str and role in _USUAL_WORDS:
+        return {**message, "content": trace(content, Source(index, CONTENT))}
+    return _trace_record(message, Source(index, FIELD), words)  # type: ignore[no-any-return]
+
+
+def _trace_record(record: Any, source: Source, words: Collection[str]) -> Any:
+    """A message, a part of its content or a tool call: a dict whose keys say what its values are."""
+    if type(record) is not dict:
+        return trace(record, source)
+    index, part, call, _ = source
+    if RESULT_NAMES.search(str(record.get("type"))):
+        source = Source(index, part := RESULT)
+    label, copy = Source(index, RESULT if part == RESULT else LABEL, call), {}
+    for key, value in record.items():
+        is_list = type(value) in (list, tuple)
+        if key in ("role", "type") and type(value) is str and (value in _USUAL_WORDS or value in words):
+            pass
+        elif key in _LABELS:
+            value = trace(value, Source(index, FUNCTION, call) if call and key == "name" else label)
+        elif part == RESULT or RESULT_NAMES.search(str(key)):
+            value = trace(value, Source(index, RESULT))
+        elif key == "tool_calls" and is_list:
+            calls = enumerate(value, 1)
+            value = type(value)(_trace_record(item, Source(index, ARGUMENT, at), words) for at, item in calls)
+        elif key in ("function", "function_call"):
+            value = _trace_record(value, Source(index, ARGUMENT, call or 1), words)
+        elif key in ("content", "blocks") and is_list:
+            value = type(value)(_trace_part(item, Source(index, CONTENT), words) for item in value)
+        elif key == "content" and type(value) is dict and "blocks" in value:
+            value = _trace_record(value, Source(index, CONTENT), words)
+        else:
+            value = trace(value, Source(index, CONTENT) if key == "content" else source)
+        copy[key if key in _USUAL_WORDS or key in words else trace(key, label)] = value
+    return copy
+
+
+def _trace_part(part: Any, source: Source, words: Collection[str]) -> Any:
+    return _trace_record(part, source, words) if type(part) is dict and "type" in part else trace(part, source)

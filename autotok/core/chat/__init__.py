@@ -1,0 +1,1 @@
+"""From a traced conversation to tokens: which are control tokens, and which message each came from."""
