@@ -6,7 +6,6 @@ there we look for the opening and the closing that the template showed in its pr
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 from autotok.chat import sources

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from autotok.chat import render_chat
-from autotok.errors import AutotokWarning, ChatTemplateError, InputError
+from autotok.errors import ChatTemplateError, InputError
 
 BLOCK = "{% generation %} {{ messages[0].content }} {% endgeneration %}"
 
