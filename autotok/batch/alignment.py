@@ -1,11 +1,15 @@
 """One encoded row, with each token's place in the input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from functools import partial
+from itertools import count
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.truncation import Window
-from autotok.engine.protocol import Align, AlignedToken
+from autotok.memo import lazy, look_up
+from autotok.offsets.alignments import Alignment, Column
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.template import Layout
 
@@ -39,8 +43,19 @@ class Encoding:
     attention_mask: list[int]
     n_sequences: int
 
+    if not TYPE_CHECKING:  # a type checker would then accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            """A row of a call works out each column when it is first read."""
+            if name not in _COLUMNS or "_column" not in vars(self):
+                raise AttributeError(f"'Encoding' object has no attribute {name!r}")
+            return vars(self).setdefault(name, self._column(name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _COLUMNS}
+
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.sequence_ids)
 
     @property
     def special_tokens_mask(self) -> list[int]:
@@ -61,8 +76,7 @@ class Encoding:
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> TokenSpan | None:
         """The start and end of a word's tokens, or None if it has none."""
-        found = [at for at in self._tokens_of(sequence_index) if self.word_ids[at] == word_index]
-        return TokenSpan(found[0], found[-1] + 1) if found else None
+        return self._spans_of_words.get((sequence_index, word_index))
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> CharSpan | None:
         """A word's start and end in its text, or None if it has no tokens."""
@@ -71,66 +85,101 @@ class Encoding:
 
     def char_to_token(self, char_index: int, sequence_index: int = 0) -> int | None:
         """The index of the token that holds a character, or None."""
-        found = (
-            at for at in self._tokens_of(sequence_index) if self.offsets[at][0] <= char_index < self.offsets[at][1]
-        )
-        return next(found, None)
+        first, tokens = self._tokens_of_characters.get(sequence_index, (0, ()))
+        return tokens[char_index - first] if 0 <= char_index - first < len(tokens) else None
 
     def char_to_word(self, char_index: int, sequence_index: int = 0) -> int | None:
         """The number of the word that holds a character, or None."""
         token_index = self.char_to_token(char_index, sequence_index)
         return None if token_index is None else self.word_ids[token_index]
 
-    def _tokens_of(self, sequence_index: int) -> list[int]:
-        return [at for at, sequence in enumerate(self.sequence_ids) if sequence == sequence_index]
+    @lazy
+    def _spans_of_words(self) -> dict[tuple[int | None, int | None], TokenSpan]:
+        keys = list(zip(self.sequence_ids, self.word_ids, strict=True))
+        starts, ends = {key: at for at, key in reversed(list(enumerate(keys)))}, dict(zip(keys, count(1)))
+        return {key: TokenSpan(starts[key], end) for key, end in ends.items() if key[0] is not None}
+
+    @lazy
+    def _tokens_of_characters(self) -> dict[int, tuple[int, Sequence[int | None]]]:
+        """For each text, the first character that the row holds, and from there on each one's first token."""
+        tables: dict[int, tuple[int, Sequence[int | None]]] = {}
+        for sequence in range(self.n_sequences):
+            places = [at for at, found in enumerate(self.sequence_ids) if found == sequence][::-1]
+            spans = look_up(self.offsets, places)
+            first = min(spans, default=(0, 0))[0]
+            tokens: list[int | None] = [None] * (max(map(itemgetter(1), spans), default=0) - first)
+            for at, (start, end) in zip(places, spans, strict=True):
+                tokens[start - first : end - first] = [at] * (end - start)
+            tables[sequence] = first, tokens
+        return tables
 
 
-class Aligner:
-    """Remembers how a batch was made, and works out a row's `Encoding` when it is first asked for."""
+_COLUMNS = tuple(field.name for field in fields(Encoding))
 
-    def __init__(self, pipeline: Pipeline, layout: Layout, sides: list[Align], samples: int) -> None:
+
+class Rows:
+    """How the rows of a batch were made from its texts. It lays out any column as the ids were laid out."""
+
+    windows: list[tuple[int, Window]] | None = None  # each row's sample and window, after truncation
+    padding: tuple[list[int], bool, int, int] | None = None  # amounts, on the left, id, type id
+
+    def __init__(self, pipeline: Pipeline, layout: Layout, sides: list[Alignment], samples: int) -> None:
         """`sides` aligns the first texts, and for pairs the second texts."""
-        self._pipeline, self._layout, self._sides, self._samples = pipeline, layout, sides, samples
-        self.n_sequences = len(sides)
-        self.windows: list[tuple[int, Window]] | None = None  # each row's sample and window, after truncation
-        self.padding: tuple[list[int], bool, int, int] | None = None  # amounts, on the left, id, type id
-        self._rows: dict[int, Encoding] = {}
-        self._latest: tuple[int, list[list[AlignedToken]]] = (-1, [])  # the windows of a sample come together
+        self._pipeline, self._layout, self.sides, self._samples = pipeline, layout, sides, samples
 
     def __len__(self) -> int:
         return self._samples if self.windows is None else len(self.windows)
 
-    def __getitem__(self, row: int) -> Encoding:
-        row = range(len(self))[row]
-        if row not in self._rows:
-            self._rows[row] = self._build(row)
-        return self._rows[row]
-
-    def _build(self, row: int) -> Encoding:
-        sample, window = self.windows[row] if self.windows else (row, None)
-        latest = self._latest
-        if latest[0] != sample:
-            latest = self._latest = sample, [align(sample) for align in self._sides]
-        parts = latest[1] if window is None else [part[cut] for part, cut in zip(latest[1], window, strict=True)]
-        tagged = [[(token, sequence) for token in part] for sequence, part in enumerate(parts)]
-        cells: list[tuple[AlignedToken, int | None]] = self._layout.arrange(tagged, lambda s: _filler(s.token_id))
-        type_ids, mask = self._layout.type_ids(parts), [1] * len(cells)
-        if self.padding:
-            amounts, left, pad_id, pad_type_id = self.padding
-            at, amount = slice(0, 0) if left else slice(len(cells), None), amounts[row]
-            cells[at], type_ids[at], mask[at] = [_filler(pad_id)] * amount, [pad_type_id] * amount, [0] * amount
+    def column(self, row: int, name: str) -> Any:
+        """A new list for that field of `Encoding`."""
+        if name == "offsets":
+            return self._laid_out(row, self._parts(row, "offsets"), (0, 0))
+        if name == "word_ids":
+            return self._laid_out(row, self._parts(row, "words"), None)
+        parts = self._parts(row, "ids")
+        _, _, pad_id, pad_type_id = self.padding or (None, None, 0, 0)
+        if name == "sequence_ids":
+            return self._laid_out(row, [[sequence] * len(ids) for sequence, ids in enumerate(parts)], None)
+        if name == "type_ids":
+            return self._padded(row, self._layout.type_ids(parts), pad_type_id)
+        if name == "attention_mask":
+            return self._padded(row, [1] * len(self._layout.ids(parts)), 0)
+        ids = self._padded(row, self._layout.ids(parts), pad_id)
+        if name == "ids":
+            return ids
         added, token_of = self._pipeline.added_tokens, self._pipeline.model.token_of
-        return Encoding(
-            ids=[token.id for token, _ in cells],
-            tokens=[token.unknown or str(added.get(token.id) or token_of(token.id)) for token, _ in cells],
-            offsets=[(token.start, token.end) for token, _ in cells],
-            word_ids=[None if sequence is None else token.word for token, sequence in cells],
-            sequence_ids=[sequence for _, sequence in cells],
-            type_ids=type_ids,
-            attention_mask=mask,
-            n_sequences=len(parts),
-        )
+        unknown = self._laid_out(row, self._parts(row, "unknown"), None)
+        return [text or str(added.get(id_) or token_of(id_)) for id_, text in zip(ids, unknown, strict=True)]
+
+    def _parts(self, row: int, name: Column) -> list[list[Any]]:
+        if self.windows is None:
+            return [side.column(name, row) for side in self.sides]
+        sample, window = self.windows[row]
+        return [side.column(name, sample)[cut] for side, cut in zip(self.sides, window, strict=True)]
+
+    def _laid_out(self, row: int, parts: list[list[Any]], filler: Any) -> list[Any]:
+        return self._padded(row, self._layout.arrange(parts, lambda _: filler), filler)
+
+    def _padded(self, row: int, column: list[Any], filler: Any) -> list[Any]:
+        if self.padding:
+            amounts, left, _, _ = self.padding
+            column[slice(0, 0) if left else slice(len(column), None)] = [filler] * amounts[row]
+        return column
 
 
-def _filler(token_id: int) -> tuple[AlignedToken, None]:
-    return AlignedToken(token_id, 0, 0, -1, None), None
+class Encodings:
+    """The `Encoding` of each row, made when it is first asked for."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._made: dict[int, Encoding] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: int) -> Encoding:
+        if row not in self._made:
+            row, encoding = range(len(self))[row], Encoding.__new__(Encoding)
+            vars(encoding).update(_column=partial(self.rows.column, row), n_sequences=len(self.rows.sides))
+            self._made.setdefault(row, encoding)
+        return self._made[row]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autotok.batch.alignment import Aligner
+from autotok.batch.alignment import Rows
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.collation import pad_to, plan_padding
 from autotok.batch.defaults import Defaults, is_wanted, log_once, note_length
@@ -49,10 +49,10 @@ def plan_truncation(defaults: Defaults, options: Options) -> Truncation | None:
 
 
 def assemble(
-    defaults: Defaults, encoded: list[list[list[int]]], layout: Layout, options: Options, aligner: Aligner | None = None
+    defaults: Defaults, encoded: list[list[list[int]]], layout: Layout, options: Options, record: Rows | None = None
 ) -> Columns:
     """`encoded` has the first texts' ids, and for pairs the second texts'. Its lists are used up."""
-    if options.return_offsets_mapping and aligner is None:
+    if options.return_offsets_mapping and record is None:
         raise InputError("Ids and tokens have no offsets. Call the tokenizer on the text for those.")
     padding, limit, multiple = None, options.max_length, options.pad_to_multiple_of
     if options.padding:
@@ -71,8 +71,8 @@ def assemble(
         ]
         rows = [list(map(list.__getitem__, rows[sample], window)) for sample, window in cuts]
         samples = [sample for sample, _ in cuts]
-        if aligner is not None:
-            aligner.windows = cuts
+        if record is not None:
+            record.windows = cuts
     columns: Columns = {"input_ids": []}
     if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
         columns["token_type_ids"] = list(map(layout.type_ids, rows))
@@ -93,8 +93,8 @@ def assemble(
         note_length(defaults, max(lengths))
     if padding:
         amounts = pad_to(defaults, columns, "input_ids", padding)
-        if aligner is not None:
-            aligner.padding = amounts, padding.left, defaults.pad_token_id or 0, defaults.pad_token_type_id
+        if record is not None:
+            record.padding = amounts, padding.left, defaults.pad_token_id or 0, defaults.pad_token_type_id
     return columns
 
 

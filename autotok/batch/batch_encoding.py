@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Self
 
-from autotok.batch.alignment import Aligner, CharSpan, Encoding, TokenSpan
+from autotok.batch.alignment import CharSpan, Encoding, Encodings, TokenSpan
 from autotok.batch.options import TensorType
 from autotok.batch.tensors import tensor_type, to_tensor
 from autotok.errors import InputError
@@ -18,12 +18,12 @@ class BatchEncoding(dict[str, Any]):
     A look-up takes one index for a single text, or the row and then the index for a batch.
     """
 
-    _rows: Aligner | Sequence[Encoding] | None = None
+    _rows: Encodings | Sequence[Encoding] | None = None
 
     def __init__(
         self,
         data: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None,
-        encoding: Aligner | Encoding | Sequence[Encoding] | None = None,
+        encoding: Encodings | Encoding | Sequence[Encoding] | None = None,
         tensor_type: str | None = None,
         prepend_batch_axis: bool = False,
         n_sequences: int | None = None,  # transformers takes it; here the rows know it
@@ -86,8 +86,8 @@ class BatchEncoding(dict[str, Any]):
     @property
     def n_sequences(self) -> int | None:
         """1 for single texts and 2 for pairs, or None if this was made from ids."""
-        if isinstance(self._rows, Aligner):
-            return self._rows.n_sequences
+        if isinstance(self._rows, Encodings):
+            return len(self._rows.rows.sides)
         return self._rows[0].n_sequences if self._rows else None
 
     def convert_to_tensors(self, tensor_type: str | None = None, prepend_batch_axis: bool = False) -> Self:

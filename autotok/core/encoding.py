@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from itertools import accumulate, chain, islice
 from typing import Any
 
-from autotok.batch.alignment import Aligner
+from autotok.batch.alignment import Encodings, Rows
 from autotok.batch.assembly import assemble, prepare
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import Options
 from autotok.batch.tensors import to_python
 from autotok.core.compiled import Compiled
-from autotok.engine.protocol import Align, AlignedToken, Runner
 from autotok.errors import InputError, InputTypeError
+from autotok.offsets.alignments import encode_texts, encode_words
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
 
@@ -59,7 +58,7 @@ def _encode(
     tokenizer, words, offsets = compiled.owner, options.is_split_into_words, options.return_offsets_mapping
     target = target or tokenizer in ON_TARGET_SIDE.get()
     layout = compiled.layout(len(inputs) == 2, options.add_special_tokens, target)
-    aligner = None
+    record = None
     if words == "token":
         rows = [[_ids_of(tokenizer, _listed(tokens)) for tokens in texts] for texts in inputs]
     else:
@@ -70,33 +69,21 @@ def _encode(
         engine = compiled.engine(target, split, prefix)
         rows, sides = [], []
         for texts in inputs:
-            ids, align = (_encode_words if words else _encode_texts)(engine, texts, offsets)
+            if words:
+                lists = [_checked([text] if isinstance(text, str) else _listed(text)) for text in texts]
+                ids, alignment = encode_words(engine, lists, offsets)
+            else:
+                ids, alignment = encode_texts(engine, _checked(texts), offsets)
             rows.append(ids)
-            sides.append(align)
-        aligner = Aligner(engine.pipeline, layout, sides, len(inputs[0]))
-    columns = assemble(tokenizer, rows, layout, options, aligner)
-    if offsets and aligner is not None:
-        columns["offset_mapping"] = [list(aligner[row].offsets) for row in range(len(aligner))]
+            sides.append(alignment)
+        record = Rows(engine.pipeline, layout, sides, len(inputs[0]))
+    columns = assemble(tokenizer, rows, layout, options, record)
+    if offsets and record is not None:
+        columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
+    encodings = None if record is None else Encodings(record)
     if single and options.return_tensors is None and not options.return_overflowing_tokens:
-        return BatchEncoding({name: rows[0] for name, rows in columns.items()}, aligner)
-    return BatchEncoding(columns, aligner, options.return_tensors)
-
-
-def _encode_texts(engine: Runner, texts: list[Any], offsets: bool) -> tuple[list[list[int]], Align]:
-    encoded = engine.encode(_checked(texts), offsets)
-    return encoded.rows(), encoded.align  # type: ignore[return-value]
-
-
-def _encode_words(engine: Runner, texts: list[Any], offsets: bool) -> tuple[list[list[int]], Align]:
-    texts = [_checked([text] if isinstance(text, str) else _listed(text)) for text in texts]
-    rows, align_word = _encode_texts(engine, list(chain.from_iterable(texts)), offsets)
-    starts, following = list(accumulate(map(len, texts), initial=0)), iter(rows)
-
-    def align(row: int) -> list[AlignedToken]:
-        words = enumerate(range(starts[row], starts[row + 1]))
-        return [token._replace(word=index) for index, word in words for token in align_word(word)]
-
-    return [list(chain.from_iterable(islice(following, len(words)))) for words in texts], align
+        return BatchEncoding({name: rows[0] for name, rows in columns.items()}, encodings)
+    return BatchEncoding(columns, encodings, options.return_tensors)
 
 
 def _ids_of(tokenizer: Any, items: Any) -> list[int]:

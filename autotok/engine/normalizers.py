@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 from autotok.engine import unicode
@@ -11,6 +12,8 @@ from autotok.engine.regexes import Pattern
 from autotok.engine.rewriting import CharacterMap, Normalizer, Origins, assemble, follow
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.stages import CUSTOM, Stage
+
+_MANY_MARKS = 256
 
 
 class Chain(Normalizer):
@@ -35,14 +38,25 @@ class UnicodeForm(Normalizer):
         self._form = form
 
     def apply(self, text: str) -> str:
-        normal = unicodedata.normalize(self._form, text)
+        normal = self._normalize(text)
         if normal == text:
             return text
         parts = _newer_characters().split(text)
         if len(parts) == 1:
             return normal
-        parts[::2] = [unicodedata.normalize(self._form, part) for part in parts[::2]]
+        parts[::2] = map(self._normalize, parts[::2])
         return "".join(parts)
+
+    def _normalize(self, text: str) -> str:
+        if len(text) >= _MANY_MARKS and not text.isascii():
+            text = _long_runs_of_marks().sub(self._in_order, text)
+        return unicodedata.normalize(self._form, text)
+
+    def _in_order(self, run: re.Match[str]) -> str:
+        """Python would sort the marks by swapping neighbours, in quadratic time."""
+        decomposed = "".join(unicodedata.normalize(self._form.replace("C", "D"), character) for character in run[0])
+        groups = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+        return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
     def align(self, text: str) -> tuple[str, Origins]:
         if self.apply(text) == text:
@@ -130,24 +144,24 @@ class Bert(Chain):
     """BERT's four steps, which nearly always come to one pass over the characters."""
 
     def __init__(self, stage: Stage) -> None:
-        self._unaccent = stage["lowercase"] if stage["strip_accents"] is None else stage["strip_accents"]
+        self.strips_accents = stage["lowercase"] if stage["strip_accents"] is None else stage["strip_accents"]
         steps = [
             (stage["clean_text"], CharacterMap(_clean)),
             (stage["handle_chinese_chars"], CharacterMap(lambda c: f" {c} " if unicode.is_in("chinese", c) else c)),
-            (self._unaccent, UnicodeForm("NFD")),
-            (self._unaccent, _without("nonspacing")),
+            (self.strips_accents, UnicodeForm("NFD")),
+            (self.strips_accents, _without("nonspacing")),
             (stage["lowercase"], CharacterMap(unicode.lowercase)),
         ]
         super().__init__(step for on, step in steps if on)
-        self._at_once = CharacterMap(super().apply)
+        self.at_once = CharacterMap(super().apply)
 
     def apply(self, text: str) -> str:
-        result = self._at_once.apply(text)
+        result = self.at_once.apply(text)
         # Only the order of the marks that remain can depend on neighbours.
-        return result if not self._unaccent or unicodedata.is_normalized("NFD", result) else super().apply(text)
+        return result if not self.strips_accents or unicodedata.is_normalized("NFD", result) else super().apply(text)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        return self._at_once.align(text) if text.isascii() else super().align(text)
+        return self.at_once.align(text) if text.isascii() else super().align(text)
 
 
 def estimate_origins(text: str, rewritten: str) -> list[int]:
@@ -170,6 +184,14 @@ def estimate_origins(text: str, rewritten: str) -> list[int]:
 @cache
 def _newer_characters() -> re.Pattern[str]:
     return re.compile(f"([{unicode.character_class('unnormalized')}])")
+
+
+@cache
+def _long_runs_of_marks() -> re.Pattern[str]:
+    # The halfwidth voicing signs decompose to marks. One range for the higher planes is quicker than their many.
+    marks = "".join(re.escape(c) for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
+    mark = f"[{marks}\ua66f-\uabff\ufb1e\ufe20-\ufe2f\uff9e\uff9f\U00010000-\U0001ffff]"
+    return re.compile(f"{mark}(?<!{mark}.){mark}{{{_MANY_MARKS},}}")
 
 
 def _clean(character: str) -> str:

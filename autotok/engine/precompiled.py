@@ -3,6 +3,7 @@
 import base64
 import re
 import struct
+from typing import NamedTuple
 
 import regex
 
@@ -11,10 +12,18 @@ from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
 from autotok.memo import Memo, look_up
 
-_GRAPHEME = regex.compile(r"\X")
+# `\X` counts back over all earlier flags. Those are looked up letter by letter anyway, so a run may stay in one piece.
+_GRAPHEME = regex.compile(r"[\U0001f1e6-\U0001f1ff]+(?=[\U0001f1e6-\U0001f1ff])|\X")
 # Finding graphemes is slow, and between two ASCII characters one always ends, CR LF aside.
 _MAYBE_JOINED = re.compile(r"((?:\r\n|[ -~]?[^\0-\x7f]+(?:[ -~](?![^\0-\x7f]))?)+)")
 _WHOLE_BELOW_BYTES = 6  # a longer grapheme is looked up one character at a time
+_LABEL = 0x800000FF
+_FIRST_BYTES = (*range(1, 0x80), *range(0xC2, 0xF5))  # of a character in UTF-8
+
+
+class _Node(NamedTuple):
+    at: int
+    is_key: bool
 
 
 class Precompiled(Normalizer):
@@ -26,7 +35,8 @@ class Precompiled(Normalizer):
             blob = base64.b64decode(encoded, validate=True)
             (size,) = struct.unpack_from("<I", blob)
             self._units: tuple[int, ...] = struct.unpack_from(f"<{size // 4}I", blob, 4)
-        except (ValueError, struct.error):
+            self._root: _Node | None = _Node(_offset(self._units[0]), False)
+        except (IndexError, ValueError, struct.error):
             raise self._damaged from None
         self._replacements = blob[4 + size :]
         self._graphemes = Memo(self._rewrite)
@@ -51,6 +61,26 @@ class Precompiled(Normalizer):
                 start += len(old)
         return assemble(parts)
 
+    def longest(self, text: str, start: int = 0) -> tuple[int, str] | None:
+        """The length and the replacement of the longest key at `start`, which is what sentencepiece itself takes."""
+        found, node = None, self._root
+        for end in range(start, len(text)):
+            if not (node := self._walk(node, text[end])):
+                break
+            if node.is_key:
+                found = end + 1 - start, self._replacement(node)
+        return found
+
+    def starts_a_key(self, text: str) -> bool:
+        return self._walk(self._root, text) is not None
+
+    def next_bytes(self, text: str) -> list[int]:
+        """The bytes with which keys go on after `text`."""
+        node, units = self._walk(self._root, text), self._units
+        if node is None or node.at | 0xFF >= len(units):
+            return []
+        return [byte for byte in _FIRST_BYTES if units[node.at ^ byte] & _LABEL == byte]
+
     def _rewrite(self, grapheme: str) -> str:
         if (whole := self._lookup(grapheme)) is not None:
             return whole
@@ -58,23 +88,38 @@ class Precompiled(Normalizer):
 
     def _lookup(self, grapheme: str) -> str | None:
         """The replacement of the shortest prefix that has one; it stands for the whole grapheme."""
-        data, units = grapheme.encode(), self._units
-        if len(data) >= _WHOLE_BELOW_BYTES:
+        node = self._root if len(grapheme.encode()) < _WHOLE_BELOW_BYTES else None
+        for character in grapheme:
+            if not (node := self._walk(node, character)):
+                break
+            if node.is_key:
+                return self._replacement(node)
+        return None
+
+    def _walk(self, node: _Node | None, text: str) -> _Node | None:
+        if node is None or "\0" in text:
             return None
+        at, unit = node.at, 0
         try:
-            node = _offset(units[0])
-            for byte in data.partition(b"\0")[0]:
-                node ^= byte
-                unit = units[node]
-                if unit & 0x800000FF != byte:
+            for byte in text.encode(errors="surrogatepass"):
+                unit = self._units[at ^ byte]
+                if unit & _LABEL != byte:
                     return None
-                node ^= _offset(unit)
-                if unit & 0x100:
-                    start = units[node] & 0x7FFFFFFF
-                    return self._replacements[start : self._replacements.index(0, start)].decode()
+                at ^= byte ^ _offset(unit)
+        except IndexError:
+            raise self._damaged from None
+        return _Node(at, bool(unit & 0x100))
+
+    def _replacement(self, node: _Node) -> str:
+        try:
+            start = self._units[node.at] & 0x7FFFFFFF
+            return self._replacements[start : self._replacements.index(0, start)].decode()
         except (IndexError, ValueError):
             raise self._damaged from None
-        return None
+
+
+def are_one_grapheme(pair: str) -> bool:
+    return len(_GRAPHEME.findall(pair)) == 1
 
 
 def _offset(unit: int) -> int:

@@ -1,0 +1,176 @@
+"""The tokens of many texts, column by column. Each column is worked out when it is first asked for."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+from weakref import WeakKeyDictionary
+
+from autotok.engine.protocol import Align, AlignedToken, Runner
+from autotok.memo import lazy, look_up
+
+if TYPE_CHECKING:
+    from autotok.offsets.placer import Placed, Placer
+
+# "unknown" has the text that an unknown id stands for, where the model keeps it, and otherwise None.
+Column = Literal["ids", "offsets", "words", "unknown"]
+
+_FEWEST_CHARACTERS = 80  # below this, the aligner is done before NumPy has begun
+_BLOCK_CHARACTERS = 50_000  # the arrays of a block stay in the processor's cache
+
+_PLACERS: "WeakKeyDictionary[Runner, Placer | None]" = WeakKeyDictionary()
+
+
+class Alignment(Protocol):
+    def column(self, name: Column, text: int) -> list[Any]:
+        """One value for each token of that text. The caller does not change the list."""
+
+
+def encode_texts(engine: Runner, texts: list[str], offsets: bool) -> tuple[list[list[int]], Alignment]:
+    """A new list of ids for each text, and their alignment. `offsets` says that those will be wanted."""
+    if engine.finders is None:  # a hook may sample, so one run has to give both
+        encoded = engine.encode(texts, offsets)
+        assert encoded.align is not None
+        return encoded.rows(), Aligned(encoded.align)
+    alignment = FromIds(engine, texts)
+    return alignment.with_offsets() if offsets else engine.rows(texts), alignment
+
+
+class Aligned:
+    """What the Python aligner says, which is the reference."""
+
+    def __init__(self, align: Align) -> None:
+        self._align = align
+        self._tokens: dict[int, list[AlignedToken]] = {}
+        self._columns: dict[tuple[Column, int], list[Any]] = {}
+
+    def column(self, name: Column, text: int) -> list[Any]:
+        if (name, text) not in self._columns:
+            if text not in self._tokens:
+                self._tokens[text] = self._align(text)
+            self._columns[name, text] = _PICK[name](self._tokens[text])
+        return self._columns[name, text]
+
+
+_PICK: dict[Column, Callable[[list[AlignedToken]], list[Any]]] = {
+    "ids": lambda tokens: [token.id for token in tokens],
+    "offsets": lambda tokens: [(token.start, token.end) for token in tokens],
+    "words": lambda tokens: [token.word for token in tokens],
+    "unknown": lambda tokens: [token.unknown for token in tokens],
+}
+
+
+class FromIds:
+    """Works on blocks of texts with a `Placer`, and asks the aligner for whatever that cannot establish."""
+
+    def __init__(self, engine: Runner, texts: list[str]) -> None:
+        self._engine, self._texts = engine, texts
+        self._columns: dict[tuple[Column, int], list[Any]] = {}  # by the number of the block
+        self._placed: dict[int, Placed] = {}
+
+    def with_offsets(self) -> list[list[int]]:
+        """New lists of the ids. The offsets are worked out now, while nobody has changed those lists."""
+        if self._placer is None:
+            return [list(self._aligned.column("ids", text)) for text in range(len(self._texts))]
+        rows = self._engine.rows(self._texts)
+        for block, (start, end) in enumerate(pairwise(self._bounds)):
+            placed = self._placed[block] = self._placer.place(self._texts[start:end], rows[start:end])
+            for row in placed.doubted:
+                rows[start + row] = list(self._aligned.column("ids", start + row))
+        return rows
+
+    def column(self, name: Column, text: int) -> list[Any]:
+        if self._placer is None:
+            return self._aligned.column(name, text)
+        block = bisect_right(self._bounds, text) - 1
+        found = self._of_block(name, block)[text - self._bounds[block]]
+        return self._aligned.column(name, text) if found is None else found
+
+    def _of_block(self, name: Column, block: int) -> list[Any]:
+        if (name, block) not in self._columns:
+            self._columns[name, block] = self._build(name, block)
+        return self._columns[name, block]
+
+    def _build(self, name: Column, block: int) -> list[Any]:
+        """The column of each text of the block, or None where only the aligner can tell."""
+        placer, texts = self._placer, self._texts[self._bounds[block] : self._bounds[block + 1]]
+        assert placer is not None
+        if name == "ids":
+            return self._engine.rows(texts)
+        if name == "unknown":
+            return [None if placer.unknown in ids else [None] * len(ids) for ids in self._of_block("ids", block)]
+        if block not in self._placed:
+            self._placed[block] = placer.place(texts, self._of_block("ids", block))
+        placed = self._placed[block]
+        values = placed.offsets() if name == "offsets" else placed.word_ids()
+        if values is None:
+            return [None] * len(texts)
+        rows: list[Any] = [values[start:end] for start, end in pairwise(placed.bounds)]
+        for row in placed.doubted:
+            rows[row] = None
+        return rows
+
+    @lazy
+    def _aligned(self) -> Aligned:
+        engine, texts = self._engine, self._texts
+        return Aligned(lambda text: engine.encode([texts[text]], True).align(0))  # type: ignore[misc]
+
+    @lazy
+    def _placer(self) -> "Placer | None":
+        return placer_for(self._engine) if sum(map(len, self._texts)) >= _FEWEST_CHARACTERS else None
+
+    @lazy
+    def _bounds(self) -> list[int]:
+        """The first text of each block, and the end of the last."""
+        bounds, size = [0], 0
+        for index, text in enumerate(self._texts):
+            if size >= _BLOCK_CHARACTERS:
+                bounds.append(index)
+                size = 0
+            size += len(text) + 1
+        return [*bounds, len(self._texts)]
+
+
+def placer_for(engine: Runner) -> "Placer | None":
+    if engine not in _PLACERS:
+        from autotok.offsets.placer import Placer
+        from autotok.offsets.stages import NoShortcutError
+
+        assert engine.finders is not None
+        try:
+            _PLACERS[engine] = Placer(engine.pipeline, engine.finders)
+        except NoShortcutError:
+            _PLACERS[engine] = None
+    return _PLACERS[engine]
+
+
+def encode_words(engine: Runner, texts: list[list[str]], offsets: bool) -> tuple[list[list[int]], Alignment]:
+    """`encode_texts` for texts that are lists of words. Each word is encoded alone, and once if it comes again."""
+    words = list(chain.from_iterable(texts))
+    numbers: Sequence[Sequence[int]]
+    if engine.finders is None:
+        following = iter(range(len(words)))
+        numbers = [[next(following) for _ in text] for text in texts]
+    else:
+        words = list(dict.fromkeys(words))
+        number_of = dict(zip(words, range(len(words)), strict=True))
+        numbers = [look_up(number_of, text) for text in texts]
+    rows, alignment = encode_texts(engine, words, offsets)
+    joined = OfWords(numbers, rows, alignment)
+    return [joined.column("ids", text) for text in range(len(texts))], joined
+
+
+class OfWords:
+    """Joins the columns of single words. `numbers` says which of those each text consists of."""
+
+    def __init__(self, numbers: Sequence[Sequence[int]], rows: list[list[int]], alignment: Alignment) -> None:
+        self._numbers, self._rows, self._alignment = numbers, rows, alignment
+
+    def column(self, name: Column, text: int) -> list[Any]:
+        numbers, rows = self._numbers[text], self._rows
+        if name == "words":
+            return [index for index, number in enumerate(numbers) for _ in rows[number]]
+        if name == "ids":
+            return [token_id for number in numbers for token_id in rows[number]]
+        column = self._alignment.column
+        return [value for number in numbers for value in column(name, number)]

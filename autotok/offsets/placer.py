@@ -1,0 +1,154 @@
+"""The offsets of a block of texts from their ids: each stage is run on a sheet, and the tokens are laid over it."""
+
+import re
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from autotok.engine.added import TokenFinder
+from autotok.engine.protocol import Finders
+from autotok.engine.unicode import WHITESPACE
+from autotok.offsets import stages
+from autotok.offsets.character_maps import ByLongestMatch
+from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, unknown_id
+from autotok.offsets.sheet import ADDED, EDGE, Array, Sheet, Table, of_characters
+from autotok.offsets.stages import NoShortcutError
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
+
+_SEGMENT = re.compile("[^\ud800-\ud802]+")
+_TRIMMED = WHITESPACE + "Ġ"
+_ID, _START, _END, _LEADING, _TRAILING = range(5)  # the columns of the added tokens that were found
+
+
+class Placed(NamedTuple):
+    """Columns over all tokens of a block. They say nothing of the texts in `doubted`."""
+
+    bounds: list[int]
+    starts: Array
+    ends: Array
+    words: Array | None
+    doubted: set[int]
+
+    def offsets(self) -> list[tuple[int, int]]:
+        return list(zip(self.starts.tolist(), self.ends.tolist(), strict=True))
+
+    def word_ids(self) -> list[int] | None:
+        return None if self.words is None else self.words.tolist()
+
+
+class Placer:
+    """Raises `NoShortcutError` for a pipeline that it cannot follow."""
+
+    def __init__(self, pipeline: Pipeline, finders: Finders) -> None:
+        self._pipeline, self._finders, model = pipeline, finders, pipeline.model
+        self._normalizing = stages.normalizing(pipeline.normalizers)
+        self._splitting = stages.splitting(pipeline.pre_tokenizers)
+        self._own_normalizer = None
+        if isinstance(model, SentencePieceModel):
+            self._own_normalizer = ByLongestMatch(model)
+            if pipeline.pre_tokenizers or not model.convertible or not self._own_normalizer.is_exact:
+                raise NoShortcutError
+        self._fit = _fitting(pipeline)
+        self.unknown = unknown_id(pipeline)
+        self._finder_of = np.zeros(max(model.end, max(pipeline.added_tokens, default=0) + 1), np.int8)
+        self._finder_of[list(pipeline.added_tokens)] = [1 + t.normalized for t in pipeline.added_tokens.values()]
+        self._leading = Table(lambda token_id: _spaces(model.token_of(token_id) or "")[0], len(self._finder_of))
+        self._trailing = Table(lambda token_id: _spaces(model.token_of(token_id) or "")[1], len(self._finder_of))
+        self._asks_for_marker = of_characters(lambda character: character.isspace() or character == MARKER)
+
+    def place(self, texts: list[str], rows: list[list[int]]) -> Placed:
+        sheet, tokens = Sheet.of(texts), Tokens(rows)
+        text_starts, finder_of = sheet.edges()[:-1] + 1, self._finder_of.take(tokens.ids)
+        added = self._mark_added(sheet, self._finders[0], tokens.rows_of(np.flatnonzero(finder_of == 1)))
+        for step in self._normalizing:
+            step(sheet)
+        more = self._mark_added(sheet, self._finders[1], tokens.rows_of(np.flatnonzero(finder_of == 2)))
+        if len(more):
+            added = np.concatenate([added, more])
+            added = added[np.argsort(added[:, _START], kind="stable")]
+        for step in self._splitting:
+            step(sheet)
+        if self._own_normalizer:
+            fit, at_added, which = self._fit_pieces(self._own_normalizer, sheet, tokens, added[:, _ID])
+        else:
+            fit = self._fit(sheet, tokens, added[:, _ID])
+            at_added, which = _on_added(sheet, tokens, fit, added[:, _ID])
+        starts, ends = sheet.origins.take(fit.first), sheet.origins.take(fit.last) + 1
+        ends[at_added] = added[which, _END]
+        shift = np.repeat(text_starts, tokens.counts)
+        starts, ends = starts - shift, ends - shift
+        if self._pipeline.trim_offsets:
+            leading, trailing = self._leading(tokens.ids), self._trailing(tokens.ids)
+            leading[at_added], trailing[at_added] = added[which, _LEADING], added[which, _TRAILING]
+            if self._pipeline.keep_prefix_offset:
+                leading[(starts == 0) & (leading == 1)] = 0
+            starts = np.minimum(starts + leading, ends)
+            ends = np.where(ends >= trailing, np.maximum(ends - trailing, starts), ends)
+        words = fit.words
+        if words is not None:
+            words = words - np.repeat(np.append(words, 0)[tokens.bounds[:-1]], tokens.counts)
+        return Placed(tokens.bounds.tolist(), starts, ends, words, sheet.doubted)
+
+    def _mark_added(self, sheet: Sheet, finder: TokenFinder | None, rows: set[int]) -> Array:
+        """Make one cell of each added token in these texts, whose ids say that they may have one."""
+        found: list[tuple[int, ...]] = []
+        if finder and rows:
+            text, edges, trims = sheet.text(), sheet.edges().tolist(), self._pipeline.trim_offsets
+            for row in sorted(rows):
+                for segment in _SEGMENT.finditer(text, edges[row], edges[row + 1]):
+                    tokens, at = finder.find(part := segment[0]), segment.start()
+                    if any(left[_END] > right[_START] for left, right in pairwise(tokens)):
+                        sheet.doubted.add(row)  # one has swallowed the white space that is the next
+                    else:
+                        found += [
+                            (id_, at + a, at + b, *(_spaces(part[a:b]) if trims else (0, 0))) for id_, a, b in tokens
+                        ]
+        added = np.fromiter(chain.from_iterable(found), np.intp).reshape(-1, 5)
+        if found:
+            origins, starts, ends = sheet.origins, added[:, _START].copy(), added[:, _END].copy()
+            sheet.collapse(starts, ends, ADDED)
+            added[:, _START], added[:, _END] = origins[starts], origins[ends - 1] + 1
+        return added
+
+    def _fit_pieces(
+        self, normalize: ByLongestMatch, sheet: Sheet, tokens: Tokens, added_ids: Array
+    ) -> tuple[Fit, Array, Array]:
+        """For a SentencePiece model. A piece reaches to where the next begins, over any characters that are dropped."""
+        scheme, facts = self._pipeline.word_marker, self._pipeline.model.facts  # type: ignore[attr-defined]
+        starts = sheet.segment_starts()
+        marked = np.full(len(starts), scheme == "always")
+        if scheme == "first":
+            marked |= sheet.codes[starts - 1] == EDGE
+        if facts["collapse"] and (facts["prefix"] or scheme == "first"):
+            marked |= self._asks_for_marker(sheet.codes[starts]) > 0
+        inner = Sheet(sheet.codes, sheet.doubted)
+        normalize(inner, starts[marked])
+        fit = self._fit(inner, tokens, added_ids)
+        first = inner.origins.take(fit.first)
+        last = np.maximum(inner.origins.take(fit.last + 1) - 1, first)
+        return Fit(first, last), *_on_added(inner, tokens, fit, added_ids)
+
+
+def _fitting(pipeline: Pipeline) -> ByLength | ByWord:
+    kind, options = pipeline.model.kind, pipeline.model.options
+    prefix = options.get("continuing_subword_prefix")
+    if kind == "WordPiece" and prefix and [stage["type"] for stage in pipeline.pre_tokenizers] == ["BertPreTokenizer"]:
+        return ByWord(pipeline)
+    if kind in ("BPE", "Unigram") and not prefix and not options.get("end_of_word_suffix"):
+        return ByLength(pipeline)
+    raise NoShortcutError
+
+
+def _on_added(sheet: Sheet, tokens: Tokens, fit: Fit, added_ids: Array) -> tuple[Array, Array]:
+    """The tokens that lie on added tokens, and on which. Each of those must have its own id on it."""
+    cells = np.flatnonzero(sheet.codes == ADDED) if len(added_ids) else added_ids
+    at = np.flatnonzero(sheet.codes.take(fit.first) == ADDED) if len(added_ids) else added_ids
+    which = np.searchsorted(cells, fit.first[at])
+    sheet.doubted |= tokens.rows_of(at[tokens.ids[at] != added_ids[which]])
+    return at, which
+
+
+def _spaces(token: str) -> tuple[int, int]:
+    return len(token) - len(token.lstrip(_TRIMMED)), len(token) - len(token.rstrip(_TRIMMED))
