@@ -31,12 +31,19 @@ def pieces(kind="unigram"):
     return [piece.piece for piece in _trained(kind).pieces if piece.type == KINDS.NORMAL]
 
 
-def model(name, head=("<unk>", "<s>", "</s>"), *, kind="unigram", extra=(), without=(), prefix=True):
-    """A builder of a trained model with other control pieces at its start, and likely `extra` pieces at its end."""
+def model(name, head=("<unk>", "<s>", "</s>"), *, kind="unigram", extra=(), without=(), prefix=True, like=None):
+    """A builder of a trained model with other control pieces at its start, and likely `extra` pieces at its end.
+
+    With `like`, it normalizes as the model of that kind does, and has no pieces for bytes.
+    """
 
     def build(folder):
         proto = _trained(kind)
         kept = [(piece.piece, piece.score, piece.type) for piece in proto.pieces[3:] if piece.piece not in without]
+        if like:
+            kept = [piece for piece in kept if piece[2] != KINDS.BYTE]
+            proto.normalizer_spec.CopyFrom(_trained(like).normalizer_spec)
+            proto.trainer_spec.byte_fallback = False
         del proto.pieces[:]
         for index, token in enumerate(head):
             unknown = token in ("<unk>", "[UNK]")

@@ -24,8 +24,12 @@ def fresh(tmp_path_factory):
     return lambda name, use_fast=False: copy.deepcopy(loaded(name, use_fast))
 
 
+LETTERS = ["EsmTokenizer", "EsmcTokenizer", "MgpstrTokenizer"]
+APART = {"Wav2Vec2CTCTokenizer", "ErnieTinyTokenizer", "SeamlessM4TTokenizer", "VitsTokenizer", *LETTERS}
+
+
 class TestFamilies(TokenizerSuite):
-    @pytest.fixture(params=sorted(CASES.keys() - {"Wav2Vec2CTCTokenizer", "ErnieTinyTokenizer"}))
+    @pytest.fixture(params=sorted(CASES.keys() - APART))
     def tokenizer(self, request, fresh, use_fast):
         return fresh(request.param, use_fast)
 
@@ -36,6 +40,34 @@ class TestCTC(TokenizerSuite):
     @pytest.fixture
     def tokenizer(self, fresh):
         return fresh("Wav2Vec2CTCTokenizer")
+
+
+class TestLetters(TokenizerSuite):
+    @pytest.fixture(params=LETTERS)
+    def tokenizer(self, request, fresh):
+        self.texts = ("northern", "river") if request.param == "MgpstrTokenizer" else ("MKTAYIAKQR", "MKT")
+        tokenizer = fresh(request.param)
+        tokenizer.add_tokens(" ")  # else it is unknown
+        return tokenizer
+
+
+class TestVits(TokenizerSuite):
+    # It drops what is no letter of its vocabulary before it looks for tokens, as in transformers.
+    test_added_tokens_get_new_ids = test_special_tokens_are_whole_and_can_be_skipped = None
+
+    @pytest.fixture
+    def tokenizer(self, fresh):
+        return fresh("VitsTokenizer")
+
+
+class TestSeamless(TokenizerSuite):
+    # A call pads to an even length by default, as in transformers.
+    test_batch_equals_single_calls = test_padding_on_both_sides = test_mask_marks_what_the_template_adds = None
+    test_offsets_lie_in_order_inside_the_text = None
+
+    @pytest.fixture
+    def tokenizer(self, fresh, use_fast):
+        return fresh("SeamlessM4TTokenizer", use_fast)
 
 
 class TestErnieTiny(TokenizerSuite):

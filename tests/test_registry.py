@@ -124,12 +124,15 @@ def test_a_type_that_is_not_reserved_gives_way(install, capsys):
     assert TOKENIZER_MAPPING["llava"] == (BertTokenizer, None)
 
 
-def test_a_plugin_supplies_a_refused_class(install, tmp_path):
-    install("first", "own", SOUND + "class JukeboxTokenizer(Own): ...")
-    points = "[autotok.tokenizers]\nown = first:JukeboxTokenizer\n"
+@pytest.mark.parametrize("name", ["NllbTokenizer", "JukeboxTokenizer"])
+def test_a_class_name_that_is_not_reserved_gives_way(name, install, tmp_path):
+    install("first", "own", SOUND + f"class {name}(Own): ...")
+    points = f"[autotok.tokenizers]\nown = first:{name}\n"
     small.write(tmp_path / "first", "first-1.dist-info/entry_points.txt", points)
-    folder = small.config(small.wordpiece(tmp_path / "model"), "JukeboxTokenizer")
+    folder = small.config(small.wordpiece(tmp_path / "model"), name)
     assert type(AutoTokenizer.from_pretrained(folder)).__module__ == "first"
+    AutoTokenizer.register("nllb", in_code := type(name, (BertTokenizer,), {}))
+    assert type(AutoTokenizer.from_pretrained(folder)) is in_code
 
 
 @pytest.mark.parametrize("source", ["1 / 0", "Own = 3", "", "def"])

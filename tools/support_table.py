@@ -11,7 +11,7 @@ ON_PUBLISHED_FILES = {
     *("bert", "gpt2", "mpnet", "roberta", "bart", "xlm-roberta", "t5"),
     *("llama", "mistral", "qwen3", "gemma3", "whisper", "wav2vec2"),
 }
-REFERENCES = {"transformers": "transformers 4.57", "paddlenlp": "PaddleNLP 3.0"}
+REFERENCES = {"transformers": "transformers 4.57", "transformers 5": "transformers 5.23", "paddlenlp": "PaddleNLP 3.0"}
 HEAD = """\
 # Model types
 
@@ -28,8 +28,9 @@ distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `p
 | tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
 | refused | Loading fails with an error that names the class, and says what to do instead. |
 
-Where transformers 4.57 and 5 choose different classes for a type, autotok follows 4.57. To list the types that a newer
-transformers has and autotok lacks, run `tools/missing_model_types.py` with an interpreter that has that version.
+Some classes take [further inputs and settings](families.md). Where transformers 4.57 and 5 choose different classes
+for a type, autotok follows 4.57. To list the types that a newer transformers has and autotok lacks, run
+`tools/missing_model_types.py` with an interpreter that has that version.
 
 | Model type | Slow class | Fast class | Distribution | Checked on |
 |---|---|---|---|---|

@@ -146,6 +146,8 @@ class Compiled:
             for token_id in (added.ids[content] for content in special if content in added.ids):
                 if not (token := tokens[token_id]).special:
                     tokens[token_id] = as_token(token, special=True, normalized=token.normalized)
+            if self.family.finds_tokens_in_raw_text:
+                tokens = {id_: as_token(token, normalized=False) for id_, token in tokens.items()}
             if pipeline.model is not self.pipeline.model:  # the same tokens, under that vocabulary's ids
                 own_ids = {id_: pipeline.model.id_of(token.content) for id_, token in tokens.items()}
                 tokens = {id_ if own is None else own: tokens[id_] for id_, own in own_ids.items()}

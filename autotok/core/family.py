@@ -61,6 +61,7 @@ class Family:
     target_recipe: Recipe | None = None  # where `text_target` has files of its own
     recipe_only: Sequence[str] = ()  # patches that a config gives to the recipe, and never to a tokenizer.json
     tokens_after_vocabulary: Sequence[str] = ()  # special tokens that are in no file, in the order of their ids
+    finds_tokens_in_raw_text: bool = False  # the normalizers would mangle an added token, so none is `normalized`
 
     def but(self, **changes: Any) -> Self:
         """A variation. Its `special_tokens` and `settings` are added to these."""

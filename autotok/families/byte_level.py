@@ -4,10 +4,11 @@ from typing import Any
 
 from autotok.core.family import Family
 from autotok.core.recipes import ByteLevelRecipe, Files, Settings
-from autotok.errors import FormatError
+from autotok.errors import FormatError, InputError
 from autotok.files.source import Source
 from autotok.formats.vocab_files import read_bpe, read_merge_lines
 from autotok.pipeline import patterns, stages
+from autotok.pipeline.patches import space_before_pieces
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokens import AddedToken
@@ -50,11 +51,30 @@ class GPTNeoXTokenizerFast(PreTrainedTokenizerFast):
     family = GPT2
 
 
+def spaced_pieces(pipeline: Pipeline, settings: Settings) -> Pipeline:
+    return space_before_pieces(pipeline) if settings["add_prefix_space"] else pipeline
+
+
+_FOUR_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+
+
 class BloomTokenizerFast(PreTrainedTokenizerFast):
     family = Family(
-        special_tokens={"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"},
-        space_before_words=True,
+        special_tokens=_FOUR_ROLES, settings={"add_prefix_space": None}, amend=spaced_pieces, space_before_words=True
     )
+
+
+class NougatTokenizer(PreTrainedTokenizer):
+    """Its tokenizer.json decides everything."""
+
+    family = Family(special_tokens=_FOUR_ROLES, saved_under_own_name=True)
+
+    def post_process_generation(self, *texts: Any, **options: Any) -> Any:
+        """Absent: the heuristics that repair generated Markdown are no part of a tokenizer's ids or text."""
+        raise InputError("autotok does not repair Nougat's Markdown. Call to_transformers().post_process_generation.")
+
+
+class NougatTokenizerFast(PreTrainedTokenizerFast, NougatTokenizer): ...
 
 
 class RobertaTokenizer(PreTrainedTokenizer):
@@ -68,6 +88,12 @@ class BartTokenizer(RobertaTokenizer): ...
 
 
 class BartTokenizerFast(PreTrainedTokenizerFast, BartTokenizer): ...
+
+
+class MvpTokenizer(RobertaTokenizer): ...
+
+
+class MvpTokenizerFast(PreTrainedTokenizerFast, MvpTokenizer): ...
 
 
 class LongformerTokenizer(RobertaTokenizer): ...
@@ -141,6 +167,18 @@ class Qwen2Tokenizer(PreTrainedTokenizer):
 
 
 class Qwen2TokenizerFast(PreTrainedTokenizerFast, Qwen2Tokenizer): ...
+
+
+class Qwen3_5Tokenizer(PreTrainedTokenizer):
+    """Qwen2's, but a combining mark stays with its letter."""
+
+    family = Qwen2Tokenizer.family.but(
+        recipe=ByteLevelRecipe(patterns.QWEN3_5, (stages.normalizer("NFC"),)),
+        rebuilt_by_transformers=False,  # version 4 lacks the name
+    )
+
+
+class Qwen3_5TokenizerFast(PreTrainedTokenizerFast, Qwen3_5Tokenizer): ...
 
 
 _CLIP_MERGES = 48_894  # the original list goes on, past the vocabulary

@@ -1,4 +1,4 @@
-"""Tokenizers without files: an id is a byte or a code point."""
+"""Tokenizers for which a token is a byte or a character. Most need no file."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -6,10 +6,12 @@ from typing import Any
 
 from autotok.core.family import Family
 from autotok.core.recipes import Files, Settings
+from autotok.errors import ConfigError
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
+from autotok.formats.vocab_files import read_vocab_json
 from autotok.memo import lazy
 from autotok.pipeline import stages
-from autotok.pipeline.model import Model, custom_model
+from autotok.pipeline.model import Model, custom_model, vocab_model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer
 from autotok.tokens import AddedToken, as_token
@@ -21,23 +23,34 @@ def _token_bytes(token: str) -> bytes:
     return token.encode("latin-1" if len(token) == 1 and ord(token) < 256 else "utf-8", "replace")
 
 
-def _byte_family(first_tokens: Mapping[str, AddedToken], errors: str, **declarations: Any) -> Family:
-    """The ids are those of `first_tokens` and then the 256 bytes, each spelled as the character of that number."""
+def first_tokens(defaults: Mapping[str, str | AddedToken], settings: Settings) -> dict[int, AddedToken]:
+    """The tokens of these roles, numbered from 0."""
+    tokens = [as_token(token, content=settings.get(role, str(token)), special=True) for role, token in defaults.items()]
+    return dict(enumerate(tokens))
 
-    def recipe(_: Files, settings: Settings) -> Pipeline:
-        first = [as_token(token, content=settings.get(role, token.content)) for role, token in first_tokens.items()]
-        vocab = {chr(byte): len(first) + byte for byte in range(256)}
-        return Pipeline(
-            custom_model(vocab, lambda character: list(character.encode().decode("latin-1")), surface=lambda _: ""),
-            pre_tokenizers=_EACH_CHARACTER,
-            decoders=(stages.decoder("Custom", function=join),),
-            added_tokens={token_id: as_token(token, special=True) for token_id, token in enumerate(first)},
-        )
+
+def _bytes_from(first_id: int, errors: str, added: Mapping[int, AddedToken]) -> Pipeline:
+    """The 256 bytes, each spelled as the character of that number."""
 
     def join(tokens: list[str]) -> str:
         return b"".join(map(_token_bytes, tokens)).decode(errors=errors)
 
-    return Family(recipe, special_tokens=first_tokens, **declarations)
+    vocab = {chr(byte): first_id + byte for byte in range(256)}
+    return Pipeline(
+        custom_model(vocab, lambda character: list(character.encode().decode("latin-1")), surface=lambda _: ""),
+        pre_tokenizers=_EACH_CHARACTER,
+        decoders=(stages.decoder("Custom", function=join),),
+        added_tokens=added,
+    )
+
+
+def _byte_family(roles: Mapping[str, AddedToken], errors: str, **declarations: Any) -> Family:
+    """The ids are those of the roles' tokens, and then the bytes."""
+    return Family(
+        lambda _, settings: _bytes_from(len(roles), errors, first_tokens(roles, settings)),
+        special_tokens=roles,
+        **declarations,
+    )
 
 
 class _ByteTokenizer(PreTrainedTokenizer):
@@ -69,6 +82,38 @@ class PerceiverTokenizer(_ByteTokenizer):
         pair=BERT.pair,
     )
     model_max_length = 2048
+
+
+def _dia(_: Files, settings: Settings) -> Pipeline:
+    if type(offset := settings["offset"]) is not int or not 0 <= offset <= 100_000:
+        cause = f"offset: expected a whole number up to 100,000, found {offset!r:.60}"
+        raise ConfigError("the settings of DiaTokenizer", cause, "Correct the value or remove it.")
+    speakers = {1: AddedToken("[S1]"), 2: AddedToken("[S2]")}
+    return _bytes_from(offset, "ignore", first_tokens({"pad_token": "<pad>"}, settings) | speakers)
+
+
+class DiaTokenizer(_ByteTokenizer):
+    """An id is a byte, but 0 pads, and 1 and 2 are the speakers `[S1]` and `[S2]`."""
+
+    family = Family(_dia, special_tokens=dict.fromkeys(("pad_token", "unk_token"), "<pad>"), settings={"offset": 0})
+
+
+def _listed_characters(files: Files, settings: Settings) -> Pipeline:
+    vocab, unknown = read_vocab_json(files["vocab_file"]), settings.get("unk_token", "[GO]")
+    model = vocab_model("WordLevel", vocab, unk_token=unknown, unk_id=vocab.get(unknown))
+    return Pipeline(model, pre_tokenizers=(stages.split(r"[\s\S]"),))
+
+
+class MgpstrTokenizer(PreTrainedTokenizer):
+    """MGP-STR reads the letters in a picture. Decoding puts a space between them."""
+
+    family = Family(
+        _listed_characters,
+        files={"vocab_file": "vocab.json"},
+        special_tokens={**dict.fromkeys(("bos_token", "unk_token", "pad_token"), "[GO]"), "eos_token": "[s]"},
+        saves_tokenizer_json=False,  # its processor in transformers refuses the generic class
+    )
+    model_input_names = WITH_TYPE_IDS
 
 
 class _CodePoints(Model):

@@ -71,8 +71,9 @@ class MultilingualTokenizer(SentencePieceTokenizer):
 
     @property
     def lang_code_to_token(self) -> dict[str, str]:
-        codes, tokens = self.languages.codes(self._state.settings), self.languages.tokens(self._state.settings)
-        return dict(zip(codes, tokens, strict=True))
+        compiled = self._compiled
+        tokens = {code: self.languages.spelling.format(code) for code in self._codes(compiled)}
+        return {code: token for code, token in tokens.items() if token in compiled.added.ids}
 
     @property
     def lang_code_to_id(self) -> dict[str, int]:
@@ -112,7 +113,14 @@ class MultilingualTokenizer(SentencePieceTokenizer):
     def template_for(self, target: bool) -> tuple[str, str]:
         code = self._language_of_side(target)
         token = "" if code is None else self.get_lang_token(code)
-        return self._compiled.family.single.replace("lang", token), self._compiled.family.pair.replace("lang", token)
+        single, pair = self._templates(target)
+        return single.replace("lang", token), pair.replace("lang", token)
+
+    def _templates(self, target: bool) -> tuple[str, str]:
+        return self._compiled.family.single, self._compiled.family.pair
+
+    def _codes(self, compiled: Compiled) -> tuple[str, ...]:
+        return self.languages.codes(compiled.settings)
 
     def _build_translation_inputs(
         self, raw_inputs: Any, *, src_lang: str, tgt_lang: str, **keywords: Any
@@ -146,5 +154,5 @@ class MultilingualTokenizer(SentencePieceTokenizer):
                     token not in compiled.state.roles.values() or token in self.languages.tokens(compiled.settings)
                 ):
                     return token
-        known = ", ".join(self.languages.codes(compiled.settings)) or "none"
+        known = ", ".join(self._codes(compiled)) or "none"
         raise InputError(f"{lang!r:.60} is not a language of this {type(self).__name__}. Its codes are: {known}.")

@@ -88,6 +88,13 @@ class DPRQuestionEncoderTokenizer(BertTokenizer):
 class DPRQuestionEncoderTokenizerFast(PreTrainedTokenizerFast, DPRQuestionEncoderTokenizer): ...
 
 
+class DPRContextEncoderTokenizer(BertTokenizer):
+    family = BERT
+
+
+class DPRContextEncoderTokenizerFast(PreTrainedTokenizerFast, DPRContextEncoderTokenizer): ...
+
+
 class ElectraTokenizer(BertTokenizer): ...
 
 

@@ -45,6 +45,14 @@ def adds_prefix_space(pipeline: Pipeline) -> bool:
     )
 
 
+def space_before_pieces(pipeline: Pipeline) -> Pipeline:
+    """`add_prefix_space` as transformers applies it to BLOOM: each piece of the split gets one, not only the first."""
+    splitters = tuple(stage for stage in pipeline.pre_tokenizers if stage is not _PREPEND_SPACE)  # that of `patch`
+    if _PREPEND_SPACE in splitters:  # the file itself puts one before the text
+        return pipeline
+    return pipeline._replace(pre_tokenizers=_set(splitters, "ByteLevel", add_prefix_space=True))
+
+
 def marker_decoders(prefix: bool, byte_fallback: bool) -> tuple[Stage, ...]:
     """The decoders for tokens that spell a space as `▁`."""
     if not byte_fallback:

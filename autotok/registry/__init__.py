@@ -1,1 +1,1 @@
-"""Model types and class names, resolved lazily through tables and entry points. Nothing here imports a tokenizer until asked."""
+"""Model types and class names, from tables and entry points. Nothing here imports a tokenizer until asked."""

@@ -49,7 +49,7 @@ registered: dict[tuple[str, bool], Entry] = {}
 def built_in_class(name: str) -> Entry | None:
     """One of our own classes. It names no model type: the other table does."""
     module = "autotok" if name in GENERIC_CLASSES else None
-    for _, family in _rows("classes.tsv", name):
+    for _, family, *_ in _rows("classes.tsv", name):
         module = f"autotok.families.{family}"
     if module is None:
         return None
@@ -58,7 +58,12 @@ def built_in_class(name: str) -> Entry | None:
 
 def built_in_classes() -> dict[str, str]:
     """The module of each of our own classes."""
-    return {name: f"autotok.families.{family}" for name, family in _rows("classes.tsv")}
+    return {name: f"autotok.families.{family}" for name, family, *_ in _rows("classes.tsv")}
+
+
+def is_reserved(class_name: str) -> bool:
+    """Whether our class of this name comes before a plugin's."""
+    return class_name in GENERIC_CLASSES or any(mark for _, _, *mark in _rows("classes.tsv", class_name))
 
 
 def is_refused(class_name: str) -> bool:

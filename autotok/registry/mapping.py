@@ -32,16 +32,17 @@ def by_class_name(name: str) -> Classes | None:
     stem = name.removesuffix("Fast")
     own = Classes(*map(entries.built_in_class, (stem, f"{stem}Fast")))
     replaced = any(entry.class_name.removesuffix("Fast") == stem for entry in entries.registered.values())
-    if any(own) and not replaced and not entries.is_refused(stem):
+    if not replaced and any(entry and entries.is_reserved(entry.class_name) for entry in own):
         return own
-    offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem)
+    offers = _first_offers(lambda entry: entry.class_name.removesuffix("Fast") == stem, model_type="")  # not our rows
     if not offers:
         return own if any(own) else None
     named = _single(offers, f"The class name {name!r}")
     if named.slow and named.fast:
         return named
     # The twin may have an unrelated name; the model type knows it, unless another package owns that.
-    beside = _first_offers(lambda e: (e.model_type, e.distribution) == (offers[0].model_type, offers[0].distribution))
+    model_type, distribution = offers[0].model_type, offers[0].distribution
+    beside = _first_offers(lambda e: (e.model_type, e.distribution) == (model_type, distribution), model_type)
     twins = _single(beside, f"The class name {name!r}")
     return Classes(named.slow or twins.slow, named.fast or twins.fast)
 

@@ -40,7 +40,8 @@ def test_offsets_cover_the_text(name, folder, load):
     encoding = load(folder(name))(PASSAGE, return_offsets_mapping=True)
     assert len(encoding["offset_mapping"]) == len(encoding["input_ids"])
     covered = {at for start, end in encoding["offset_mapping"] for at in range(start, end)}
-    assert covered >= {at for at, letter in enumerate(PASSAGE) if letter != " "}
+    dropped = " ,." if name == "siglip" else " "
+    assert covered >= {at for at, letter in enumerate(PASSAGE) if letter not in dropped}
 
 
 def test_albert_parts_a_comma_from_a_digit_and_rembert_does_not(folder, load):

@@ -63,7 +63,7 @@ class Case:
     build: Callable  # writes the vocabulary files into a folder
     settings: dict = field(default_factory=dict)  # for tokenizer_config.json
     calls: Callable = usual_calls  # a tokenizer -> {name: function without arguments}
-    reference: str = "transformers"  # or "paddlenlp"
+    reference: str = "transformers"  # or "paddlenlp", or "transformers 5" for a class that 4.57 lacks
     # Calls on which the reference is at fault, or which we answer otherwise on purpose: name -> (why, right value).
     differences: dict = field(default_factory=dict)
     # Calls on which transformers' two classes disagree and the slow one is right: name -> why.

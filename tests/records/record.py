@@ -1,11 +1,12 @@
 """Record what the references give: `python tests/records/record.py CASES_FILE [NAME...]`.
 
-Run it with an interpreter that has transformers 4.57, or PaddleNLP for the cases that name it. A call is recorded
-as {"agreed": ANSWER} if every class that answers gives the same, and else as {"fast": ANSWER, "slow": ANSWER}. A call
-that raises in every class is left out.
+Run it with an interpreter that has transformers 4.57, or PaddleNLP or transformers 5 for the cases that name those.
+A call is recorded as {"agreed": ANSWER} if every class that answers gives the same, and else as
+{"fast": ANSWER, "slow": ANSWER}. A call that raises in every class is left out.
 """
 
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import sys
@@ -22,8 +23,15 @@ def merged(by_class):
     return {"agreed": first} if all(other == first for other in others) else by_class
 
 
+def is_installed(reference):
+    if reference == "paddlenlp":
+        return bool(importlib.util.find_spec(reference))
+    version = importlib.util.find_spec("transformers") and importlib.metadata.version("transformers")
+    return bool(version) and version.startswith("4.") == (reference == "transformers")
+
+
 def record(case):
-    module = importlib.import_module("transformers" if case.reference == "transformers" else "paddlenlp.transformers")
+    module = importlib.import_module("paddlenlp.transformers" if case.reference == "paddlenlp" else "transformers")
     stem, answers = case.tokenizer_class.removesuffix("Fast"), {}
     classes = {"fast": f"{stem}Fast", "slow": stem} if case.reference == "transformers" else {"slow": stem}
     for kind, name in classes.items():
@@ -51,5 +59,5 @@ def record(case):
 
 if __name__ == "__main__":
     for case in cases_in(Path(sys.argv[1]).resolve()):
-        if importlib.util.find_spec(case.reference) and case.name in (sys.argv[2:] or [case.name]):
+        if is_installed(case.reference) and case.name in (sys.argv[2:] or [case.name]):
             record(case)

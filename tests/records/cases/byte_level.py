@@ -1,4 +1,6 @@
+import json
 from functools import partial
+from pathlib import Path
 
 import small
 from records import PASSAGE, QUESTION, TEXTS, Case, usual_calls
@@ -20,7 +22,7 @@ def clip(folder):
     small.write(folder, "merges.txt", "".join(f"{line}\n" for line in ["#version: 0.2", *map(" ".join, merges)]))
 
 
-def described(folder, special, splits=()):
+def described(folder, special, splits=(), template=None):
     """A folder with tokenizer.json alone."""
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": not splits}
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
@@ -30,7 +32,7 @@ def described(folder, special, splits=()):
         "added_tokens": [{"id": i, "content": token, "special": True, **flags} for i, token in enumerate(special)],
         "normalizer": None if splits else {"type": "NFC"},
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*splits, byte_level]} if splits else byte_level,
-        "post_processor": byte_level,
+        "post_processor": template or byte_level,
         "decoder": byte_level,
         "model": {"type": "BPE", "vocab": vocab, "merges": byte_level_merges()},
     }
@@ -40,6 +42,53 @@ def described(folder, special, splits=()):
 BLOOM_SPLIT = {"type": "Split", "pattern": {"Regex": " ?[^(\\s|[.,!?…。，、।۔،])]+"}, "behavior": "Isolated"}
 bloom = partial(described, special=("<unk>", "<s>", "</s>", "<pad>"), splits=[BLOOM_SPLIT | {"invert": False}])
 neox = partial(described, special=("<|endoftext|>", "<|padding|>"))
+
+
+ENDS = {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]}
+nougat = partial(described, special=("<s>", "<pad>", "</s>", "<unk>"), template=ENDS)
+cohere = partial(
+    described,
+    special=("<PAD>", "<UNK>", "<BOS_TOKEN>", "<EOS_TOKEN>", "<|END_OF_TURN_TOKEN|>"),
+    splits=[{"type": "Digits", "individual_digits": True}],
+    template={"type": "BertProcessing", "cls": ["<BOS_TOKEN>", 2], "sep": ["<EOS_TOKEN>", 3]},  # it is passed over
+)
+COHERE_TEMPLATES = [
+    {"name": "default", "template": "{{ messages[0].content }}"},
+    {"name": "tool_use", "template": "{{ tools[0].name }}: {{ messages[0].content }}"},
+    {"name": "rag", "template": "{{ citation_mode }} {{ documents[0].text }}: {{ messages[0].content }}"},
+]
+
+
+def cohere_calls(tok):
+    chat = [{"role": "user", "content": QUESTION}]
+    return usual_calls(tok) | {
+        "tools": lambda: tok.apply_tool_use_template(chat, [{"name": "search"}], tokenize=False),
+        "grounded": lambda: tok.apply_grounded_generation_template(chat, [{"text": PASSAGE}], tokenize=False),
+    }
+
+
+def codegen_calls(tok):
+    texts = ["def a():\n  1\n\ndef b():\n  2", "print(1)\nx\nprint(2)", "x = 1\n\n\n# end\ny", "x"]
+    cut = partial(tok.decode, truncate_before_pattern=["^#", "\n\n\n"])
+    return usual_calls(tok) | {"completions": lambda: [cut(tok.encode(text)) for text in texts]}
+
+
+def marked(folder):
+    """With a merge of a letter and its combining mark, which Qwen2's pattern would part.
+
+    The reference reads only the vocabulary of tokenizer.json, and has the stages in its code.
+    """
+    small.bpe(folder, tail=("qÌ", "<|endoftext|>"))
+    small.write(folder, "merges.txt", (small.DATA / "byte_level-merges.txt").read_bytes() + "q Ì\n".encode())
+    pattern = (
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*"
+        r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    described(folder, (), [BLOOM_SPLIT | {"pattern": {"Regex": pattern}, "invert": False}])
+    document = json.loads(Path(folder, "tokenizer.json").read_bytes()) | {"normalizer": {"type": "NFC"}}
+    document["model"]["vocab"] = json.loads(Path(folder, "vocab.json").read_bytes())
+    document["model"]["merges"].append(["q", "Ì"])
+    small.write(folder, "tokenizer.json", document)
 
 
 def led_calls(tok):
@@ -75,6 +124,25 @@ CASES = [
     Case("gpt-neox", "GPTNeoXTokenizerFast", neox),
     Case("gpt-neox-bos-eos", "GPTNeoXTokenizerFast", neox, {"add_bos_token": True, "add_eos_token": True}),
     Case("bloom", "BloomTokenizerFast", bloom, {"padding_side": "left", "add_prefix_space": False}),
+    Case("bloom-prefix", "BloomTokenizerFast", bloom, {"add_prefix_space": True}),
+    Case("cohere", "CohereTokenizer", cohere, {"pad_token": "<PAD>", "chat_template": COHERE_TEMPLATES}, cohere_calls),
+    Case(
+        "cohere-prefix-eos",
+        "CohereTokenizerFast",
+        cohere,
+        {"add_bos_token": False, "add_eos_token": True, "add_prefix_space": True},
+    ),
+    Case("codegen", "CodeGenTokenizer", small.bpe, calls=codegen_calls),
+    Case("codegen-prefix", "CodeGenTokenizer", small.bpe, {"add_prefix_space": True, "return_token_type_ids": True}),
+    Case("nougat", "NougatTokenizer", nougat),
+    Case("mvp", "MvpTokenizer", roberta),
+    Case(
+        "qwen3-5",
+        "Qwen3_5Tokenizer",
+        marked,
+        calls=lambda tok: usual_calls(tok, [*TEXTS, "q\u0301 e\u0301 !\u0301 2024\r\n\n I'M"]),
+        reference="transformers 5",
+    ),
     Case("roberta", "RobertaTokenizer", roberta),
     Case("roberta-prefix", "RobertaTokenizer", roberta, {"add_prefix_space": True}),
     Case("bart", "BartTokenizer", roberta),

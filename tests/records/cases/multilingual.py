@@ -1,9 +1,11 @@
 import copy
 
+import small
 from records import PASSAGE, QUESTION, TEXTS, Case, usual_calls
-from small_pieces import FAIRSEQ_HEAD, OTHER_SCRIPTS, listed_pieces, model, spaces, types, vocab_json
+from small_pieces import FAIRSEQ_HEAD, OTHER_SCRIPTS, listed_pieces, model, pieces, spaces, types, vocab_json
 
 fairseq = model("sentencepiece.bpe.model")
+merging = model("sentencepiece.bpe.model", kind="bpe", like="unigram")
 MUSTC = tuple(f"<lang:{code}>" for code in ("pt", "fr", "ru", "nl", "ro", "it", "es", "de"))
 WMT21 = [f"__{code}__" for code in ("en", "ha", "is", "ja", "cs", "ru", "zh", "de")]
 
@@ -44,6 +46,31 @@ def every_language(tok):
     }
 
 
+def translation_calls(source, target):
+    def calls(tok):
+        found = language_calls(source, target)(tok)
+        del found["lang_code_to_id"]
+        return found | {"languages": lambda: [tok.src_lang, tok.tgt_lang]}
+
+    return calls
+
+
+def seamless_calls(tok):
+    return translation_calls("deu", "__eng__")(tok) | {
+        "keywords": lambda: copy.deepcopy(tok)(QUESTION, text_target=PASSAGE, src_lang="fra", tgt_lang="deu"),
+        "not padded": lambda: tok(["The river", QUESTION], padding=False),
+    }
+
+
+def nllb(folder):
+    """With the published order of the added tokens, which the reference knows only from a file."""
+    codes = (small.DATA / "nllb-languages.txt").read_text().split()
+    first = len(pieces("bpe")) + len(FAIRSEQ_HEAD)
+    small.write(folder, "added_tokens.json", {token: first + at for at, token in enumerate([*codes, "<mask>"])})
+    return merging(folder)
+
+
+SEAMLESS = {"additional_special_tokens": ["__eng__", "__fra__", "__deu__"]}
 STATE = ("src_lang", "tgt_lang", "prefix_tokens", "suffix_tokens")
 mbart_calls = language_calls("ro_RO", "zh_CN", (*STATE, "id_to_lang_code"))
 plbart_calls = language_calls("python", "__java__", STATE)
@@ -64,6 +91,21 @@ CASES = [
         plbart_calls,
         differences=types(10 + 27 + 2) | PLBART_SPACES,
     ),
+    Case(
+        "nllb",
+        "NllbTokenizer",
+        nllb,
+        {"src_lang": "fra_Latn", "tgt_lang": "deu_Latn"},
+        translation_calls("zul_Latn", "ace_Arab"),
+    ),
+    Case(
+        "nllb-legacy",
+        "NllbTokenizer",
+        nllb,
+        {"legacy_behaviour": True, "src_lang": None, "additional_special_tokens": None},
+        translation_calls("zul_Latn", "ace_Arab"),
+    ),
+    Case("seamless-m4t", "SeamlessM4TTokenizer", merging, SEAMLESS, seamless_calls),
     Case("m2m100", "M2M100Tokenizer", listed, {"tgt_lang": "fr"}, every_language),
     Case(
         "m2m100-wmt21",

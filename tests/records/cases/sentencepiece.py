@@ -1,3 +1,5 @@
+import copy
+
 import small
 from records import TEXTS, Case, usual_calls
 from small_pieces import FAIRSEQ_HEAD, OTHER_SCRIPTS, listed_pieces, model, spaces, types
@@ -26,7 +28,81 @@ def t5_calls(tok):
     }
 
 
+code_llama = model("tokenizer.model", kind="bpe", extra=("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>"))
+GAP = "def river():\n    <FILL_ME>\n    return hills"
+
+
+def infilling_calls(tok):
+    return with_texts(GAP, "a <FILL_ME> b", "<FILL_ME>river", "The river<FILL_ME>")(tok) | {
+        "marks": lambda: [tok.prefix_id, tok.suffix_id, tok.middle_id, tok.eot_id, tok.fill_token],
+        "encode": lambda: tok.encode(GAP),
+        "gap tokens": lambda: tok.tokenize(GAP),
+        "bare": lambda: tok(GAP, add_special_tokens=False),
+        "suffix first": lambda: tok(GAP, suffix_first=True),
+        "suffix": lambda: tok("The river", suffix="s rise"),
+        "target": lambda: tok("The river", text_target=GAP),
+        "batch": lambda: tok([GAP, "The river"]),
+        "batch of pairs": lambda: tok(["The river"], ["rises"]),
+    }
+
+
+def gpt_sw3_calls(tok):
+    texts = [*TEXTS, "a\u00a0b\u2009c\u00add\x07 e\u0301\u200b\tf\ufffcg\r\n"]
+    return usual_calls(tok, texts) | {
+        "fast": lambda: [tok.encode_fast(texts), tok.decode_fast(tok.encode_fast(texts[0]))],
+    }
+
+
+def added_calls(tok):
+    """A token that the clean-up would leave a common word of."""
+    tok = copy.deepcopy(tok)
+    tok.add_tokens(["<river>"])
+    return {"added": lambda: tok.encode("The river <river> rises")}
+
+
+def siglip_calls(tok):
+    padded = {"length": lambda: tok("The river", padding="max_length")}
+    return with_texts("(The) river - RISES!", "?!", "a\x1cb▁c")(tok) | padded | added_calls(tok)
+
+
+gpt_sw3 = model("spiece.model", ("<pad>", "<unk>", "<s>", "<|endoftext|>"), kind="bpe")
+siglip2 = model("tokenizer.model", ("<pad>", "<eos>", "<bos>", "<unk>", "<mask>"), kind="bpe", prefix=False)
+tips = model("tokenizer.model", ("<pad>", "<unk>"), kind="bpe")
+NEWER = {"reference": "transformers 5"}
+
 CASES = [
+    Case(
+        "code-llama",
+        "CodeLlamaTokenizer",
+        code_llama,
+        {"pad_token": "<unk>"},
+        infilling_calls,
+        follows_slow={"batch": "the fast class takes <FILL_ME> for plain text in a batch"},
+    ),
+    Case(
+        "code-llama-eos",
+        "CodeLlamaTokenizer",
+        code_llama,
+        {"add_bos_token": False, "add_eos_token": True, "fill_token": "<FILL_ME>", "legacy": None},
+        lambda tok: {f"ids {at}": lambda text=text: tok.encode(text) for at, text in enumerate([GAP, "The river"])},
+    ),
+    Case(
+        "gpt-sw3",
+        "GPTSw3Tokenizer",
+        gpt_sw3,
+        calls=gpt_sw3_calls,
+        differences=spaces({7: "one<|endoftext|> two", 8: "one <|endoftext|>  two"}),
+    ),
+    Case(
+        "siglip",
+        "SiglipTokenizer",
+        t5,
+        calls=siglip_calls,
+        differences=spaces({"6 skipped": "привет мир 안녕 ", 7: "one</s>two</s>", 8: "one</s>two</s>"}),
+    ),
+    Case("siglip2", "Siglip2Tokenizer", siglip2, {"add_bos_token": False, "add_eos_token": True}, **NEWER),
+    Case("tipsv2", "Tipsv2Tokenizer", tips, **NEWER),
+    Case("videoprism", "VideoPrismTokenizer", t5, {"extra_ids": 3}, **NEWER),
     Case("llama", "LlamaTokenizer", llama),
     Case("llama-legacy", "LlamaTokenizer", llama, {"legacy": True, "pad_token": "<unk>", "sp_model_kwargs": {}}),
     Case(

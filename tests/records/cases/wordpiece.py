@@ -37,6 +37,24 @@ def splinter_calls(tok):
     }
 
 
+def reader_calls(tok):
+    titles, texts = ["The river", "Hills"], [PASSAGE, "The hills are in the north."]
+
+    def spans():
+        batch = tok(QUESTION, titles, texts, padding=True)
+        places = range(len(batch["input_ids"][0]))
+        logits = [[[(at * step + row) % 11 / 4 for at in places] for row in (0, 1)] for step in (3, 7)]
+        return tok.decode_best_spans(batch, (*logits, [0.5, 2.0]), num_spans=6, max_answer_length=5)
+
+    return usual_calls(tok) | {
+        "passages": lambda: tok(questions=QUESTION, titles=titles, texts=texts, padding=True, return_tensors="np"),
+        "passages cut": lambda: tok([QUESTION, "Why?"], titles, texts, truncation=True, max_length=24),
+        "one passage": lambda: tok(QUESTION, titles[0], texts[0]),
+        "without titles": lambda: tok(QUESTION, texts=PASSAGE),
+        "spans": spans,
+    }
+
+
 def prophetnet_calls(tok):
     return usual_calls(tok, [*TEXTS, *SPLITTING_TEXTS, "one [X_SEP] two e\u0301"])
 
@@ -45,7 +63,9 @@ funnel = partial(small.wordpiece, head=("<pad>", "<s>", "</s>", "<unk>", "<cls>"
 mpnet = partial(small.wordpiece, head=("<s>", "<pad>", "</s>", "<unk>", "[UNK]"), tail=("<mask>",))
 splinter = partial(small.wordpiece, tail=("[QUESTION]",))
 prophetnet = partial(with_kept_words, name="prophetnet.tokenizer")
-LIKE_BERT = "ConvBert DistilBert DPRQuestionEncoder Electra LayoutLM Lxmert MobileBert RetriBert SqueezeBert"
+LIKE_BERT = (
+    "ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder Electra LayoutLM Lxmert MobileBert RetriBert SqueezeBert"
+)
 
 CASES = [
     Case("bert", "BertTokenizer", small.wordpiece),
@@ -61,6 +81,7 @@ CASES = [
     ),
     Case("bert-not-basic", "BertTokenizer", with_kept_words, {"do_basic_tokenize": False}, splitting_calls),
     *(Case(name.lower(), f"{name}Tokenizer", small.wordpiece) for name in LIKE_BERT.split()),
+    Case("dpr-reader", "DPRReaderTokenizer", small.wordpiece, calls=reader_calls),
     Case("realm", "RealmTokenizer", small.wordpiece, calls=realm_calls),
     Case("funnel", "FunnelTokenizer", funnel),
     Case("mpnet", "MPNetTokenizer", mpnet),

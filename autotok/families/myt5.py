@@ -1,0 +1,69 @@
+"""MyT5: ByT5 over bytes in which each known morpheme has been replaced by a short code."""
+
+from collections.abc import Sequence
+
+from autotok.core.recipes import Files, Settings
+from autotok.errors import FormatError
+from autotok.families.characters import ByT5Tokenizer, first_tokens
+from autotok.files.source import REPLACE_IT
+from autotok.memo import lazy
+from autotok.pipeline import stages
+from autotok.pipeline.model import custom_model
+from autotok.pipeline.pipeline import Pipeline
+from autotok.tokenizer.base import PreTrainedTokenizer
+
+_BYTES = {f"{byte:02x}": byte for byte in range(256)}
+
+
+class _Rules:
+    """Replacements of byte sequences, of which the longest at each place applies."""
+
+    def __init__(self, table: dict[bytes, bytes]) -> None:
+        self._table = table
+        self._starts = {old[:length] for old in table for length in range(1, len(old) + 1)}
+
+    @lazy
+    def backwards(self) -> "_Rules":
+        return _Rules({new: old for old, new in self._table.items()})
+
+    def __call__(self, data: bytes) -> bytes:
+        result, at = bytearray(), 0
+        while at < len(data):
+            end = reach = at + 1
+            while reach <= len(data) and data[at:reach] in self._starts:
+                end = reach if data[at:reach] in self._table else end
+                reach += 1
+            result += self._table.get(data[at:end], data[at:end])
+            at = end
+        return bytes(result)
+
+
+def _morphemes(files: Files, settings: Settings) -> Pipeline:
+    source = files["vocab_file"]
+    content = source.json()
+    try:
+        decompose, merge = (
+            _Rules({bytes.fromhex(old): bytes.fromhex(new) for old, new in content[name].items()})
+            for name in ("decompose_map", "merge_map")
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"it needs decompose_map and merge_map, from hexadecimal bytes to others ({error!r:.80})"
+        raise FormatError(source.name, cause, REPLACE_IT) from error
+
+    def cut(text: str) -> list[str]:
+        return merge(decompose(text.encode())).hex(" ").split()
+
+    def join(tokens: Sequence[str]) -> str:
+        data = b"".join(bytes.fromhex(token) if token in _BYTES else token.encode() for token in tokens)
+        return decompose.backwards(merge.backwards(data)).decode(errors="ignore")
+
+    first = first_tokens(ByT5Tokenizer.family.special_tokens, settings)
+    vocab = {token: len(first) + byte for token, byte in _BYTES.items()}
+    model = custom_model(vocab, cut, surface=lambda token: bytes.fromhex(token).decode("ascii", "ignore"))
+    return Pipeline(model, decoders=(stages.decoder("Custom", function=join),), added_tokens=first)
+
+
+class MyT5Tokenizer(PreTrainedTokenizer):
+    """A token is one byte in hexadecimal. Decoding drops bytes that are not UTF-8."""
+
+    family = ByT5Tokenizer.family.but(recipe=_morphemes, files={"vocab_file": "byte_maps.json"})
