@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
+from itertools import chain
 from typing import Any
 
 from autotok.batch.alignment import Encodings, Rows
-from autotok.batch.assembly import assemble, prepare
+from autotok.batch.assembly import assemble, plan_truncation, prepare
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import Options
 from autotok.batch.tensors import to_python
 from autotok.core.compiled import Compiled
+from autotok.core.early_cut import encode_kept
+from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
-from autotok.offsets.alignments import encode_texts, encode_words
+from autotok.offsets.alignments import Alignment, encode_texts, encode_words
+from autotok.pipeline.template import Layout
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
+
+_LONG = 500  # characters; of a shorter text, an early cut saves nothing
 
 # The tokenizers inside `as_target_tokenizer`, for this thread or task alone.
 ON_TARGET_SIDE: ContextVar[tuple[object, ...]] = ContextVar("on_target_side", default=())
@@ -67,15 +73,8 @@ def _encode(
         if prefix is None and words and compiled.family.space_before_words:
             prefix = True
         engine = compiled.engine(target, split, prefix)
-        rows, sides = [], []
-        for texts in inputs:
-            if words:
-                lists = [_checked([text] if isinstance(text, str) else _listed(text)) for text in texts]
-                ids, alignment = encode_words(engine, lists, offsets)
-            else:
-                ids, alignment = encode_texts(engine, _checked(texts), offsets)
-            rows.append(ids)
-            sides.append(alignment)
+        encoded = _encode_sides(tokenizer, engine, inputs, layout, options)
+        rows, sides = [ids for ids, _ in encoded], [alignment for _, alignment in encoded]
         record = Rows(engine.pipeline, layout, sides, len(inputs[0]))
     columns = assemble(tokenizer, rows, layout, options, record)
     if offsets and record is not None:
@@ -84,6 +83,22 @@ def _encode(
     if single and options.return_tensors is None and not options.return_overflowing_tokens:
         return BatchEncoding({name: rows[0] for name, rows in columns.items()}, encodings)
     return BatchEncoding(columns, encodings, options.return_tensors)
+
+
+def _encode_sides(
+    tokenizer: Any, engine: Runner, inputs: list[list[Any]], layout: Layout, options: Options
+) -> list[tuple[list[list[int]], Alignment]]:
+    offsets = options.return_offsets_mapping
+    if options.is_split_into_words:
+        lists = [[_checked([text] if isinstance(text, str) else _listed(text)) for text in side] for side in inputs]
+        return [encode_words(engine, side, offsets) for side in lists]
+    inputs = list(map(_checked, inputs))
+    may_cut = (options.truncation or options.max_length) and not options.return_overflowing_tokens
+    if may_cut and max(map(len, chain(*inputs)), default=0) >= _LONG and engine.finders is not None:
+        truncation = plan_truncation(tokenizer, options)
+        if truncation and (room := truncation.length - layout.special_count) > 0:
+            return encode_kept(engine, inputs, room, truncation, offsets)
+    return [encode_texts(engine, texts, offsets) for texts in inputs]
 
 
 def _ids_of(tokenizer: Any, items: Any) -> list[int]:

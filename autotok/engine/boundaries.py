@@ -55,7 +55,7 @@ class Boundaries:
         self._model, self._heads_only = pipeline.model, heads_only
         self._pipeline, self._file = pipeline.standard(), pipeline.files[0] if pipeline.files else "the pipeline"
         self._is_sentencepiece = isinstance(pipeline.model, SentencePieceModel)
-        self._verdicts = Memo(self._separates)
+        self._verdicts, self._preceding = Memo(self._separates), Memo(self._characters_before)
         self.exist = (
             not pipeline.encodes_in_python
             and all(map(_is_local_normalizer, self._pipeline.normalizers))
@@ -119,9 +119,13 @@ class Boundaries:
         if any(stage.get("use_regex") or "Regex" in stage.get("pattern", ()) for stage in stages):
             return False  # where the pattern ends this word may depend on where it began
         lefts, rights = self._symbols(left), self._symbols(right)
-        return bool(lefts and rights) and not any(
-            joint in self._vocabulary for joint in (left + right, lefts[-1][-1] + rights[0][0])
+        return bool(lefts and rights) and not (
+            left in self._preceding[right] or lefts[-1][-1] in self._preceding[rights[0][0]]
         )
+
+    def _characters_before(self, right: str) -> set[str]:
+        """Those that stand before `right` within a token."""
+        return set(re.findall(f"{re.escape(right)}(?<=([^\0]).)", self._vocabulary, re.DOTALL))
 
     def _symbols(self, character: str) -> list[str]:
         """The tokens that a character starts as, or none if it is unknown: unknown neighbours may be fused."""

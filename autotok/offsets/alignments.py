@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 from weakref import WeakKeyDictionary
 
+from autotok.engine.long_texts import rows_of
 from autotok.engine.protocol import Align, AlignedToken, Runner
 from autotok.memo import lazy, look_up
 
@@ -33,7 +34,7 @@ def encode_texts(engine: Runner, texts: list[str], offsets: bool) -> tuple[list[
         assert encoded.align is not None
         return encoded.rows(), Aligned(encoded.align)
     alignment = FromIds(engine, texts)
-    return alignment.with_offsets() if offsets else engine.rows(texts), alignment
+    return alignment.with_offsets() if offsets else rows_of(engine, texts), alignment
 
 
 class Aligned:
@@ -68,11 +69,11 @@ class FromIds:
         self._columns: dict[tuple[Column, int], list[Any]] = {}  # by the number of the block
         self._placed: dict[int, Placed] = {}
 
-    def with_offsets(self) -> list[list[int]]:
-        """New lists of the ids. The offsets are worked out now, while nobody has changed those lists."""
+    def with_offsets(self, rows: list[list[int]] | None = None) -> list[list[int]]:
+        """New lists of the ids, which may be `rows`. Their offsets are worked out now, before anyone changes them."""
         if self._placer is None:
             return [list(self._aligned.column("ids", text)) for text in range(len(self._texts))]
-        rows = self._engine.rows(self._texts)
+        rows = rows or rows_of(self._engine, self._texts)
         for block, (start, end) in enumerate(pairwise(self._bounds)):
             placed = self._placed[block] = self._placer.place(self._texts[start:end], rows[start:end])
             for row in placed.doubted:
@@ -96,7 +97,7 @@ class FromIds:
         placer, texts = self._placer, self._texts[self._bounds[block] : self._bounds[block + 1]]
         assert placer is not None
         if name == "ids":
-            return self._engine.rows(texts)
+            return rows_of(self._engine, texts)
         if name == "unknown":
             return [None if placer.unknown in ids else [None] * len(ids) for ids in self._of_block("ids", block)]
         if block not in self._placed:
@@ -129,6 +130,19 @@ class FromIds:
                 size = 0
             size += len(text) + 1
         return [*bounds, len(self._texts)]
+
+
+class OfTails:
+    """For texts of which only the last `lengths` tokens are kept. `tails` aligns them from `starts` on."""
+
+    def __init__(self, tails: Alignment, starts: list[int], lengths: list[int], whole: Alignment) -> None:
+        self._tails, self._starts, self._lengths, self._whole = tails, starts, lengths, whole
+
+    def column(self, name: Column, text: int) -> list[Any]:
+        shift = self._starts[text]
+        values = (self._whole if shift and name == "words" else self._tails).column(name, text)
+        values = values[len(values) - self._lengths[text] :]
+        return [(start + shift, end + shift) for start, end in values] if shift and name == "offsets" else values
 
 
 def placer_for(engine: Runner) -> "Placer | None":
