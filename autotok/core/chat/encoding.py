@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from autotok.batch.alignment import Aligner
+from autotok.batch.alignment import Encodings, Rows
 from autotok.batch.assembly import assemble
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import Options
@@ -17,6 +17,7 @@ from autotok.core.encoding import ON_TARGET_SIDE
 from autotok.engine.protocol import AlignedToken
 from autotok.errors import InputError
 from autotok.memo import look_up
+from autotok.offsets.alignments import Aligned
 from autotok.pipeline.template import Layout
 
 MASKS, LABELS, INDICES = "assistant_masks", "labels", "message_indices"
@@ -62,15 +63,15 @@ class ChatEncoder:
         whole = [self._authorship(trace, row, names) for trace, row in zip(traces, rows, strict=True) if names]
         for sample, indices in zip(whole, kept if INDICES in names else (), strict=False):
             sample[INDICES] = look_up([*indices, -1], sample[INDICES])
-        aligner = Aligner(self._engine.pipeline, layout, [lambda sample: rows[sample].align()], len(rows))
-        columns = assemble(self._compiled.owner, [[row.ids for row in rows]], layout, options, aligner)
+        record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: rows[sample].align())], len(rows))
+        columns = assemble(self._compiled.owner, [[row.ids for row in rows]], layout, options, record)
         if options.return_offsets_mapping:
-            columns["offset_mapping"] = [list(aligner[row].offsets) for row in range(len(aligner))]
+            columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
         for name in names:
-            columns[name] = _shaped_like_ids([sample[name] for sample in whole], _BLANK[name], layout, aligner)
+            columns[name] = _shaped_like_ids([sample[name] for sample in whole], _BLANK[name], layout, record)
         if single and not options.return_overflowing_tokens:
-            return BatchEncoding({name: rows[0] for name, rows in columns.items()}, aligner)
-        return BatchEncoding(columns, aligner)
+            return BatchEncoding({name: rows[0] for name, rows in columns.items()}, Encodings(record))
+        return BatchEncoding(columns, Encodings(record))
 
     @property
     def _layout(self) -> Layout:
@@ -116,12 +117,12 @@ def _listed_control_tokens(tokenizer: Any) -> tuple[str, ...] | None:
     return None if listed is None else tuple(map(str, listed))
 
 
-def _shaped_like_ids(samples: list[list[int]], blank: int, layout: Layout, aligner: Aligner) -> list[list[int]]:
+def _shaped_like_ids(samples: list[list[int]], blank: int, layout: Layout, record: Rows) -> list[list[int]]:
     """A column of the whole texts, truncated, wrapped and padded as their ids were."""
-    rows = samples if aligner.windows is None else [samples[sample][cut] for sample, (cut,) in aligner.windows]
+    rows = samples if record.windows is None else [samples[sample][cut] for sample, (cut,) in record.windows]
     if layout.special_count:
         rows = [layout.arrange([row], lambda _: blank) for row in rows]
-    if aligner.padding:
-        amounts, left = aligner.padding[:2]
+    if record.padding:
+        amounts, left = record.padding[:2]
         rows = [[blank] * n + row if left else row + [blank] * n for row, n in zip(rows, amounts, strict=True)]
     return rows
