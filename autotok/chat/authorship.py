@@ -11,7 +11,7 @@ from typing import NamedTuple
 from autotok.chat import sources
 from autotok.chat.errors import not_established
 from autotok.chat.framing import END, LATER_USER, PROMPT, START, Closing, Opening, framing_of
-from autotok.chat.landmarks import MARKER, find_end, shared
+from autotok.chat.landmarks import MARKER, find_end, shared, starts_with
 from autotok.chat.passages import ASSISTANT, NOT_DATA, SYSTEM, TOOL, USER, Passage, find_passages, role_of
 from autotok.chat.renderer import Renderer, Trace
 from autotok.chat.sandbox.traced import TEMPLATE, UNKNOWN, Run
@@ -206,7 +206,11 @@ def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, str] | Non
     if at is None:
         return None
     after = gap[at:]
-    start = at + max((shared(after, rest) for rest in opening.rests), default=0)
+    length = max((shared(after, rest) for rest in opening.rests), default=0)
+    if not any(starts_with(after, rest) and shared(after, rest) == length for rest in opening.rests):
+        # Such as a reply with reasoning, where the prompt has closed the reasoning already.
+        length = max((shared(after, rest) for rest in opening.switched if starts_with(after, rest)), default=length)
+    start = at + length
     owed = opening.rests[0][len(after) :] if opening.rests and opening.rests[0].startswith(after) else ""
     return start, owed if start == len(gap) and owed.strip() else ""
 

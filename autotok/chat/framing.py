@@ -1,13 +1,13 @@
 """What a template writes before and after an assistant's turn, learned from probes and remembered."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import NamedTuple
 
 from autotok.chat.landmarks import MARKER, find_end, first_marker, leading_space, shared, starts_with
 from autotok.chat.passages import ASSISTANT, SYSTEM, TOOL, USER
-from autotok.chat.probes import ANSWER, CALL, QUESTION, REASONED, RESULT, Message, Prober, said
+from autotok.chat.probes import ANSWER, CALL, EMPTY, QUESTION, REASONED, RESULT, THINKS_IN_CONTENT, Message, Prober, said
 from autotok.chat.renderer import Renderer
 from autotok.memo import lazy
 
@@ -21,7 +21,8 @@ _HISTORIES: dict[str, list[list[Message]]] = {
     SYSTEM: [[QUESTION, ANSWER, said(SYSTEM)], [said(SYSTEM)]],
     LATER_USER: [[QUESTION, CALL, RESULT, ANSWER, QUESTION]],
 }
-_NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot\b|response:|answer:|/INST", re.IGNORECASE)
+_NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot(?![a-z])|response:|answer:|/INST", re.IGNORECASE)
+_REASONING_SWITCHES = ("enable_thinking", "thinking")
 _REMEMBERED = 64
 
 
@@ -30,6 +31,7 @@ class Opening(NamedTuple):
 
     landmark: str  # it is there before every kind of reply
     rests: tuple[str, ...]  # how the prompt may go on, as with an opened <think>
+    switched: tuple[str, ...]  # how it goes on with reasoning switched on or off
     lead_in: str  # what the assistant then writes before a plain answer
     prompt: str  # what add_generation_prompt adds
 
@@ -44,6 +46,8 @@ class Closing(NamedTuple):
 class Framing:
     def __init__(self, renderer: Renderer) -> None:
         self.prober = Prober(renderer)
+        switches = [name for name in _REASONING_SWITCHES if name in renderer.compiled.names]
+        self._switched = [Prober(renderer, **dict.fromkeys(switches, on)) for on in (True, False) if switches]
         self._eos = str(renderer.variables.get("eos_token") or "")
         self.opening: Callable[[str], Opening | None] = cache(self._opening)
         self.closing: Callable[[bool, str], Closing | None] = cache(self._closing)
@@ -53,7 +57,7 @@ class Framing:
         if previous == START:
             rendered = self.prober.render([ANSWER])
             before = rendered and rendered[0].text[: rendered[1][-1].start]
-            return None if before is None else Opening(before.rstrip(), (), "", "")
+            return None if before is None else Opening(before.rstrip(), (), (), "", "")
         return next(filter(None, (self._opening_after(history, previous) for history in _HISTORIES[previous])), None)
 
     def _opening_after(self, history: list[Message], previous: str) -> Opening | None:
@@ -71,11 +75,20 @@ class Framing:
             # If a plain answer cannot have followed the prompt, or there is none, the text before it stands in.
             if not starts_with(prompted, gap) and not (has_prompt and starts_with(gap, prompted)):
                 prompts.append(gap.removesuffix(usual.lead_in if usual else ""))
-        others = gaps([REASONED], [CALL, RESULT])
-        covered = [gap[: max(shared(gap, prompt) for prompt in prompts)] for gap in (*plain, *others)]
-        landmark = reduce(lambda one, other: one[: shared(one, other)], covered).rstrip()
-        rests = tuple(prompt[shared(prompt, landmark) :] for prompt in prompts if starts_with(prompt, landmark))
-        return Opening(landmark, rests, plain[0][len(covered[0]) :], prompted[shared(prompted, bare) :])
+
+        def covered(gap: str) -> str:
+            return gap[: max(shared(gap, prompt) for prompt in prompts)]
+
+        def past_landmark(texts: Iterable[str | None]) -> tuple[str, ...]:
+            return tuple(text[shared(text, landmark) :] for text in texts if text and starts_with(text, landmark))
+
+        heads = list(map(covered, [*plain, *gaps([REASONED], [THINKS_IN_CONTENT], [CALL, RESULT])]))
+        if empty := gaps([EMPTY, QUESTION]):  # it counts unless the template skips it
+            heads += [covered(empty[0])] * (empty != gaps([QUESTION]))
+        landmark = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
+        switched = past_landmark(prober.gap(history, len(history) - 1, True) for prober in self._switched)
+        lead_in, prompt = plain[0][len(heads[0]) :], prompted[shared(prompted, bare) :]
+        return Opening(landmark, past_landmark(prompts), switched, lead_in, prompt)
 
     def _gap_after(self, has_calls: bool, following: str) -> str | None:
         reply = CALL if has_calls else ANSWER
@@ -93,10 +106,9 @@ class Framing:
         usual = self._after(has_calls, TOOL if has_calls else USER)
         usual = at_end if usual is None else usual
         # What follows the reply both at the end and in the middle of a conversation is its own.
-        own = at_end[: shared(at_end, usual)]
-        ends = [own.find(closer) + len(closer) for closer in self._closers if closer in own]
-        if ends and ((self._eos and self._eos in own) or self._always_prompts):
-            own = own[: own.find(self._eos) + len(self._eos) if self._eos and self._eos in own else max(ends)]
+        own = self._before_next_header(at_end[: shared(at_end, usual)])
+        if self._eos and self._eos in own:
+            own = own[: own.find(self._eos) + len(self._eos)]
         closed = gap[: shared(gap, own)].rstrip()
         rest = gap[len(closed) :]
         marker = self._eos if self._eos and rest.lstrip().startswith(self._eos) else first_marker(rest)
@@ -109,15 +121,21 @@ class Framing:
     @lazy
     def _closers(self) -> set[str]:
         """Markers that are known to end a turn: the one after a user's message, and eos."""
-        return {closer for closer in (first_marker(self.prober.gap([QUESTION], 0) or ""), self._eos) if closer}
+        at_end, answered = (self.prober.gap(messages, 0) or "" for messages in ([QUESTION], [QUESTION, ANSWER]))
+        return {closer for closer in (first_marker(at_end[: shared(at_end, answered)]), self._eos) if closer}
+
+    def _before_next_header(self, text: str) -> str:
+        """Some templates open another turn at the end even when they are not asked to."""
+        return next((text[: found.start()] for found in MARKER.finditer(text) if found[0] == self._opener), text)
 
     @lazy
-    def _always_prompts(self) -> bool:
-        """Whether the template opens another turn even when it is not asked to."""
-        at_end, opening = self._after(False, END) or "", self.opening(USER)
-        if opening is None or at_end != self._after(False, PROMPT) or len(MARKER.findall(at_end)) < 2:
-            return False
-        return find_end(opening.landmark, at_end) is not None and bool(_NAMES_THE_SPEAKER.search(at_end))
+    def _opener(self) -> str | None:
+        """The marker that every speaker's header starts with, if there is one."""
+        before_answer = MARKER.findall(self.prober.gap([QUESTION, ANSWER], 0) or "")
+        before_question = MARKER.findall(self._after(False, USER) or "")
+        rendered = self.prober.render([QUESTION])
+        first = MARKER.findall(rendered[0].text if rendered else "")[:2]  # the very first may be bos
+        return next((m for m in first if m in before_answer and m in before_question and m not in self._closers), None)
 
     @lazy
     def _ends_at_next_header(self) -> bool:

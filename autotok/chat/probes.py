@@ -36,6 +36,8 @@ def tool(name: str = "look_up", **types: str) -> Message:
 QUESTION = said(USER)
 ANSWER = said(ASSISTANT)
 REASONED = said(ASSISTANT, reasoning_content="Some thought")
+THINKS_IN_CONTENT = said(ASSISTANT, "<think>\nSome thought\n</think>\n\nSome words")
+EMPTY = said(ASSISTANT, "")
 CALL = said(ASSISTANT, "", tool_calls=[call()])
 RESULT = result_of(call())
 
@@ -59,7 +61,7 @@ class Prober:
             written = {(p.message, p.has_calls) for p in passages if p.message >= 0 and p.start < p.end}
             if len(written) > most:
                 best, most = (trace, passages), len(written)
-            if most >= len(messages):
+            if most >= sum(message != EMPTY for message in messages):
                 break
         return best
 
