@@ -11,7 +11,7 @@ from typing import NamedTuple
 from autotok.chat import sources
 from autotok.chat.errors import not_established
 from autotok.chat.framing import END, LATER_USER, PROMPT, START, Closing, Opening, framing_of
-from autotok.chat.landmarks import MARKER, find_end, shared, starts_with
+from autotok.chat.landmarks import MARKER, find_end, first_marker, shared, starts_with
 from autotok.chat.passages import ASSISTANT, NOT_DATA, SYSTEM, TOOL, USER, Passage, find_passages, role_of
 from autotok.chat.renderer import Renderer, Trace
 from autotok.chat.sandbox.traced import TEMPLATE, UNKNOWN, Run
@@ -104,12 +104,16 @@ class _Search:
         self._written = {passage.message for passage in self._passages}
         self._text = _without_data(trace)
         self._turns: list[Span] = []
+        self._left_open = -1  # the last message whose text follows the results of its calls, and precedes a reply
         self._from, self._previous = 0, START  # where the last data ended, and whose it was
 
     def run(self) -> list[Span]:
         roles, passages, latest = self._roles, self._passages, -1
         if ASSISTANT not in roles and (unknown := [role for role in roles if role not in _ROLES]):
             raise not_established(f"no message has the role 'assistant', and {unknown[0]!r} may stand for it")
+        spoken = list(dict.fromkeys(p.message for p in passages if p.message >= 0 and p.role in (USER, ASSISTANT)))
+        if spoken != sorted(spoken):
+            raise not_established("the chat template writes the messages in another order")
         last = Passage(len(roles), PROMPT if self._trace.prompted else END, len(self._text), len(self._text))
         for passage, following in zip([*passages, last], [*passages[1:], last, last], strict=False):
             for index in range(latest + 1, passage.message):
@@ -126,12 +130,21 @@ class _Search:
 
     def _add_turn(self, passage: Passage, following: Passage, latest: int) -> None:
         start = self._start(passage.message, passage.start)
+        goes_on = bool(self._turns) and self._turns[-1].message == passage.message  # after the results of its calls
+        if start is None and goes_on:
+            start = passage.start
+        elif start is None and self._turns and self._turns[-1][1:] == (self._from, self._left_open):
+            start = self._from  # two replies with neither an end of turn nor a header between them
         if start is None:
             raise not_established(f"message {passage.message} does not follow the template's generation prompt")
         if self._trace.continued and following.role == END:
             end: int | None = len(self._text)
         else:
             end = self._end(passage.end, passage.has_calls, latest, following)
+        if end is None and goes_on and following.role == ASSISTANT:
+            end = passage.end
+        if goes_on and following.role == ASSISTANT:
+            self._left_open = passage.message
         if end is None:
             raise not_established(f"the end of the turn is missing after message {passage.message}")
         if start < end:
@@ -157,14 +170,20 @@ class _Search:
         empty = self._roles[index - 1] if index and index - 1 not in self._written else ASSISTANT
         after_empty = empty != ASSISTANT
         usual = (USER, START) if self._previous == START else (self._previous, USER, LATER_USER)
+        done, without_header = self._turns[-1].end if self._turns else 0, None
         for previous in (empty, *usual) if after_empty else usual:
             opening = self._framing.opening(previous if previous in (*_ROLES, START, LATER_USER) else USER)
             if opening and (found := _opening_in(opening, gap, after_empty)):
                 start, owed = self._from + found[0], found[1]
                 if owed and self._trace.text.startswith(owed, start):  # the message itself opens with the <think>
                     start += len(owed)
-                return max(start, self._turns[-1].end if self._turns else 0)
-        return None
+                if self._text[start:done].strip():
+                    continue
+                if opening.landmark:
+                    return max(start, done)
+                if without_header is None:  # it fits any gap, so it is the last resort
+                    without_header = max(start, done)
+        return without_header
 
     def _end(self, at: int, has_calls: bool, latest: int, following: Passage) -> int | None:
         gap, upcoming = self._text[at : following.start], following.role
@@ -174,7 +193,7 @@ class _Search:
         for role in (upcoming, following.role, TOOL if has_calls else USER, END):
             for kind in (has_calls, not has_calls):
                 if closing := self._framing.closing(kind, role if role in (*_ROLES, END, PROMPT) else USER):
-                    if (expected or closing.own) and (end := _closing_in(closing, gap)) is not None:
+                    if (expected or closing.own) and (end := _closing_in(closing, gap, role == END)) is not None:
                         return at + end
                     expected = False
         return None
@@ -210,14 +229,21 @@ def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, str] | Non
     if not any(starts_with(after, rest) and shared(after, rest) == length for rest in opening.rests):
         # Such as a reply with reasoning, where the prompt has closed the reasoning already.
         length = max((shared(after, rest) for rest in opening.switched if starts_with(after, rest)), default=length)
+    elif after.startswith("</", length) and opening.rests[0].endswith("\n") and not after.startswith(opening.rests):
+        # <think></think> cannot follow a prompt that has a line end after <think>. It is the prompt without reasoning.
+        length += len(first_marker(after[length:]) or "")
+    if not opening.landmark and after.strip() and not any(starts_with(after, rest) for rest in opening.rests or [""]):
+        return None  # half a prompt is no proof
     start = at + length
     owed = opening.rests[0][len(after) :] if opening.rests and opening.rests[0].startswith(after) else ""
     return start, owed if start == len(gap) and owed.strip() else ""
 
 
 @lru_cache(maxsize=256)
-def _closing_in(closing: Closing, gap: str) -> int | None:
+def _closing_in(closing: Closing, gap: str, is_last: bool) -> int | None:
     if closing.own:
         return find_end(closing.own, gap)
+    if not closing.rest.strip() and gap.strip() and not is_last:
+        return None  # nothing shows where the next turn begins
     end = gap.rfind(closing.rest)
     return None if end < 0 else end

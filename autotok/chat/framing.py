@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 from autotok.chat.landmarks import MARKER, find_end, first_marker, leading_space, shared, starts_with
 from autotok.chat.passages import ASSISTANT, SYSTEM, TOOL, USER
-from autotok.chat.probes import ANSWER, CALL, EMPTY, QUESTION, REASONED, RESULT, THINKS_IN_CONTENT, Message, Prober, said
+from autotok.chat.probes import (
+    ANSWER,
+    CALL,
+    EMPTY,
+    QUESTION,
+    REASONED,
+    RESULT,
+    THINKS_IN_CONTENT,
+    Message,
+    Prober,
+    said,
+)
 from autotok.chat.renderer import Renderer
 from autotok.memo import lazy
 
@@ -54,6 +65,8 @@ class Framing:
         self._after: Callable[[bool, str], str | None] = cache(self._gap_after)
 
     def _opening(self, previous: str) -> Opening | None:
+        if previous != USER and self.opening(USER) is None:
+            return None
         if previous == START:
             rendered = self.prober.render([ANSWER])
             before = rendered and rendered[0].text[: rendered[1][-1].start]
@@ -69,6 +82,8 @@ class Framing:
             return None
         prompted, bare = (self.prober.gap(history, len(history) - 1, prompt) or "" for prompt in (True, False))
         has_prompt = prompted != bare or (previous == USER and _NAMES_THE_SPEAKER.search(prompted))
+        if has_prompt and previous == USER and not _have_in_common(prompted, plain[0]):
+            return None  # a classifier's template, which quotes the conversation inside its own question
         usual = None if previous == USER else self.opening(USER)
         prompts = [prompted]
         for gap in plain:
@@ -109,20 +124,46 @@ class Framing:
         own = self._before_next_header(at_end[: shared(at_end, usual)])
         if self._eos and self._eos in own:
             own = own[: own.find(self._eos) + len(self._eos)]
+        elif (markers := MARKER.findall(own)) and markers[-1] in self._closers:
+            own = own[: own.rfind(markers[-1]) + len(markers[-1])]  # headers may start alike, as with "###"
+        elif not (has_calls or markers) and own.strip() != at_end.strip():
+            own = own.partition("\n")[0]
         closed = gap[: shared(gap, own)].rstrip()
+        if not any(closer in closed for closer in self._closers):
+            closed = self._through_closer(gap, closed, has_calls, following)
+        return Closing(closed, gap[len(closed) :])
+
+    def _through_closer(self, gap: str, closed: str, has_calls: bool, following: str) -> str:
+        """For templates whose end of turn depends on what follows it. `closed` is the part that does not."""
         rest = gap[len(closed) :]
         marker = self._eos if self._eos and rest.lstrip().startswith(self._eos) else first_marker(rest)
-        if marker and not any(closer in closed for closer in self._closers):
-            varies = following == END and (not closed or first_marker(usual[len(own) :]) in self._closers)
-            if marker in self._closers or varies or (self._ends_at_next_header and following in (USER, TOOL, SYSTEM)):
-                closed += leading_space(rest) + marker
-        return Closing(closed, gap[len(closed) :])
+        if marker in self._closers or (self._ends_at_next_header and following in (USER, TOOL, SYSTEM)):
+            return closed + leading_space(rest) + marker if marker else closed
+        if has_calls and following == END:  # all of it, but for what also follows a plain answer's turn
+            plain = self.closing(False, END)
+            return self._before_next_header(gap.removesuffix(plain.rest if plain else "")).rstrip()
+        if marker and following == END and marker != self._opener:
+            usual = self._after(False, USER) or ""
+            if not closed or first_marker(usual[shared(usual, closed) :]) in self._closers:
+                return closed + leading_space(rest) + marker
+        return closed
 
     @lazy
     def _closers(self) -> set[str]:
-        """Markers that are known to end a turn: the one after a user's message, and eos."""
+        """Markers that are known to end a turn."""
+        at_end, before_question = (self._after(False, following) or "" for following in (END, USER))
+        always = MARKER.findall(self._before_next_header(at_end[: shared(at_end, before_question)]))
+        closers = {self._eos, self._after_question, *always[-1:]}
+        if not at_end.strip() and len(MARKER.findall(before_question)) > 1:
+            closers |= {first_marker(before_question)} - {self._opener}  # written only once the next turn comes
+        return {closer for closer in closers if closer}
+
+    @lazy
+    def _after_question(self) -> str | None:
+        """The marker that closes the user's turn as well as the assistant's."""
         at_end, answered = (self.prober.gap(messages, 0) or "" for messages in ([QUESTION], [QUESTION, ANSWER]))
-        return {closer for closer in (first_marker(at_end[: shared(at_end, answered)]), self._eos) if closer}
+        marker = first_marker(at_end[: shared(at_end, answered)])
+        return marker if marker in MARKER.findall(self._after(False, USER) or "") else None
 
     def _before_next_header(self, text: str) -> str:
         """Some templates open another turn at the end even when they are not asked to."""
@@ -134,14 +175,20 @@ class Framing:
         before_answer = MARKER.findall(self.prober.gap([QUESTION, ANSWER], 0) or "")
         before_question = MARKER.findall(self._after(False, USER) or "")
         rendered = self.prober.render([QUESTION])
-        first = MARKER.findall(rendered[0].text if rendered else "")[:2]  # the very first may be bos
-        return next((m for m in first if m in before_answer and m in before_question and m not in self._closers), None)
+        text = rendered[0].text.lstrip() if rendered else ""
+        first = first_marker(text)
+        common = set(before_answer).intersection(before_question) - {self._eos, self._after_question}
+        return next((m for m in (first, first_marker(text.removeprefix(first or ""))) if m in common), None)  # past bos
 
     @lazy
     def _ends_at_next_header(self) -> bool:
         """Whether the format has no end of turn, so that the model stops by writing the next speaker's marker."""
         at_end, before_user = self._after(False, END), self._after(False, USER)
         return at_end is not None and not at_end.strip() and first_marker(before_user or "") not in self._closers
+
+
+def _have_in_common(prompt: str, header: str) -> bool:
+    return bool(prompt[: shared(prompt, header)].strip() or not header.strip() or find_end(header, prompt) is not None)
 
 
 _FRAMINGS: dict[tuple[str, str, bool, bool], Framing] = {}

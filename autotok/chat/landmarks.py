@@ -8,6 +8,7 @@ MARKER = re.compile(r"<[^<>\s\0][^<>\n\0]{0,60}>|\[/?[A-Z][A-Z_ ]{1,40}\]")
 UNIT = re.compile(rf"{MARKER.pattern}|\d+|[^\W\d]+|\S")
 
 _NUMBER = re.compile(r"\d+")
+_ONE_TOKEN = re.compile(r"<[^\s=]+>")  # its number tells it from other tokens, and counts nothing
 _SPACE = re.compile(r"\s*")
 _LONGEST = 24  # units
 
@@ -16,7 +17,7 @@ def shared(text: str, other: str) -> int:
     """How much of `text` is also the start of `other`."""
     end = other_end = 0
     for unit, other_unit in zip(UNIT.finditer(text), UNIT.finditer(other), strict=False):
-        if unit[0] != other_unit[0] and _NUMBER.sub("0", unit[0]) != _NUMBER.sub("0", other_unit[0]):
+        if unit[0] != other_unit[0] and _pattern(unit[0]) != _pattern(other_unit[0]):
             break
         end, other_end = unit.end(), other_unit.end()
     return end + len(os.path.commonprefix([leading_space(text, end), leading_space(other, other_end)]))
@@ -44,9 +45,13 @@ def find_end(landmark: str, text: str, last: bool = False) -> int | None:
     return None
 
 
+def _pattern(unit: str) -> str:
+    return re.escape(unit) if _ONE_TOKEN.fullmatch(unit) else r"\d+".join(map(re.escape, _NUMBER.split(unit)))
+
+
 @lru_cache(maxsize=1024)
 def _endings(landmark: str) -> list[re.Pattern[str]]:
     units = UNIT.findall(landmark)[-_LONGEST:]
     telling = max((at for at, unit in enumerate(units) if len(unit) > 1 or unit.isalpha()), default=0)
-    patterns = [r"\d+".join(map(re.escape, _NUMBER.split(unit))) for unit in units]
+    patterns = list(map(_pattern, units))
     return [re.compile(r"\s*".join(patterns[at:])) for at in range(telling + 1)]

@@ -71,7 +71,9 @@ class Prober:
             trace, passages = rendered
             passages = [passage for passage in passages if passage.message >= 0]
             for passage, following in zip(passages, [*passages[1:], None], strict=True):
-                if passage.message == after and (following is not None or after == len(messages) - 1):
+                if passage.message == after and (
+                    following.message > after if following else after == len(messages) - 1
+                ):
                     return trace.text[passage.end : following.start if following else None]
         return None
 
