@@ -103,7 +103,7 @@ _OLDER_NAMES = {
 }
 
 
-def shows_keywords(order: Sequence[str]) -> Callable[[Method], Method]:
+def shows_keywords(order: Sequence[str], unlisted: Sequence[str] = ()) -> Callable[[Method], Method]:
     """Lists the keywords in the signature and the docstring of a method that takes them as `*` and `**`."""
 
     def decorate(method: Method) -> Method:
@@ -112,7 +112,7 @@ def shows_keywords(order: Sequence[str]) -> Callable[[Method], Method]:
         known = {**_PARAMETERS, **own}
         leading = [name for name, p in own.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
         by_position = [known[name].replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in (*leading, *order)]
-        rest = [parameter for name, parameter in known.items() if name not in (*leading, *order)]
+        rest = [parameter for name, parameter in known.items() if name not in (*leading, *order, *unlisted)]
         method.__signature__ = signature.replace(parameters=[*by_position, *rest])  # type: ignore[attr-defined]
         method.__doc__ = f"{inspect.cleandoc(method.__doc__ or '')}\n\n{_DESCRIBED}"
         return method

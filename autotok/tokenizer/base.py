@@ -45,7 +45,8 @@ from autotok.engine.detokenizer import Detokenizer, checked_id
 from autotok.errors import AutotokWarning, InputError, InputTypeError
 from autotok.files.source import Source
 from autotok.files.writing import write_files
-from autotok.interop import naming
+from autotok.interop import guise, naming
+from autotok.interop.backend import WATCHED, BackendAttribute
 from autotok.loading import steps
 from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
@@ -201,6 +202,8 @@ class PreTrainedTokenizerBase:
 
     @property
     def _compiled(self) -> Compiled:
+        if WATCHED and (backend := WATCHED.get(id(self))):
+            backend.take_edits(self)
         compiled, state = self._cache, self._state
         if compiled is None or compiled.state is not state:
             compiled = self._cache = self._compiler(state, self, compiled.parts if compiled else None)
@@ -464,7 +467,8 @@ class PreTrainedTokenizerBase:
                 ]
         return encoding if options.return_dict or isinstance(text, str) else by_row(encoding)
 
-    @shows_keywords(ENCODE_ORDER)
+    # semchunk passes this keyword wherever a signature has it, and would count otherwise than with transformers.
+    @shows_keywords(ENCODE_ORDER, unlisted=["split_special_tokens"])
     def encode(
         self, text: Text | Ids, text_pair: Text | Ids | None = None, *positional: Any, **keywords: Unpack[Keywords]
     ) -> Any:
@@ -853,7 +857,25 @@ class PreTrainedTokenizerBase:
         """A tokenizer of transformers with the same ids. It is a copy: later edits of either do not reach the other."""
         return naming.to_transformers(self._compiled, self.save_pretrained)
 
+    backend_tokenizer = BackendAttribute(
+        """This tokenizer as a `tokenizers.Tokenizer`, built at first need.
+
+        New stages and tokens on it change this tokenizer too. An edit that cannot do so is an error.
+        """
+    )
+    _tokenizer = BackendAttribute("The same as `backend_tokenizer`.")
+
+    def _set_processor_class(self, processor_class: str) -> None:
+        """A processor of transformers calls this before it saves its tokenizer."""
+        self.init_kwargs["processor_class"] = processor_class
+
+    if not TYPE_CHECKING:
+        __class__ = property(guise.apparent_class, guise.change_class)
+        __reduce_ex__ = guise.reduce
+
     def __getstate__(self) -> dict[str, Any]:
+        if backend := WATCHED.get(id(self)):
+            backend.take_edits(self)
         return dict(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:

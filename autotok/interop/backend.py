@@ -1,0 +1,237 @@
+"""`backend_tokenizer`: the tokenizer as a `tokenizers.Tokenizer`, whose edits reach it or are errors."""
+
+import importlib.util
+import sys
+import warnings
+import weakref
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from autotok.core.added import AddedTokens
+from autotok.core.compiled import Compiled
+from autotok.core.family import DESCRIBED, JSON_ROLE
+from autotok.core.roles import Declared
+from autotok.core.state import FORMAT_ROLE
+from autotok.errors import AutotokError, AutotokWarning, InputError
+from autotok.files.source import Source
+from autotok.formats.tokenizer_json import matchable_pins, read_tokenizer_json, write_tokenizer_json
+from autotok.pipeline.patches import PATCHES
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.stages import CUSTOM
+
+_STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_MODEL_OPTIONS = (
+    *("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "fuse_unk", "byte_fallback"),
+    *("ignore_merges", "max_input_chars_per_word", "alpha", "nbest_size"),
+)
+_INSTEAD = (
+    "Edit `copy.deepcopy(tokenizer.backend_tokenizer)`, "
+    "and pass that as `tokenizer_object` to autotok.PreTrainedTokenizerFast."
+)
+
+# By the id of their tokenizer, so that no pickle or copy of one holds them.
+_BUILT: dict[int, "_Built"] = {}
+WATCHED: dict[int, "_Built"] = {}  # those that have handed out a stage
+
+
+class NoBackendError(InputError, AttributeError):
+    """Also an `AttributeError`, so that `hasattr` answers."""
+
+
+def is_describable(tokenizer: Any) -> bool:
+    """Whether a tokenizer.json can hold it. `isinstance` asks at any moment, so this runs no method of a subclass."""
+    state = vars(tokenizer).get("_state")
+    if state is None or isinstance(state.added, Declared) or tokenizer._hooks.names:
+        return False
+    with suppress(AutotokError):
+        compiled = tokenizer._cache or tokenizer._compiled  # takes no edit, whose error would be lost here
+        pipeline = compiled.declared
+        in_python = pipeline.encodes_in_python or any(stage["type"] == CUSTOM for stage in pipeline.decoders)
+        return not (in_python or compiled.family.target_recipe)
+    return False
+
+
+class BackendAttribute:
+    """Gives way to an attribute of the instance, since a subclass may use the name for a thing of its own."""
+
+    def __init__(self, doc: str) -> None:
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tokenizer: Any, owner: type | None = None) -> Any:
+        if tokenizer is None:
+            return self
+        if self._name in vars(tokenizer):
+            return vars(tokenizer)[self._name]
+        if not is_describable(tokenizer):
+            raise _not_describable(tokenizer)
+        if not sys.modules.get("tokenizers") and not importlib.util.find_spec("tokenizers"):
+            raise NoBackendError(f"{self._name} needs the tokenizers package. Install it with: pip install tokenizers")
+        return Backend(tokenizer)
+
+    def __set__(self, tokenizer: Any, value: Any) -> None:
+        if isinstance(value, Backend) or (hasattr(value, "to_str") and is_describable(tokenizer)):
+            message = f"Assigning {self._name} does not change the ids. Pass the object as `tokenizer_object` instead."
+            warnings.warn(message, AutotokWarning, stacklevel=3)
+        vars(tokenizer)[self._name] = value
+
+    def __delete__(self, tokenizer: Any) -> None:
+        vars(tokenizer).pop(self._name, None)
+
+
+class Backend:
+    """A live view of a tokenizer as a `tokenizers.Tokenizer`. A copy or a pickle of it is a plain one."""
+
+    __slots__ = ("_owner",)
+    _owner: Any
+
+    def __init__(self, tokenizer: Any) -> None:
+        object.__setattr__(self, "_owner", tokenizer)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        import tokenizers
+
+        return tokenizers.Tokenizer
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("train", "train_from_iterator"):
+            raise NoBackendError(f"backend_tokenizer cannot be trained in place. {_INSTEAD}")
+        built = _current(self._owner)
+        if name in (*_STAGES, "model"):
+            return built.hand_out(self._owner, name)
+        if callable(value := getattr(built.native, name)):  # a method that is kept must outlast the next edit
+            return lambda *given, **named: getattr(_current(self._owner).native, name)(*given, **named)
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        built = _current(self._owner)
+        if name == "encode_special_tokens":
+            built.native.encode_special_tokens = value
+        elif name in _STAGES:
+            built.apply(self._owner, {name: value})
+        else:
+            raise InputError(f"backend_tokenizer.{name} cannot be assigned. {_INSTEAD}")
+
+    def add_tokens(self, tokens: list[Any]) -> int:
+        return int(self._owner.add_tokens(tokens))
+
+    def add_special_tokens(self, tokens: list[Any]) -> int:
+        return int(self._owner.add_tokens(tokens, special_tokens=True))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _current(self._owner).native.__reduce_ex__(protocol)
+
+    def __repr__(self) -> str:
+        return repr(_current(self._owner).native)
+
+
+class _Built:
+    """A stage is a compiled object whose edits we cannot intercept. So each that was handed out is compared at use."""
+
+    def __init__(self) -> None:
+        self.native: Any = None
+        self._made_from: object = None
+        self._stages: dict[str, object] = {}
+        self._handed_out: dict[str, tuple[Any, object]] = {}
+
+    def refresh(self, compiled: Compiled) -> None:
+        import tokenizers
+
+        if (inputs := (compiled.current(), compiled.template())) == self._made_from:
+            return
+        if (described := compiled.described()) is None:
+            raise _not_describable(compiled.owner)
+        old, new = self.native, tokenizers.Tokenizer.from_str(write_tokenizer_json(described))
+        # As in transformers, these three hold for the backend's own calls only.
+        if getattr(old, "encode_special_tokens", False):
+            new.encode_special_tokens = True
+        if old and old.truncation:
+            new.enable_truncation(**old.truncation)
+        if old and old.padding:
+            new.enable_padding(**old.padding)
+        stages = _stages_of(described)
+        replaced = {name for name in stages if stages[name] != self._stages.get(name)}
+        self._forget(replaced)
+        self.native, self._made_from, self._stages = new, inputs, stages
+
+    def hand_out(self, tokenizer: Any, name: str) -> Any:
+        known = name != "model" and name in self._handed_out
+        stage = self._handed_out[name][0] if known else getattr(self.native, name)
+        return self._watch(tokenizer, name, stage)
+
+    def take_edits(self, tokenizer: Any) -> None:
+        edited = {name: stage for name, (stage, seen) in self._handed_out.items() if _snapshot(name, stage) != seen}
+        if edited:
+            self.apply(tokenizer, edited)
+
+    def apply(self, tokenizer: Any, stages: dict[str, Any]) -> None:
+        """If that is refused, the tokenizer stays as it was, and so does the backend."""
+        self._forget(stages)
+        self.refresh(compiled := tokenizer._compiled)
+        self._made_from = None
+        if "model" in stages:
+            raise InputError(f"backend_tokenizer.model was edited, which autotok cannot follow. {_INSTEAD}")
+        for name, stage in stages.items():
+            setattr(self.native, name, stage)
+        tokenizer._become(edited := _following(compiled, self.native, ", ".join(stages)))
+        self.refresh(edited)
+        for name, stage in stages.items():
+            self._watch(tokenizer, name, stage)
+
+    def _watch(self, tokenizer: Any, name: str, stage: Any) -> Any:
+        if stage is not None:
+            self._handed_out = self._handed_out | {name: (stage, _snapshot(name, stage))}
+            WATCHED[id(tokenizer)] = self
+        return stage
+
+    def _forget(self, names: Collection[str]) -> None:
+        self._handed_out = {name: entry for name, entry in self._handed_out.items() if name not in names}
+
+
+def _current(tokenizer: Any) -> _Built:
+    if (built := _BUILT.get(key := id(tokenizer))) is None:
+        built = _BUILT[key] = _Built()
+        weakref.finalize(tokenizer, lambda: (_BUILT.pop(key, None), WATCHED.pop(key, None)))
+    built.refresh(tokenizer._compiled)
+    return built
+
+
+def _following(compiled: Compiled, native: Any, edited_stages: str) -> Compiled:
+    """The tokenizer with the backend as its tokenizer.json, which has the settings' patches in it already."""
+    try:
+        source = Source("backend_tokenizer", native.to_str().encode())
+    except Exception as error:  # tokenizers raises no narrower class for a stage that is written in Python
+        cause = f"The new {edited_stages} cannot be written as JSON ({error})"
+        raise InputError(f"{cause}. Put a step in Python into a subclass of the tokenizer instead.") from None
+    state = compiled.numbered
+    files = {role: file for role, file in state.files.items() if role != FORMAT_ROLE} | {JSON_ROLE: source}
+    if compiled.family.deciding(files, False, compiled.cls.is_fast) is not DESCRIBED:
+        files = {JSON_ROLE: source}
+    settings = {name: value for name, value in state.settings.items() if name not in (*PATCHES, "from_slow")}
+    if pins := matchable_pins(compiled.described() or compiled.current()):
+        settings["autotok_only_added"] = sorted({*pins, *(settings.get("autotok_only_added") or ())})
+    wanted = read_tokenizer_json(source)
+    added = AddedTokens.of(wanted.added_tokens)  # spelling out a SentencePiece model changes their rules
+    edited = compiled.following(state.but(files=files, settings=settings, added=added, applied=(), format=None))
+    if (described := edited.described()) is None or _stages_of(described) != _stages_of(wanted):
+        raise InputError(f"{compiled.cls.__name__} has rules of its own that outrank a new {edited_stages}. {_INSTEAD}")
+    edited.engine()
+    return edited
+
+
+def _stages_of(pipeline: Pipeline) -> dict[str, object]:
+    ours = pipeline.normalizers, pipeline.pre_tokenizers, (pipeline.template, pipeline.trim_offsets), pipeline.decoders
+    return dict(zip(_STAGES, ours, strict=True))
+
+
+def _snapshot(name: str, stage: Any) -> object:
+    return [getattr(stage, option, None) for option in _MODEL_OPTIONS] if name == "model" else stage.__getstate__()
+
+
+def _not_describable(tokenizer: Any) -> NoBackendError:
+    cause = "it has steps that the tokenizers package cannot run"
+    return NoBackendError(f"{type(tokenizer).__name__} has no backend_tokenizer: {cause}. Use the tokenizer itself.")

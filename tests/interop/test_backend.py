@@ -1,0 +1,171 @@
+"""`backend_tokenizer`. The reference for an edit is the same edit of a plain copy, run by tokenizers."""
+
+import copy
+import gc
+import json
+import pickle
+import sys
+import weakref
+
+import pytest
+import small
+import tokenizers
+from tokenizers import decoders, normalizers, pre_tokenizers
+
+from autotok import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
+from autotok.errors import AutotokWarning, InputError
+
+IS_1X = hasattr(tokenizers.Tokenizer, "compile")
+TEXT = "The River's hills, naïve"
+# As JSON, because the constructors of post-processors differ between versions.
+BETWEEN_1_AND_8 = {
+    "version": "1.0",
+    "post_processor": {"type": "BertProcessing", "cls": ["x", 1], "sep": ["y", 8]},
+    "model": {"type": "WordLevel", "vocab": {"x": 1, "y": 8}, "unk_token": "x"},
+}
+STAGES = {
+    "normalizer": lambda: normalizers.Replace("i", "e"),
+    "pre_tokenizer": lambda: pre_tokenizers.Split("r", "isolated"),
+    "post_processor": lambda: tokenizers.Tokenizer.from_str(json.dumps(BETWEEN_1_AND_8)).post_processor,
+    "decoder": decoders.Fuse,
+}
+
+
+def ids(native, *texts):
+    """tokenizers 1.x encodes only once it is compiled."""
+    if IS_1X and native.to_str().count('"Metaspace"') > 1 and '"BPE"' in native.to_str():
+        pytest.skip("tokenizers 1.x cannot compile the two Metaspace steps of a Llama model with legacy=False")
+    return (native.compile() if IS_1X else native).encode(*texts).ids
+
+
+@pytest.fixture
+def bert(make):
+    return make("bert")
+
+
+def test_it_gives_the_same_ids_and_changes_no_pickle(any_tokenizer):
+    before, backend = pickle.dumps(any_tokenizer), any_tokenizer.backend_tokenizer
+    assert isinstance(backend, tokenizers.Tokenizer)
+    assert ids(backend, TEXT) == ids(any_tokenizer._tokenizer, TEXT) == any_tokenizer.encode(TEXT)
+    assert backend.model is not None and backend.post_processor is backend.post_processor
+    assert pickle.dumps(any_tokenizer) == before
+
+
+def test_copies_are_plain_and_independent(bert):
+    backend, before = bert.backend_tokenizer, bert.encode(TEXT)
+    for plain in (copy.copy(backend), copy.deepcopy(backend), pickle.loads(pickle.dumps(backend))):
+        assert type(plain) is tokenizers.Tokenizer
+        plain.normalizer = STAGES["normalizer"]()
+        assert PreTrainedTokenizerFast(tokenizer_object=plain).encode(TEXT) == ids(plain, TEXT) != before
+    assert bert.encode(TEXT) == before
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("kind", ["bert", "roberta", "t5", "llama"])
+def test_a_new_stage_reaches_the_tokenizer_its_pickle_and_its_folder(make, load, tmp_path, kind, stage):
+    tokenizer = make(kind)
+    tokenizer.add_tokens("hills")
+    untouched, plain = copy.copy(tokenizer), copy.deepcopy(tokenizer.backend_tokenizer)
+    for backend in (plain, tokenizer.backend_tokenizer):
+        setattr(backend, stage, STAGES[stage]())
+    tokenizer.save_pretrained(tmp_path / "saved")
+    for edited in (tokenizer, pickle.loads(pickle.dumps(tokenizer)), load(tmp_path / "saved")):
+        assert edited.encode(TEXT) == ids(plain, TEXT)
+        if stage == "decoder":
+            assert edited.decode(ids(plain, TEXT)) == "".join(untouched.convert_ids_to_tokens(ids(plain, TEXT)))
+    assert stage == "decoder" or untouched.encode(TEXT) != tokenizer.encode(TEXT)
+
+
+@pytest.mark.parametrize("first_use", [lambda t: t, copy.copy, lambda t: pickle.loads(pickle.dumps(t))])
+def test_an_edit_inside_a_stage_reaches_it_too(bert, first_use):
+    normalizer = bert.backend_tokenizer.normalizer
+    bert.add_tokens("new")
+    assert "new" in bert.backend_tokenizer.to_str()
+    normalizer.lowercase = False
+    assert first_use(bert).tokenize("The") == ["The"]
+    normalizer.lowercase = True
+    assert first_use(bert).tokenize("The") == ["the"]
+
+
+def test_settings_and_stages_outrank_each_other_by_their_order(make):
+    tokenizer = make("llama", add_eos_token=True)
+    backend, bare = tokenizer.backend_tokenizer, tokenizer.encode("a", add_special_tokens=False)
+    backend.post_processor = STAGES["post_processor"]()
+    assert tokenizer.encode("a") == [1, *bare, 8]
+    tokenizer.backend_tokenizer.post_processor = None
+    tokenizer.add_bos_token = True
+    assert tokenizer.encode("a") == ids(backend, "a") == [tokenizer.bos_token_id, *bare]
+
+
+def test_tokens_go_both_ways(bert):
+    backend, size = bert.backend_tokenizer, len(bert)
+    assert backend.add_tokens(["qq"]) == backend.add_special_tokens([tokenizers.AddedToken("<x>")]) == 1
+    bert.add_tokens("zz")
+    assert bert.encode("qq<x>zz") == ids(backend, "qq<x>zz") == [2, size, size + 1, size + 2, 3]
+    assert bert.decode([size, size + 1], skip_special_tokens=True) == "qq"
+
+
+@pytest.mark.skipif(IS_1X, reason="tokenizers 1.x has no such methods")
+def test_truncation_holds_for_the_backend_alone(bert):
+    backend, whole = bert.backend_tokenizer, bert.encode(TEXT)
+    encode = backend.encode
+    backend.enable_truncation(3)
+    bert.add_tokens("qq")
+    assert encode("qq qq").ids == [2, len(bert) - 1, 3]
+    assert bert.encode(TEXT) == whole
+
+
+@pytest.mark.skipif(IS_1X, reason="the models of tokenizers 1.x have no such attributes")
+def test_edits_that_cannot_be_followed_are_errors_and_change_nothing(bert):
+    backend, before = bert.backend_tokenizer, bert.encode("🙂")
+    with pytest.raises(InputError, match="tokenizer_object"):
+        backend.model = tokenizers.models.BPE()
+    with pytest.raises(InputError, match="trained in place"):
+        backend.train_from_iterator(["a"])
+    backend.model.unk_token = "[MASK]"
+    assert not isinstance(bert, dict)
+    with pytest.raises(InputError, match="model was edited"):
+        bert("a")
+    assert bert.encode("🙂") == ids(backend, "🙂") == before
+    with pytest.warns(AutotokWarning, match="does not change the ids"):
+        bert._tokenizer = copy.deepcopy(backend)
+
+
+def test_a_template_of_the_class_is_not_overruled_in_silence(tmp_path):
+    class Framed(BertTokenizer):
+        def template_for(self, target):
+            return "A sep", "A B sep"
+
+    tokenizer = Framed.from_pretrained(small.KINDS["bert"](tmp_path))
+    with pytest.raises(InputError, match="rules of its own"):
+        tokenizer.backend_tokenizer.post_processor = STAGES["post_processor"]()
+    assert tokenizer.encode("") == ids(tokenizer.backend_tokenizer, "") == [3]
+
+
+def test_a_class_with_steps_in_python_has_none_and_may_use_the_name(tmp_path):
+    class Ported(BertTokenizer):
+        def _tokenize(self, text):
+            if not hasattr(self, "_tokenizer"):
+                self._tokenizer = str.split
+            return self._tokenizer(text)
+
+    tokenizer = Ported.from_pretrained(small.KINDS["bert"](tmp_path))
+    assert tokenizer.tokenize("the river") == ["the", "river"]
+    with pytest.raises(AttributeError, match="has no backend_tokenizer"):
+        _ = tokenizer.backend_tokenizer
+
+
+def test_without_tokenizers_the_error_says_what_to_install(tmp_path, monkeypatch):
+    tokenizer = AutoTokenizer.from_pretrained(small.KINDS["bert"](tmp_path))
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    with pytest.raises(AttributeError, match="pip install tokenizers"):
+        _ = tokenizer.backend_tokenizer
+
+
+def test_it_does_not_keep_the_tokenizer_alive(make):
+    tokenizer = make("bert")
+    assert tokenizer.backend_tokenizer.normalizer.lowercase
+    alive = weakref.ref(tokenizer)
+    del tokenizer
+    gc.collect()
+    assert alive() is None

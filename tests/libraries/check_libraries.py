@@ -1,0 +1,245 @@
+"""Real libraries give the same results with our tokenizer as with that of transformers. .ci/libraries runs this."""
+
+import copy
+import pickle
+import re
+from functools import cache, partial
+from pathlib import Path
+
+import pytest
+import small
+import torch
+import transformers
+
+import autotok
+
+ROOT = Path(__file__).parents[2]
+GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
+CHAT, EMBEDDER = "HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2"
+SENTENCES = [
+    "The river rises in the hills, and it doesn't reach the sea until spring.",
+    "A naïve café owner in 北京 sold 12,345 cups.",
+    "Markers such as [SEP], </s> and <|endoftext|> occur in text about models.",
+    "Short.",
+]
+TEXT = "\n\n".join(" ".join(SENTENCES[turn % 4 :] + SENTENCES[: turn % 3]) for turn in range(12))
+
+
+@cache
+def loaded(name, use_fast=None):
+    if use_fast is None:
+        return transformers.AutoTokenizer.from_pretrained(name)
+    return autotok.AutoTokenizer.from_pretrained(name, use_fast=use_fast)
+
+
+@pytest.fixture
+def same(use_fast):
+    """Run a job with each tokenizer, and give the result that they share."""
+
+    def run(job, name):
+        ours = job(copy.deepcopy(loaded(name, use_fast)))
+        assert ours == job(copy.deepcopy(loaded(name)))
+        return ours
+
+    return run
+
+
+def tiny_language_model(tokenizer):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    ends = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    return transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes, **ends))
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+def test_langchain(same, name):
+    from langchain_text_splitters import RecursiveCharacterTextSplitter as Splitter
+
+    def split(tokenizer):
+        return Splitter.from_huggingface_tokenizer(tokenizer, chunk_size=40, chunk_overlap=8).split_text(TEXT)
+
+    assert len(same(split, name)) > 12
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+def test_llama_index(same, name):
+    from llama_index.core import Settings
+    from llama_index.core.node_parser import SentenceSplitter, TokenTextSplitter
+
+    def split(tokenizer):
+        Settings.tokenizer = tokenizer
+        return [kind(chunk_size=40, chunk_overlap=8).split_text(TEXT) for kind in (SentenceSplitter, TokenTextSplitter)]
+
+    assert min(map(len, same(split, name))) > 12
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+def test_semchunk(same, name):
+    import semchunk
+
+    def split(tokenizer):
+        return [semchunk.chunkerify(tokenizer, size, memoize=False)(TEXT) for size in (20, 40, None)]
+
+    assert len(same(split, name)[1]) > 12
+
+
+@pytest.mark.parametrize("form", ["text", "completion", "messages"])
+def test_trl(same, tmp_path, form):
+    import datasets
+    import trl
+
+    def row(text):
+        turns = [{"role": "user", "content": text}, {"role": "assistant", "content": text[::-1]}]
+        return {"text": {"text": text}, "completion": {"prompt": turns[:1], "completion": turns[1:]}}.get(
+            form, {"messages": turns}
+        )
+
+    def train(tokenizer):
+        options = {
+            "max_steps": 2,
+            "per_device_train_batch_size": 2,
+            "use_cpu": True,
+            "bf16": False,
+            "report_to": "none",
+        }
+        trainer = trl.SFTTrainer(
+            tiny_language_model(tokenizer),
+            trl.SFTConfig(tmp_path, **options),
+            train_dataset=datasets.Dataset.from_list(list(map(row, SENTENCES))),
+            processing_class=tokenizer,
+        )
+        loss = trainer.train().training_loss
+        trainer.save_model(tmp_path / "trained")
+        saved = transformers.AutoTokenizer.from_pretrained(tmp_path / "trained")
+        return trainer.train_dataset.to_list(), loss, saved.encode(TEXT), saved.chat_template
+
+    assert same(train, CHAT)[1] > 0
+
+
+def test_sentence_transformers(same, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    def embed(tokenizer):
+        model = SentenceTransformer(EMBEDDER, device="cpu")
+        tokenizer.model_max_length = model.max_seq_length
+        model[0].processor = tokenizer
+        assert model.tokenizer is tokenizer
+        model.save(str(tmp_path), create_model_card=False)
+        saved = SentenceTransformer(str(tmp_path), device="cpu")
+        return [each.encode([*SENTENCES, TEXT]).tolist() for each in (model, saved)]
+
+    before, after = same(embed, EMBEDDER)
+    assert before == after
+
+
+def test_static_embeddings(same):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+
+    def embed(tokenizer):
+        torch.manual_seed(0)
+        model = SentenceTransformer(modules=[StaticEmbedding(tokenizer, embedding_dim=4)], device="cpu")
+        return model.encode(SENTENCES).tolist()
+
+    assert len(same(embed, BERT)) == len(SENTENCES)
+
+
+@pytest.fixture(params=[GPT2, CHAT, "llama"])
+def generative(request, tmp_path):
+    """The last is a small SentencePiece model with byte fallback."""
+    return str(small.KINDS["llama"](tmp_path)) if request.param == "llama" else request.param
+
+
+def test_xgrammar(same, generative):
+    import xgrammar
+
+    def allowed(tokenizer):
+        info = xgrammar.TokenizerInfo.from_huggingface(tokenizer)
+        matcher = xgrammar.GrammarMatcher(xgrammar.GrammarCompiler(info).compile_regex("the [a-z]+"))
+        mask = xgrammar.allocate_token_bitmask(1, info.vocab_size)
+        matcher.fill_next_token_bitmask(mask)
+        return mask.tolist(), info.vocab_type, info.stop_token_ids, info.special_token_ids, info.decoded_vocab
+
+    assert any(same(allowed, generative)[0][0])
+
+
+TWO_STEPS = pytest.mark.xfail(strict=True, reason="xgrammar looks for one Metaspace step, and ours has two")
+
+
+@pytest.mark.parametrize("legacy", [True, pytest.param(False, marks=TWO_STEPS)])
+def test_the_prefix_space_that_xgrammar_reports(same, tmp_path, legacy):
+    import xgrammar
+
+    folder = small.config(small.KINDS["llama"](tmp_path), "LlamaTokenizer", legacy=legacy)
+    assert same(lambda tokenizer: xgrammar.TokenizerInfo.from_huggingface(tokenizer).add_prefix_space, str(folder))
+
+
+@pytest.mark.parametrize("backend", ["outlines_core", "xgrammar"])
+def test_outlines(same, generative, backend):
+    import outlines
+    from outlines.types import Regex
+
+    pattern = r"[a-z]{3} [0-9]{2} (yes|no)"
+
+    def generate(tokenizer):
+        model = outlines.from_transformers(tiny_language_model(tokenizer), tokenizer)
+        return model("The river", Regex(pattern), backend=backend, max_new_tokens=20, do_sample=False)
+
+    assert re.fullmatch(pattern, same(generate, generative).strip())
+
+
+def test_trainer_pads_by_default(same, tmp_path):
+    def train(tokenizer):
+        torch.manual_seed(0)
+        config = transformers.BertConfig(hidden_size=12, intermediate_size=12, num_hidden_layers=1)
+        trainer = transformers.Trainer(
+            transformers.BertForSequenceClassification(config),
+            transformers.TrainingArguments(tmp_path, max_steps=1, use_cpu=True, report_to="none"),
+            train_dataset=[{**tokenizer(text), "label": len(text) % 2} for text in SENTENCES],
+            processing_class=tokenizer,
+        )
+        return trainer.train().training_loss
+
+    assert same(train, BERT) > 0
+
+
+def test_a_processor_takes_and_saves_it(same, tmp_path):
+    def save(tokenizer):
+        transformers.Wav2Vec2Processor(transformers.Wav2Vec2FeatureExtractor(), tokenizer).save_pretrained(tmp_path)
+        saved = transformers.AutoProcessor.from_pretrained(tmp_path)
+        return type(saved), saved.tokenizer.encode("THE RIVER")
+
+    assert same(save, "facebook/wav2vec2-base-960h")[0] is transformers.Wav2Vec2Processor
+
+
+def test_pickles_and_fingerprints(use_fast):
+    import cloudpickle
+    import dill
+    from datasets.fingerprint import Hasher
+
+    tokenizer = autotok.AutoTokenizer.from_pretrained(BERT, use_fast=use_fast)
+    fingerprint = Hasher.hash(tokenizer)
+    assert isinstance(tokenizer, transformers.PreTrainedTokenizerFast)
+    for pickler in (pickle, dill, cloudpickle):
+        twin = pickle.loads(pickler.dumps(tokenizer))
+        assert type(twin) is type(tokenizer) and twin.encode(TEXT) == tokenizer.backend_tokenizer.encode(TEXT).ids
+    assert Hasher.hash(tokenizer) == fingerprint
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT])
+def test_the_recipes_of_the_manual(use_fast, name):
+    import chonkie
+    from llama_index.core.node_parser import SentenceSplitter
+    from sentence_transformers import SentenceTransformer
+
+    page = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
+    section = page.partition("### Recipes")[2].partition("\n#")[0]
+    (code,) = re.findall(r"^```python\n(.*?)^```", section, re.M | re.S)
+    made = {"tokenizer": copy.deepcopy(loaded(name, use_fast)), "model": SentenceTransformer(EMBEDDER, device="cpu")}
+    exec(code, made)
+    theirs, text = loaded(name), TEXT * 3
+    chunks = [(chunk.text, chunk.token_count) for chunk in made["chunker"](text)]
+    assert chunks == [(chunk.text, chunk.token_count) for chunk in chonkie.RecursiveChunker(theirs, 256)(text)]
+    splitter = SentenceSplitter(chunk_size=256, tokenizer=partial(theirs.encode, add_special_tokens=False))
+    assert made["splitter"].split_text(text) == splitter.split_text(text)
+    assert len(chunks) > 3 and made["model"].tokenizer is made["tokenizer"]
