@@ -115,6 +115,8 @@ class Encoding:
 
 
 _COLUMNS = tuple(field.name for field in fields(Encoding))
+# The fields that an alignment has, each with the value of the template and the padding.
+_OF_TOKENS: dict[str, tuple[Column, Any]] = {"offsets": ("offsets", (0, 0)), "word_ids": ("words", None)}
 
 
 class Rows:
@@ -132,14 +134,15 @@ class Rows:
 
     def column(self, row: int, name: str) -> Any:
         """A new list for that field of `Encoding`."""
-        if name == "offsets":
-            return self._laid_out(row, self._parts(row, "offsets"), (0, 0))
-        if name == "word_ids":
-            return self._laid_out(row, self._parts(row, "words"), None)
-        parts = self._parts(row, "ids")
+        if name in _OF_TOKENS:
+            return self._of_tokens(row, *_OF_TOKENS[name])
+        sample, window = (row, None) if self.windows is None else self.windows[row]
+        parts = [side.column("ids", sample) for side in self.sides]
+        parts = parts if window is None else list(map(list.__getitem__, parts, window))
         _, _, pad_id, pad_type_id = self.padding or (None, None, 0, 0)
         if name == "sequence_ids":
-            return self._laid_out(row, [[sequence] * len(ids) for sequence, ids in enumerate(parts)], None)
+            sequences: list[list[int | None]] = [[sequence] * len(ids) for sequence, ids in enumerate(parts)]
+            return self._padded(row, self._layout.arrange(sequences, lambda _: None), None)
         if name == "type_ids":
             return self._padded(row, self._layout.type_ids(parts), pad_type_id)
         if name == "attention_mask":
@@ -148,17 +151,19 @@ class Rows:
         if name == "ids":
             return ids
         added, token_of = self._pipeline.added_tokens, self._pipeline.model.token_of
-        unknown = self._laid_out(row, self._parts(row, "unknown"), None)
+        unknown = self._of_tokens(row, "unknown", None)
         return [text or str(added.get(id_) or token_of(id_)) for id_, text in zip(ids, unknown, strict=True)]
 
-    def _parts(self, row: int, name: Column) -> list[list[Any]]:
-        if self.windows is None:
-            return [side.column(name, row) for side in self.sides]
-        sample, window = self.windows[row]
-        return [side.column(name, sample)[cut] for side, cut in zip(self.sides, window, strict=True)]
-
-    def _laid_out(self, row: int, parts: list[list[Any]], filler: Any) -> list[Any]:
-        return self._padded(row, self._layout.arrange(parts, lambda _: filler), filler)
+    def _of_tokens(self, row: int, name: Column, filler: Any) -> list[Any]:
+        sample, window = (row, None) if self.windows is None else self.windows[row]
+        column = []
+        for text, _, _ in self._layout.slots:
+            if text is None:
+                column.append(filler)
+            else:
+                values = self.sides[text].column(name, sample)
+                column += values if window is None else values[window[text]]
+        return self._padded(row, column, filler) if self.padding else column
 
     def _padded(self, row: int, column: list[Any], filler: Any) -> list[Any]:
         if self.padding:
@@ -171,15 +176,21 @@ class Encodings:
     """The `Encoding` of each row, made when it is first asked for."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+        self.rows, self._numbers = rows, range(len(rows))
         self._made: dict[int, Encoding] = {}
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._numbers)
+
+    def column(self, row: int, name: str) -> list[Any]:
+        """A new list of one field of a row, without making its `Encoding`."""
+        if row in self._made:
+            return list(getattr(self._made[row], name))
+        return self.rows.column(self._numbers[row], name)  # type: ignore[no-any-return]
 
     def __getitem__(self, row: int) -> Encoding:
         if row not in self._made:
-            row, encoding = range(len(self))[row], Encoding.__new__(Encoding)
+            row, encoding = self._numbers[row], Encoding.__new__(Encoding)
             vars(encoding).update(_column=partial(self.rows.column, row), n_sequences=len(self.rows.sides))
             self._made.setdefault(row, encoding)
         return self._made[row]

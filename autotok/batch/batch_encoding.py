@@ -106,17 +106,17 @@ class BatchEncoding(dict[str, Any]):
 
     def tokens(self, batch_index: int = 0) -> list[str]:
         """The tokens of one row."""
-        return list(self._row(batch_index).tokens)
+        return self._column(batch_index, "tokens")
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
         """The number of each token's word in one row; None for the template and padding."""
-        return list(self._row(batch_index).word_ids)
+        return self._column(batch_index, "word_ids")
 
     words = word_ids
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
         """0 or 1 for the text that each token of one row came from; None for the template and padding."""
-        return list(self._row(batch_index).sequence_ids)
+        return self._column(batch_index, "sequence_ids")
 
     def token_to_sequence(self, batch_or_token_index: int, token_index: int | None = None) -> int | None:
         """0 for a token of the first text, 1 for the second, and None for the template and padding."""
@@ -156,6 +156,11 @@ class BatchEncoding(dict[str, Any]):
 
     def _at(self, first: int, second: int | None) -> tuple[Encoding, int]:
         return (self._row(0), first) if second is None else (self._row(first), second)
+
+    def _column(self, index: int, name: str) -> list[Any]:
+        if isinstance(self._rows, Encodings):
+            return self._rows.column(index, name)
+        return list(getattr(self._row(index), name))
 
     def _row(self, index: int) -> Encoding:
         if self._rows is None:

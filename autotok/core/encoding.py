@@ -14,7 +14,7 @@ from autotok.core.compiled import Compiled
 from autotok.core.early_cut import encode_kept
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
-from autotok.offsets.alignments import Alignment, encode_texts, encode_words
+from autotok.offsets.alignments import Alignment, encode_texts
 from autotok.pipeline.template import Layout
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
@@ -90,8 +90,7 @@ def _encode_sides(
 ) -> list[tuple[list[list[int]], Alignment]]:
     offsets = options.return_offsets_mapping
     if options.is_split_into_words:
-        lists = [[_checked([text] if isinstance(text, str) else _listed(text)) for text in side] for side in inputs]
-        return [encode_words(engine, side, offsets) for side in lists]
+        return [_encode_words(engine, texts, offsets) for texts in inputs]
     inputs = list(map(_checked, inputs))
     may_cut = (options.truncation or options.max_length) and not options.return_overflowing_tokens
     if may_cut and max(map(len, chain(*inputs)), default=0) >= _LONG and engine.finders is not None:
@@ -99,6 +98,13 @@ def _encode_sides(
         if truncation and (room := truncation.length - layout.special_count) > 0:
             return encode_kept(engine, inputs, room, truncation, offsets)
     return [encode_texts(engine, texts, offsets) for texts in inputs]
+
+
+def _encode_words(engine: Runner, texts: list[Any], offsets: bool) -> tuple[list[list[int]], Alignment]:
+    from autotok.offsets.words import encode_words  # it imports NumPy
+
+    texts = [text if type(text) is list else [text] if isinstance(text, str) else _listed(text) for text in texts]
+    return encode_words(engine, _checked(list(chain.from_iterable(texts))), list(map(len, texts)), offsets)
 
 
 def _ids_of(tokenizer: Any, items: Any) -> list[int]:

@@ -1,14 +1,14 @@
 """The tokens of many texts, column by column. Each column is worked out when it is first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from itertools import chain, pairwise
+from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 from weakref import WeakKeyDictionary
 
 from autotok.engine.long_texts import rows_of
 from autotok.engine.protocol import Align, AlignedToken, Runner
-from autotok.memo import lazy, look_up
+from autotok.memo import lazy
 
 if TYPE_CHECKING:
     from autotok.offsets.placer import Placed, Placer
@@ -103,10 +103,10 @@ class FromIds:
         if block not in self._placed:
             self._placed[block] = placer.place(texts, self._of_block("ids", block))
         placed = self._placed[block]
-        values = placed.offsets() if name == "offsets" else placed.word_ids()
+        values = placed.offsets() if name == "offsets" else placed.words
         if values is None:
             return [None] * len(texts)
-        rows: list[Any] = [values[start:end] for start, end in pairwise(placed.bounds)]
+        rows: list[Any] = [values[start:end].tolist() for start, end in pairwise(placed.bounds)]
         for row in placed.doubted:
             rows[row] = None
         return rows
@@ -156,35 +156,3 @@ def placer_for(engine: Runner) -> "Placer | None":
         except NoShortcutError:
             _PLACERS[engine] = None
     return _PLACERS[engine]
-
-
-def encode_words(engine: Runner, texts: list[list[str]], offsets: bool) -> tuple[list[list[int]], Alignment]:
-    """`encode_texts` for texts that are lists of words. Each word is encoded alone, and once if it comes again."""
-    words = list(chain.from_iterable(texts))
-    numbers: Sequence[Sequence[int]]
-    if engine.finders is None:
-        following = iter(range(len(words)))
-        numbers = [[next(following) for _ in text] for text in texts]
-    else:
-        words = list(dict.fromkeys(words))
-        number_of = dict(zip(words, range(len(words)), strict=True))
-        numbers = [look_up(number_of, text) for text in texts]
-    rows, alignment = encode_texts(engine, words, offsets)
-    joined = OfWords(numbers, rows, alignment)
-    return [joined.column("ids", text) for text in range(len(texts))], joined
-
-
-class OfWords:
-    """Joins the columns of single words. `numbers` says which of those each text consists of."""
-
-    def __init__(self, numbers: Sequence[Sequence[int]], rows: list[list[int]], alignment: Alignment) -> None:
-        self._numbers, self._rows, self._alignment = numbers, rows, alignment
-
-    def column(self, name: Column, text: int) -> list[Any]:
-        numbers, rows = self._numbers[text], self._rows
-        if name == "words":
-            return [index for index, number in enumerate(numbers) for _ in rows[number]]
-        if name == "ids":
-            return [token_id for number in numbers for token_id in rows[number]]
-        column = self._alignment.column
-        return [value for number in numbers for value in column(name, number)]

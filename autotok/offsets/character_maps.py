@@ -6,7 +6,7 @@ import numpy as np
 
 from autotok.engine.precompiled import Precompiled, are_one_grapheme
 from autotok.memo import Memo
-from autotok.offsets.sheet import GAP, Array, Conversion, Rewritten, Sheet, of_characters
+from autotok.offsets.sheet import GAP, Array, Conversion, Rewritten, Sheet, distinct, of_characters
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel, parse_proto
 
 _SPACE, _CR, _LF = map(ord, " \r\n")
@@ -44,7 +44,7 @@ class ByGrapheme:
         starts_a_grapheme = marks | (codes == _SPACE) | (codes == _CR)
         starts_a_grapheme[1:] |= marks[:-1] | (codes[:-1] == _LF)
         cuts = np.flatnonzero(starts_a_grapheme)
-        following = np.unique(np.searchsorted(cuts, pairs, "right"))
+        following = distinct(np.searchsorted(cuts, pairs, "right"))
         spans = zip(cuts[following - 1].tolist(), cuts[following].tolist(), strict=True)
         return [(start, end, *self._map.align(text[start:end])) for start, end in spans]
 

@@ -1,13 +1,16 @@
 """Lays the tokens of a block of texts over its sheet. A text on which they do not fit exactly is doubted."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from autotok.engine.unicode import is_in
+from autotok.memo import lazy
 from autotok.offsets.sheet import ADDED, EDGE, GAP, Array, Sheet, Table, of_characters
 from autotok.pipeline.bytes import BYTE_TOKENS
+from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 
@@ -55,16 +58,20 @@ class ByLength:
         self._falls_back: bool = options["byte_fallback"]
         self._fuses = model.kind == "Unigram" or options.get("fuse_unk", True)
         self.unknown = unknown_id(pipeline)
-        self._lengths = Table(self._length, model.end + 1)
-        self._widths = of_characters(lambda character: len(character.encode()))
-        self._is_unknown = of_characters(lambda character: model.id_of(character) in (None, self.unknown))
+        self._lengths = of_tokens(model, self._lengths_of)
+        self._unknown_token = None if self.unknown is None else model.token_of(self.unknown)
+        self._is_unknown = of_characters(lambda character: character not in self._alphabet)
+
+    @lazy
+    def _alphabet(self) -> set[str]:
+        return {token for token in self._model.tokens if token and len(token) == 1} - {self._unknown_token}
 
     def __call__(self, sheet: Sheet, tokens: Tokens, added_ids: Array) -> Fit:
-        end, codes = self._model.end, sheet.codes
-        lengths, widths = self._lengths(np.minimum(tokens.ids, end)), self._widths(codes)
+        codes = sheet.codes
+        lengths, widths = self._lengths(tokens.ids), _WIDTHS(codes)
         sheet.doubted |= tokens.rows_of(np.flatnonzero(lengths == 0))
         if len(added_ids):
-            widths[codes == ADDED] = self._lengths(np.minimum(added_ids, end))
+            widths[codes == ADDED] = self._lengths(added_ids)
         unknown_tokens = np.flatnonzero(tokens.ids == self.unknown) if self.unknown is not None else np.arange(0)
         heads = tails = unknown_tokens[:0]
         if len(unknown_tokens) and not (self._byte_level or self._falls_back):
@@ -76,9 +83,10 @@ class ByLength:
         first, last = cells.take(starts, mode="clip"), cells.take(ends - 1, mode="clip")
         if len(unknown_tokens):
             at = unknown_tokens[codes[first[unknown_tokens]] != ADDED]
-            on_a_run = np.isin(first[at], heads)
+            runs = np.searchsorted(heads, first[at])
+            on_a_run = np.append(heads, -1)[runs] == first[at]
             sheet.doubted |= tokens.rows_of(at[~on_a_run])
-            last[at[on_a_run]] = tails[np.searchsorted(heads, first[at[on_a_run]])]
+            last[at[on_a_run]] = tails[runs[on_a_run]]
         if self._is_sentencepiece and self._falls_back:  # it gives a character to its last byte alone
             last -= ends < seen[last + 1]
         return Fit(first, last)
@@ -92,15 +100,16 @@ class ByLength:
         widths[heads] = 1
         return heads, tails
 
-    def _length(self, token_id: int) -> int:
+    def _lengths_of(self, tokens: list[str]) -> list[int]:
         """In bytes; 0 for a token whose length says nothing of its place."""
-        token = self._model.token_of(token_id)
-        if not token or token_id == self.unknown:
-            return 1
-        if self._falls_back and "<0x" in token:  # in tokenizer.json's Unigram each byte spans the whole unknown run
-            by_character = self._is_sentencepiece or self._model.kind == "BPE"
-            return int(token in _BYTE_TOKENS and by_character and not self._byte_level)
-        return len(token if self._byte_level else token.encode(errors="replace"))
+        lengths = list(map(len, tokens if self._byte_level else (token.encode(errors="replace") for token in tokens)))
+        for index, token in enumerate(tokens):
+            if token == self._unknown_token:
+                lengths[index] = 1
+            elif self._falls_back and "<0x" in token:  # in tokenizer.json's Unigram a byte spans a whole unknown run
+                by_character = self._is_sentencepiece or self._model.kind == "BPE"
+                lengths[index] = token in _BYTE_TOKENS and by_character and not self._byte_level
+        return lengths
 
 
 class ByWord:
@@ -109,15 +118,14 @@ class ByWord:
     def __init__(self, pipeline: Pipeline) -> None:
         self._model = pipeline.model
         self._prefix = self._model.options["continuing_subword_prefix"]
-        self._lengths = Table(self._length, self._model.end + 1)
-        self._kinds = Table(_kind_in_words)
+        self._lengths = of_tokens(self._model, self._lengths_of)
 
     def __call__(self, sheet: Sheet, tokens: Tokens, added_ids: Array) -> Fit:
-        kinds = self._kinds(sheet.codes)
+        kinds = _KINDS(sheet.codes)
         letters, in_words = kinds == _LETTER, kinds != _BETWEEN
         apart = ~(letters[:-1] & letters[1:])
         heads, tails = np.flatnonzero(in_words[1:] & apart) + 1, np.flatnonzero(in_words[:-1] & apart)
-        lengths = self._lengths(np.minimum(tokens.ids, self._model.end))
+        lengths = self._lengths(tokens.ids)
         starts_a_word, spelled = lengths > 0, sums_before(np.abs(lengths))
         started = sums_before(starts_a_word)
         words = started[1:] - 1 + tokens.in_step(sheet, started[tokens.bounds], np.searchsorted(heads, sheet.edges()))
@@ -129,11 +137,20 @@ class ByWord:
         limit = len(kinds) - 2
         return Fit(np.minimum(first, limit), np.minimum(last, limit), words)
 
-    def _length(self, token_id: int) -> int:
+    def _lengths_of(self, tokens: list[str]) -> list[int]:
         """In characters, and negative for a token that continues a word."""
-        token = self._model.token_of(token_id) or " "
-        rest = token.removeprefix(self._prefix)
-        return -len(rest) if rest and rest != token else len(token)
+        prefix = self._prefix
+        return [len(prefix) - len(t) if t.startswith(prefix) and t != prefix else len(t) for t in tokens]
+
+
+def of_tokens(model: Model, compute: Callable[[list[str]], list[int]]) -> Table:
+    """A table of a property of tokens, by id. An id that the model lacks counts as a token of one letter."""
+
+    def by_id(ids: list[int]) -> list[int]:
+        tokens, end = model.tokens, model.end
+        return compute([(tokens[token_id] if token_id < end else None) or "a" for token_id in ids])
+
+    return Table(by_id, model.end + 1)
 
 
 def unknown_id(pipeline: Pipeline) -> int | None:
@@ -156,3 +173,7 @@ def _kind_in_words(code: int) -> int:
     if code in (EDGE, GAP):
         return _BETWEEN
     return _ALONE if code == ADDED or is_in("punctuation", chr(code)) else _LETTER
+
+
+_KINDS = Table(lambda codes: map(_kind_in_words, codes))
+_WIDTHS = of_characters(lambda character: len(character.encode()))

@@ -11,8 +11,9 @@ from autotok.engine.protocol import Finders
 from autotok.engine.unicode import WHITESPACE
 from autotok.offsets import stages
 from autotok.offsets.character_maps import ByLongestMatch
-from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, unknown_id
-from autotok.offsets.sheet import ADDED, EDGE, Array, Sheet, Table, of_characters
+from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, unknown_id
+from autotok.offsets.pairs import as_pairs
+from autotok.offsets.sheet import ADDED, EDGE, Array, Sheet, of_characters
 from autotok.offsets.stages import NoShortcutError
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
@@ -31,11 +32,8 @@ class Placed(NamedTuple):
     words: Array | None
     doubted: set[int]
 
-    def offsets(self) -> list[tuple[int, int]]:
-        return list(zip(self.starts.tolist(), self.ends.tolist(), strict=True))
-
-    def word_ids(self) -> list[int] | None:
-        return None if self.words is None else self.words.tolist()
+    def offsets(self) -> Array:
+        return as_pairs(self.starts, self.ends)
 
 
 class Placer:
@@ -54,8 +52,9 @@ class Placer:
         self.unknown = unknown_id(pipeline)
         self._finder_of = np.zeros(max(model.end, max(pipeline.added_tokens, default=0) + 1), np.int8)
         self._finder_of[list(pipeline.added_tokens)] = [1 + t.normalized for t in pipeline.added_tokens.values()]
-        self._leading = Table(lambda token_id: _spaces(model.token_of(token_id) or "")[0], len(self._finder_of))
-        self._trailing = Table(lambda token_id: _spaces(model.token_of(token_id) or "")[1], len(self._finder_of))
+        self._leading = of_tokens(model, lambda tokens: [_spaces(token)[0] for token in tokens])
+        self._trailing = of_tokens(model, lambda tokens: [_spaces(token)[1] for token in tokens])
+        self._finder_of[self._like_other_tokens()] = 0
         self._asks_for_marker = of_characters(lambda character: character.isspace() or character == MARKER)
 
     def place(self, texts: list[str], rows: list[list[int]]) -> Placed:
@@ -90,6 +89,24 @@ class Placer:
         if words is not None:
             words = words - np.repeat(np.append(words, 0)[tokens.bounds[:-1]], tokens.counts)
         return Placed(tokens.bounds.tolist(), starts, ends, words, sheet.doubted)
+
+    def _like_other_tokens(self) -> list[int]:
+        """The added tokens that need not be looked for, as their length places them. Gemma's line break is one."""
+        pipeline, model = self._pipeline, self._pipeline.model
+        if pipeline.trim_offsets or not model.options.get("byte_fallback") or pipeline.byte_level:
+            return []
+        if any(stage["type"] != "Split" for stage in pipeline.pre_tokenizers):
+            return []
+        replaced = [stage.get("pattern", {}).get("String", "") for stage in pipeline.normalizers]
+        if any(len(character) != 1 for character in replaced):
+            return []
+        return [
+            token_id
+            for token_id, token in pipeline.added_tokens.items()
+            if not (token.lstrip or token.rstrip or token.normalized or token_id == self.unknown)
+            and token.content == model.token_of(token_id)
+            and not any(map(token.content.__contains__, ["<0x", *replaced]))
+        ]
 
     def _mark_added(self, sheet: Sheet, finder: TokenFinder | None, rows: set[int]) -> Array:
         """Make one cell of each added token in these texts, whose ids say that they may have one."""

@@ -1,13 +1,13 @@
 """A block of texts as arrays of characters, which the stages of a pipeline rewrite all at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from autotok.engine.builtin import without_surrogates
 from autotok.engine.rewriting import Origins
-from autotok.memo import Memo
+from autotok.memo import Memo, look_up
 
 Array = np.ndarray[Any, Any]
 Rewritten = tuple[int, int, str, Origins]  # the start and end of some cells, their new text, and its origins in them
@@ -22,24 +22,27 @@ _BIAS = 2**30  # keeps stored values from being zero, which stands for "not yet 
 
 
 class Table:
-    """A function of the numbers below `size`, applied to arrays. Each value is computed at first need."""
+    """A function of numbers, applied to arrays. `compute` gives the values of those that are met for the first time.
 
-    def __init__(self, compute: Callable[[int], int], size: int = CODE_POINTS) -> None:
+    Numbers from `size` on count as the last one.
+    """
+
+    def __init__(self, compute: Callable[[list[int]], Iterable[int]], size: int = CODE_POINTS) -> None:
         self._compute, self._values = compute, np.zeros(size, np.int32)
 
     def __call__(self, keys: Array) -> Array:
-        values: Array = self._values.take(keys)
+        values: Array = self._values.take(keys, mode="clip")
         if not values.all():
-            missing = list(set(keys[values == 0].tolist()))
-            self._values[missing] = np.fromiter(map(self._compute, missing), np.int32, len(missing)) + _BIAS
-            values = self._values.take(keys)
+            missing = distinct(np.minimum(keys[values == 0], len(self._values) - 1))
+            self._values[missing] = np.fromiter(self._compute(missing.tolist()), np.int32, len(missing)) + _BIAS
+            values = self._values.take(keys, mode="clip")
         values -= _BIAS
         return values
 
 
 def of_characters(compute: Callable[[str], int]) -> Table:
     """A table of a property of characters. Marks have the value 0."""
-    return Table(lambda code: 0 if EDGE <= code <= GAP else compute(chr(code)))
+    return Table(lambda codes: [0 if EDGE <= code <= GAP else compute(chr(code)) for code in codes])
 
 
 class Conversion:
@@ -48,7 +51,9 @@ class Conversion:
     def __init__(self, convert: Callable[[str], str]) -> None:
         self.texts = texts = Memo[int, str](lambda code: chr(code) if EDGE <= code <= GAP else convert(chr(code)))
         # The new character, or for any other number of them, -1 less that number.
-        self.table = Table(lambda code: ord(text) if len(text := texts[code]) == 1 else -1 - len(text))
+        self.table = Table(
+            lambda codes: [ord(new) if len(new) == 1 else -1 - len(new) for new in look_up(texts, codes)]
+        )
 
 
 class Sheet:
@@ -124,6 +129,12 @@ class Sheet:
                 codes[at : at + len(text)] = to_codes(text)
                 sources[at : at + len(text)] += np.array(moved, np.intp)
         self.codes, self.origins = codes, self.origins.take(sources)
+
+
+def distinct(numbers: Array) -> Array:
+    """`np.unique` for numbers from 0, whose first call takes long and imports much."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) > 0]
 
 
 def to_codes(text: str) -> Array:

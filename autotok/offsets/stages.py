@@ -133,5 +133,5 @@ def _mark_words(prefix: str, only_first: bool, sheet: Sheet) -> None:
         cells = np.flatnonzero(sheet.codes != GAP)
         at_edge = np.flatnonzero(sheet.codes[cells[:-1]] == EDGE)
         edges, firsts = cells[at_edge], cells[at_edge + 1]
-        starts = np.intersect1d(starts, firsts[sheet.origins[firsts] == sheet.origins[edges] + 1])
+        starts = firsts[(sheet.origins[firsts] == sheet.origins[edges] + 1) & ~sheet.marks()[firsts]]
     sheet.insert(starts[sheet.codes[starts] != ord(prefix)], prefix)

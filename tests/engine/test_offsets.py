@@ -27,7 +27,7 @@ def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
             continue
         texts = random_texts(60, seed, MORE)
         placed = placer.place(texts, engine.rows(texts))
-        offsets, words = placed.offsets(), placed.word_ids()
+        offsets, words = placed.offsets().tolist(), None if placed.words is None else placed.words.tolist()
         for row in set(range(len(texts))) - placed.doubted:
             expected, part = engine.align(texts[row]), slice(*placed.bounds[row : row + 2])
             assert offsets[part] == [(token.start, token.end) for token in expected], (seed, ascii(texts[row]))
