@@ -1,0 +1,153 @@
+"""The ways in which a chat template may write a tool call's arguments. Each is a guess, until the probes confirm it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from autotok.chat.replies.literals import JSON_STRING, PYTHON_STRING
+from autotok.chat.replies.markers import IDS, NAMES, Markers
+from autotok.chat.replies.probes import KEYS, NUMBERS, SIMPLE, WORDS, Prober, Reply
+
+BODY = "Zqbody"  # stands for the text that the field `tool_calls` reads
+
+_KEY = r"(?P<key>[\w$@.-]++)"
+_STRING = f"{JSON_STRING}|{PYTHON_STRING}"
+_NESTED = rf"""(?P<nested>[\[{{](?:{_STRING}|[^\[\]{{}}"']++|(?&nested))*+[\]}}])"""
+_LITERAL = rf"(?P<value>{_STRING}|{_NESTED}|[\w.+-]++)"
+
+
+class CallSyntax(NamedTuple):
+    prober: Prober
+    field: dict[str, Any]  # of the response template, without its delimiters
+    mark: Callable[[str], str]  # replaces each call's body in a rendered probe with BODY
+    body_start: str = ""  # a pattern that tells a body from prose, where no marker does
+
+
+def call_syntaxes(probers: list[Prober], markers: Markers) -> list[CallSyntax]:
+    """A template that takes an object apart shows the model's form. One that only prints it was made for JSON text."""
+    taken_apart = [p for p in probers if not p.arguments_as_text and str(SIMPLE) not in p.turn(Reply(calls=[SIMPLE]))]
+    for group in (taken_apart, probers):
+        for form in (_as_json, _as_pairs):
+            if found := [syntax for prober in group for syntax in form(prober, markers)]:
+                return found
+    return []
+
+
+def _field(content: str, name: str = "{name}", arguments: str = "{content}", **options: Any) -> dict[str, Any]:
+    transform = {"type": "function", "function": {"name": name, "arguments": arguments}}
+    return {"repeats": True, "content": content, "transform": transform} | (
+        {"content_args": options} if options else {}
+    )
+
+
+def _json_values(text: str) -> Iterator[tuple[int, int, Any]]:
+    """Each object and array, outer ones first."""
+    for bracket in re.finditer(r"[\[{]", text):
+        with suppress(ValueError, RecursionError):
+            value, end = json.JSONDecoder().raw_decode(text, bracket.start())
+            yield bracket.start(), end, value
+
+
+def _path(value: Any, *wanted: Any) -> list[str] | None:
+    """The keys that lead to one of the wanted values."""
+    if value in wanted:
+        return []
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if re.fullmatch(r"\w+", key) and (path := _path(item, *wanted)) is not None:
+            return [key, *path]
+    return None
+
+
+def _is_body(value: Any) -> bool:
+    """The arguments, a call that holds them beside its name, or a list of such calls."""
+    call = value[0] if isinstance(value, list) and value else value
+    return bool(value == SIMPLE or (_path(call, *NAMES) and _path(call, SIMPLE, json.dumps(SIMPLE))))
+
+
+def _mark_json(text: str) -> str:
+    for start, end, value in _json_values(text):
+        if _is_body(value):
+            return text[:start] + BODY + _mark_json(text[end:])
+    return text
+
+
+def _as_json(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
+    text = prober.turn(Reply(calls=[SIMPLE]))
+    for start, end, value in _json_values(text):
+        if value == SIMPLE:
+            yield CallSyntax(prober, _field("json"), _mark_json, r"\{")
+            return
+        if _is_body(value):
+            listed = isinstance(value, list)
+            call, root = (value[0], []) if listed else (value, ["content"])
+            paths = [_path(call, *wanted) for wanted in (NAMES, (SIMPLE, json.dumps(SIMPLE)), IDS)]
+            name, arguments, call_id = ("{" + ".".join([*root, *path]) + "}" if path else "" for path in paths)
+            field = _field("json", name, arguments)
+            if listed:
+                field.update(repeats=False, transform_each=True)
+            if call_id:
+                field["transform"]["id"] = call_id
+            opening = text[start:end].partition(KEYS[0])[0].rpartition(":")[0]
+            yield CallSyntax(prober, field, _mark_json, markers.pattern(opening))
+            return
+
+
+class _Pair(NamedTuple):
+    """The text around one argument, and between two."""
+
+    opener: str
+    middle: str
+    closer: str
+    separator: str
+
+    def spelled(self, values: tuple[Any, ...]) -> str:
+        pairs = zip(KEYS, values, strict=True)
+        return self.separator.join(f"{self.opener}{key}{self.middle}{value}{self.closer}" for key, value in pairs)
+
+
+def _pair(prober: Prober, markers: Markers, values: tuple[Any, ...]) -> _Pair | None:
+    text = prober.turn(Reply(calls=[dict(zip(KEYS, values, strict=True))]))
+    found = re.fullmatch(f".*{NAMES[0]}(.*?){KEYS[0]}(.*?){values[0]}(.*?){KEYS[1]}.*?{values[1]}(.*)", text, re.DOTALL)
+    if not found:
+        return None
+    before, middle, between, behind = found.groups()
+    closer = markers.shared_start(between, behind).rstrip()
+    opener = markers.shared_end(before, between[len(closer) :]).lstrip()
+    return _Pair(opener, middle, closer, between[len(closer) : len(between) - len(opener)])
+
+
+def _as_pairs(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
+    """Tags as in XML, keywords as in Python, or JSON with quotes of the template's own."""
+    word, number = _pair(prober, markers, WORDS), _pair(prober, markers, NUMBERS)
+    if not word or not number:
+        return
+    body = word.spelled(WORDS)
+    if number == ("", ":", "", ",") and word.closer:
+        field = _field("json", unquoted_keys=True, string_delims=[[word.middle[1:], word.closer]])
+        yield CallSyntax(prober, field, lambda text: text.replace(f"{{{body}}}", BODY), r"\{")
+        return
+
+    def tags(value: str, **options: Any) -> CallSyntax:
+        tag = rf"\s*+{opener}{key}{value}" + (rf"(?:\s*+{separator})?" if separator else "")
+        return CallSyntax(prober, _field("xml-inline", tag_pattern=tag, **options), lambda t: t.replace(body, BODY))
+
+    def verbatim(pair: _Pair) -> str:
+        """Only the white space that the template adds is taken off a value."""
+        lead, trail = pair.middle[len(pair.middle.rstrip()) :], pair.closer[: -len(pair.closer.lstrip()) or None]
+        lead, trail = (f"(?:{space})?" if space else "" for space in (lead, trail))
+        pattern = f"{markers.pattern(pair.middle)}{lead}(?P<value>.*?){trail}{markers.pattern(pair.closer)}"
+        return pattern if markers.within(pair.closer) else rf"{pattern}(?=\s*+(?:{following}|\Z))"
+
+    opener, separator, middle = map(markers.pattern, (number.opener, number.separator, number.middle))
+    key = r"\s*+(?P<key>[^\n<>\"]+?)" if opener else _KEY
+    sign = markers.pattern(markers.shared_start(word.middle, number.middle))
+    following = rf"{separator}\s*+{opener}[\w$@.-]++{sign}"
+    if word == number:
+        yield tags(verbatim(word))
+        return
+    if not number.closer:
+        yield tags(rf"\s*+{middle}\s*+{_LITERAL}", value_parser={"name": "json"})
+    other = verbatim(number) if number.closer else f"{middle}{_LITERAL}"
+    yield tags(f"(?:{verbatim(word)}(?P<string>)|{other})")

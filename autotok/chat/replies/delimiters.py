@@ -1,0 +1,59 @@
+"""Finds the texts or patterns that open and close a part of a reply, in text that may still grow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import regex
+
+from autotok.chat.replies.errors import bad_template
+
+PATTERN_SECONDS = 5  # a folder's pattern must not hang the program that loaded it
+
+Match = Any  # the regex package has no types
+
+
+def compile_pattern(pattern: str, where: str) -> Any:
+    try:
+        return regex.compile(pattern, regex.DOTALL)
+    except (regex.error, RecursionError) as error:
+        raise bad_template(f"{where} is no regular expression ({error})") from None
+
+
+@contextmanager
+def in_time() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise bad_template(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds") from None
+
+
+class Delimiter:
+    """One of several literal texts, or a pattern."""
+
+    def __init__(self, literals: list[str], pattern: str | None, where: str) -> None:
+        self._can_grow = pattern is not None or any(a != b and a.startswith(b) for a in literals for b in literals)
+        if pattern is None:
+            pattern = "|".join(map(regex.escape, sorted(literals, key=len, reverse=True)))
+        self.pattern = compile_pattern(pattern, where)
+        # \G stands for the end of the last delimiter, and not for wherever a chunk happened to end.
+        elsewhere = regex.sub(r"(?s)\\.", lambda escape: "(?!)" if escape[0] == r"\G" else escape[0], pattern)
+        # A partial search prefers any whole match to an earlier partial one. What always fails finds only the latter.
+        self._searches = [
+            (compile_pattern(text, where), compile_pattern(f"(?:{text})(?!)", where)) for text in (elsewhere, pattern)
+        ]
+
+    def find(self, text: str, start: int, *, after_delimiter: bool, growing: bool) -> Match:
+        whole, unfinished = self._searches[after_delimiter]
+        match = whole.search(text, start, partial=growing, timeout=PATTERN_SECONDS)
+        if growing and match and not match.partial and match.start() > start:
+            earlier = unfinished.search(text, start, partial=True, timeout=PATTERN_SECONDS)
+            return earlier if earlier and earlier.start() < match.start() else match
+        return match
+
+    def is_open_ended(self, match: Match) -> bool:
+        """Whether more text could complete, lengthen or undo this match."""
+        return bool(match.partial or (match.end() == len(match.string) and self._can_grow))
+
+    def last_end(self, text: str) -> int | None:
+        return max((match.end() for match in self.pattern.finditer(text, timeout=PATTERN_SECONDS)), default=None)

@@ -1,0 +1,125 @@
+"""A response template, as transformers 5 spells it in tokenizer_config.json, checked and compiled."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from autotok.chat.replies.contents import Reader, reader_for
+from autotok.chat.replies.delimiters import Delimiter
+from autotok.chat.replies.errors import bad_template
+from autotok.chat.replies.transforms import check_transform
+
+STRICT = "autotok_strict"  # among the `content_args` of the field "content", where transformers passes over it
+
+_Text = Annotated[str, Field(min_length=1)]
+_Literals = _Text | Annotated[list[_Text], Field(min_length=1)] | None
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _FieldSpec(_Closed):
+    open: _Literals = None
+    open_pattern: str | None = None
+    close: _Literals = None
+    close_pattern: str | None = None
+    content: str = "text"
+    content_args: dict[str, Any] = {}
+    repeats: bool = False
+    join: str | None = None
+    optional: bool = True
+    transform: Any = None
+    transform_each: bool = False
+
+
+class _TemplateSpec(_Closed):
+    version: Literal[1] = 1
+    defaults: dict[str, Any] = {}
+    fields: Annotated[dict[str, _FieldSpec], Field(min_length=1)]
+    start_anchor: _Literals = None
+    start_anchor_pattern: str | None = None
+
+
+class _StrictSpec(_Closed):
+    end: _Literals = None
+    stray: _Literals = None
+
+
+class Part(NamedTuple):
+    """One field of the message. The one without `opener` takes all text that is in no other."""
+
+    name: str
+    opener: Delimiter | None
+    closer: Delimiter | None
+    read: Reader
+    is_structured: bool  # so that its text is not yet its value
+    spec: _FieldSpec
+
+
+class Strict(NamedTuple):
+    """What a derived template knows beyond the format: the ends of a turn, and the markers that no answer holds."""
+
+    end: Delimiter | None
+    stray: Delimiter | None
+
+
+class ResponseTemplate(NamedTuple):
+    anchor: Delimiter
+    parts: tuple[Part, ...]
+    rest: Part | None
+    defaults: dict[str, Any]
+    strict: Strict | None
+
+
+def compile_response_template(template: Mapping[str, Any]) -> ResponseTemplate:
+    """Raise `ChatTemplateError` for a template that is not valid."""
+    try:
+        return _compile(json.dumps(template))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise bad_template(f"{'.'.join(map(str, first['loc'])) or 'its top level'}: {first['msg']}") from None
+    except (TypeError, RecursionError) as error:
+        raise bad_template(f"it has to be plain JSON data ({error})") from None
+
+
+@lru_cache(maxsize=64)
+def _compile(text: str) -> ResponseTemplate:
+    spec = _TemplateSpec.model_validate(json.loads(text))
+    if not (anchor := _delimiter(spec, "start_anchor", "")):
+        raise bad_template("it needs `start_anchor` or `start_anchor_pattern`")
+    strict = None
+    if "content" in spec.fields and STRICT in (options := spec.fields["content"].content_args):
+        rules = _StrictSpec.model_validate(options[STRICT])
+        strict = Strict(_delimiter(rules, "end", ""), _delimiter(rules, "stray", ""))
+    parts = tuple(_part(name, field, strict is not None) for name, field in spec.fields.items())
+    rest = [part for part in parts if not part.opener]
+    if len(rest) > 1:
+        raise bad_template(f"only one field may lack `open` and `open_pattern`, but {[p.name for p in rest]} do")
+    return ResponseTemplate(anchor, parts, rest[0] if rest else None, spec.defaults, strict)
+
+
+def _part(name: str, spec: _FieldSpec, strict: bool) -> Part:
+    where = f"fields.{name}."
+    opener, closer = _delimiter(spec, "open", where), _delimiter(spec, "close", where)
+    if spec.join is not None and not spec.repeats:
+        raise bad_template(f"{where}join needs `repeats`")
+    if spec.transform is None and spec.transform_each:
+        raise bad_template(f"{where}transform_each needs a `transform`")
+    if spec.transform is None and any(side and side.pattern.groupindex for side in (opener, closer)):
+        raise bad_template(f"the named groups of fields.{name} are lost without a `transform`")
+    check_transform(spec.transform, f"{where}transform")
+    read = reader_for(spec.content, spec.content_args, f"{where}content", strict)
+    return Part(name, opener, closer, read, spec.content in ("json", "xml-inline", "kv-lines"), spec)
+
+
+def _delimiter(spec: BaseModel, key: str, where: str) -> Delimiter | None:
+    literals, pattern = getattr(spec, key), getattr(spec, f"{key}_pattern", None)
+    if literals is None and pattern is None:
+        return None
+    if literals is not None and pattern is not None:
+        raise bad_template(f"{where}{key} and {key}_pattern exclude each other")
+    return Delimiter([literals] if isinstance(literals, str) else literals or [], pattern, f"{where}{key}_pattern")
