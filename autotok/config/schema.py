@@ -114,6 +114,9 @@ class TokenizerConfig(SpecialTokensMap):
     autotok_only_added: list[str] | None = Field(
         None, description="Added tokens that are in the model of tokenizer.json only to keep their ids"
     )
+    autotok_stop_ids: list[TokenId] | None = Field(
+        None, description="The model's stop ids, for a folder without generation_config.json and config.json"
+    )
     added_tokens_decoder: dict[TokenId, TokenObject] | None = None
     model_max_length: Length | None = None
     max_len: Length | None = Field(None, description="The old name of model_max_length")
@@ -121,6 +124,7 @@ class TokenizerConfig(SpecialTokensMap):
     padding_side: Side | None = None
     truncation_side: Side | None = None
     chat_template: ChatTemplates | None = None
+    response_template: Any = Field(None, description="How parse_response reads a reply; checked when it is used")
     chat_control_tokens: list[str] | None = Field(None, description="Added tokens that only a chat template may write")
     clean_up_tokenization_spaces: StrictBool | None = None
     split_special_tokens: StrictBool | None = None

@@ -1,17 +1,20 @@
 """One dict of settings from a folder's config files and the caller's arguments."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from autotok import cache
-from autotok.errors import ConfigError
+from autotok.errors import AutotokWarning, ConfigError, FileError
 from autotok.files import folder as names
 from autotok.files.folder import Folder
 from autotok.files.source import Source
 from autotok.tokens import token_fields
 
 Settings = dict[str, Any]
+
+STOP_IDS = "autotok_stop_ids"
 
 
 def read_settings(folder: Folder) -> Settings:
@@ -29,7 +32,26 @@ def read_settings(folder: Folder) -> Settings:
         settings["added_tokens_encoder"] = added
     if template := _chat_template(folder, settings.get("chat_template")):
         settings["chat_template"] = template
+    if stop_ids := _stop_ids(folder):
+        settings[STOP_IDS] = stop_ids
     return settings
+
+
+def _stop_ids(folder: Folder) -> list[int]:
+    """Where the model stops. Its configs change no id, so a broken one does not keep the tokenizer from loading."""
+    for name in (names.GENERATION_CONFIG, *names.MODEL_CONFIGS):
+        try:
+            configs = [source.json(ConfigError) for source in folder.configs(name)]
+        except FileError as error:
+            if name == names.GENERATION_CONFIG:  # the choice of the class reports the others
+                warnings.warn(f"stop_token_ids lacks the model's own. {error}", AutotokWarning, stacklevel=2)
+            continue
+        for section in (*configs, *(config.get("text_config") for config in configs)):
+            found = section.get("eos_token_id") if isinstance(section, dict) else None
+            listed = found if isinstance(found, list) else [found]
+            if ids := [item for item in listed if type(item) is int and 0 <= item < 2**32]:
+                return ids
+    return []
 
 
 def read_model_config(folder: Folder) -> Settings:

@@ -15,7 +15,7 @@ NO_LENGTH_LIMIT = int(1e30)
 # Settings that only give a call its defaults. Nothing is compiled from them, so they are plain attributes.
 CALL_DEFAULTS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "chat_template"),
-    *("clean_up_tokenization_spaces", "split_special_tokens", "chat_control_tokens"),
+    *("clean_up_tokenization_spaces", "split_special_tokens", "chat_control_tokens", "response_template"),
 )
 
 

@@ -1,14 +1,19 @@
 """Decoding while ids arrive."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from autotok.batch.tensors import id_list
+from autotok.batch.tensors import id_list, to_python
 from autotok.engine.detokenizer import Detokenizer
+from autotok.errors import InputError
+
+Stop = str | int | Iterable[str | int]
 
 
 class DecodeStream:
     """Joined, the results of `step` and `flush` are the `decode` of all ids, less that of the prompt."""
+
+    stopped_at: str | int | None = None  # the item of `stop` that ended the text
 
     def __init__(self, detokenizer: Detokenizer, prompt: list[int], skip_special: bool, clean_up: bool) -> None:
         self._detokenizer, self._skip_special, self._clean_up = detokenizer, skip_special, clean_up
@@ -18,6 +23,11 @@ class DecodeStream:
         if tokens := detokenizer.tokens(prompt, skip_special):
             sent = self._feed(tokens, False)
             self._owed = detokenizer.start(clean_up)(tokens, True)[len(sent) :]
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the text has reached one of the strings or ids in `stop`."""
+        return self.stopped_at is not None
 
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that these ids make certain; empty while a character is incomplete."""
@@ -46,3 +56,47 @@ class DecodeStream:
         shared = len(os.path.commonprefix([self._owed, text]))
         self._owed = self._owed[shared:] if shared == len(text) else ""
         return text[shared:]
+
+
+class StoppingStream(DecodeStream):
+    """A stream that ends before the first stop string or stop id, and never gives out the start of one."""
+
+    def __init__(self, stream: DecodeStream, stop: Stop, added_ids: Mapping[str, int]) -> None:
+        stops = [stop] if isinstance(stop, str | int) else list(to_python(stop))
+        if wrong := [item for item in stops if not (type(item) is int or (isinstance(item, str) and item))]:
+            raise InputError(f"`stop` takes texts that are not empty, and ids, but not {wrong[0]!r}.")
+        self._stream, self._held, self._flushed = stream, "", False
+        self._texts = [item for item in stops if isinstance(item, str)]
+        # A special token stops it by its id too, since its text may be skipped.
+        self._ids: dict[int, str | int] = {added_ids[text]: text for text in self._texts if text in added_ids}
+        self._ids |= {item: item for item in stops if isinstance(item, int)}
+        self._starts = {text[:end] for text in self._texts for end in range(1, len(text))}
+
+    def step(self, ids: int | Iterable[int]) -> str:
+        """The text that these ids make certain, up to a stop. After one it is empty."""
+        if self._flushed:
+            self._flushed, self.stopped_at = False, None
+        pieces = []
+        for token_id in (ids,) if type(ids) is int else id_list(ids):
+            if self.stopped:
+                break
+            if token_id in self._ids:
+                pieces.append(self._checked(self._stream.flush(), final=True))
+                self.stopped_at = self.stopped_at or self._ids[token_id]
+            else:
+                pieces.append(self._checked(self._stream.step(token_id)))
+        return "".join(pieces)
+
+    def flush(self) -> str:
+        """End the text and give what was held back, unless it has stopped. A further step starts a new text."""
+        rest, self._flushed = self._stream.flush(), True
+        return "" if self.stopped else self._checked(rest, final=True)
+
+    def _checked(self, new: str, final: bool = False) -> str:
+        text, self._held = self._held + new, ""
+        if found := [(at + len(stop), at, stop) for stop in self._texts if (at := text.find(stop)) >= 0]:
+            _, end, self.stopped_at = min(found)
+            return text[:end]
+        end = len(text) if final else next((at for at in range(len(text)) if text[at:] in self._starts), len(text))
+        self._held = text[end:]
+        return text[:end]

@@ -25,6 +25,7 @@ WAIT_SECONDS = 3.0  # for an answer, when cached files can load instead
 _ALWAYS_WANTED = (
     *(names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP, names.ADDED_TOKENS, *names.MODEL_CONFIGS),
     *(names.CHAT_TEMPLATE, names.CHAT_TEMPLATE_JSON, f"{names.NAMED_TEMPLATES}/*.jinja", names.TOKENIZER_JSON),
+    names.GENERATION_CONFIG,
 )
 _GO_ONLINE = "Load it once without `local_files_only` or HF_HUB_OFFLINE."
 
@@ -131,7 +132,8 @@ class Commit(Folder):
             key = "tokenizer_class" if name in names.MODEL_CONFIGS else "added_tokens_decoder"
             with suppress(FileError):
                 return bool(Source.read(os.path.join(self.path, names.TOKENIZER_CONFIG)).json().get(key))
-        return name == names.CHAT_TEMPLATE_JSON  # transformers fetches it for processors alone
+        # transformers fetches these for processors and models alone.
+        return name in (names.CHAT_TEMPLATE_JSON, names.GENERATION_CONFIG)
 
     def _read(self, name: str, start: int, count: int) -> tuple[bytes, int]:
         raise self._lacks(name)

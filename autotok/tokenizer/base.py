@@ -39,7 +39,7 @@ from autotok.core.flat import FlatEncoder, Texts
 from autotok.core.recipes import Files
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
-from autotok.core.stream import DecodeStream
+from autotok.core.stream import DecodeStream, Stop, StoppingStream
 from autotok.engine.decoders import clean_up_spaces
 from autotok.engine.detokenizer import Detokenizer, checked_id
 from autotok.errors import AutotokWarning, InputError, InputTypeError
@@ -52,9 +52,12 @@ from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.hooks import Hooks, hooks_among
 from autotok.porting.paddle_vocab import Vocab
-from autotok.tokenizer import chat
+from autotok.tokenizer import chat, replies
 from autotok.tokenizer.attributes import ABSENT, Overridable, SettingsView, is_setting, read_attribute
 from autotok.tokens import AddedToken, as_token
+
+if TYPE_CHECKING:
+    from autotok.chat.replies import ResponseParser
 
 _SHOWN_ADDED_TOKENS = 10
 _TRANSIENT = ("_cache", "_origin", "_construction")  # slots, so that no pickle holds them
@@ -73,6 +76,7 @@ class PreTrainedTokenizerBase:
     padding_side, truncation_side: "left" or "right".
     pad_token_type_id, column_padding: what type ids and further per-token columns are padded with.
     chat_template: a Jinja template, or several by name.
+    response_template: how `parse_response` reads a reply. If it is None, one is derived from the chat template.
     chat_control_tokens: the added tokens, beside the special ones, that `sanitize_control_tokens` guards.
     clean_up_tokenization_spaces: whether decoding removes the spaces before punctuation.
     split_special_tokens: whether text that spells a special token is ordinary text.
@@ -101,6 +105,7 @@ class PreTrainedTokenizerBase:
     truncation_side: str = "right"
     pad_token_type_id: int = 0
     chat_template: str | dict[str, Any] | None = None
+    response_template: dict[str, Any] | None = None
     chat_control_tokens: list[str] | None = None
     clean_up_tokenization_spaces: bool = False
     split_special_tokens: bool = False
@@ -709,11 +714,20 @@ class PreTrainedTokenizerBase:
         return self._detokenizer.token_bytes(checked_id(to_python(token_id)))
 
     def stream(
-        self, prompt_ids: Any = (), skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
+        self,
+        prompt_ids: Any = (),
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        *,
+        stop: Stop | None = None,
     ) -> DecodeStream:
-        """A decoder for the ids after `prompt_ids`: `step` gives text as it becomes certain, and `flush` the rest."""
+        """A decoder for the ids after `prompt_ids`: `step` gives text as it becomes certain, and `flush` the rest.
+
+        The text ends before the first of the strings or ids in `stop`, and `stopped` is then true.
+        """
         clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
-        return DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
+        stream = DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
+        return stream if stop is None else StoppingStream(stream, stop, self._compiled.added.ids)
 
     def decode_token(
         self,
@@ -786,6 +800,33 @@ class PreTrainedTokenizerBase:
         variables of the template.
         """
         return chat.encode_chat_inputs(self, conversations, context_data, variables)
+
+    # Replies
+
+    @property
+    def stop_token_ids(self) -> list[int]:
+        """The ids at which to stop generating: those of the model's config, eos, and the template's end of turn."""
+        return replies.stop_token_ids(self._compiled)
+
+    def get_response_template(self, tools: Any = None) -> dict[str, Any]:
+        """`response_template`, or else one derived from the chat template; `ChatTemplateError` if none can be."""
+        return replies.get_response_template(self._compiled, tools)
+
+    def parse_response(
+        self, response: Any, schema: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
+    ) -> Any:
+        """The message, with reasoning and tool calls, in a model's output as text or ids; for a batch, a list of them.
+
+        `prefix` is the prompt, which is required as it may begin the reply. With `tools`, arguments get the types that
+        their tool declares. `schema` is a response template to use in place of `get_response_template()`.
+        """
+        return replies.parse_response(self._compiled, response, schema, prefix, tools)
+
+    def get_response_parser(
+        self, response_template: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
+    ) -> "ResponseParser":
+        """`parse_response` for streamed text: `feed` gives events for each piece, and `finalize` the message."""
+        return replies.get_response_parser(self._compiled, response_template, prefix, tools)
 
     # What a subclass may override
 

@@ -7,7 +7,7 @@ from autotok.batch.tensors import id_list
 from autotok.core.compiled import Compiled
 from autotok.core.family import Family
 from autotok.core.recipes import ByteLevelRecipe
-from autotok.core.stream import DecodeStream
+from autotok.core.stream import DecodeStream, Stop, StoppingStream
 from autotok.engine.detokenizer import checked_id
 from autotok.errors import InputError
 from autotok.families.whisper import normalizing, timestamps
@@ -112,12 +112,18 @@ class WhisperTokenizer(PreTrainedTokenizer):
         return decoded(token_ids)
 
     def stream(
-        self, prompt_ids: Any = (), skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
+        self,
+        prompt_ids: Any = (),
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        *,
+        stop: Stop | None = None,
     ) -> DecodeStream:
         def start(ids: list[int]) -> DecodeStream:
             return super(WhisperTokenizer, self).stream(ids, skip_special_tokens, clean_up_tokenization_spaces)
 
-        return _FilteredStream(start, lambda: self._id_filter(skip_special_tokens), id_list(prompt_ids))
+        stream = _FilteredStream(start, lambda: self._id_filter(skip_special_tokens), id_list(prompt_ids))
+        return stream if stop is None else StoppingStream(stream, stop, self._compiled.added.ids)
 
     basic_normalize = staticmethod(normalizing.basic_normalize)
 

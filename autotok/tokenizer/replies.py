@@ -1,0 +1,94 @@
+"""From a model's output to messages, and the ids at which that output ends."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from autotok.batch.tensors import to_python
+from autotok.config.settings import STOP_IDS
+from autotok.core.compiled import Compiled
+from autotok.errors import ChatTemplateError, InputError, InputTypeError
+
+if TYPE_CHECKING:
+    from autotok.chat.replies import ResponseParser
+
+Template = Mapping[str, Any]
+
+
+def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
+    from autotok.chat.replies import derive_response_template
+    from autotok.chat.replies.errors import NoResponseTemplate
+
+    tokenizer = compiled.owner
+    if tokenizer.response_template is not None:
+        return tokenizer.response_template  # type: ignore[no-any-return]
+    if not tokenizer.chat_template:
+        raise NoResponseTemplate(
+            "This tokenizer has no response template, and no chat template to derive one from. "
+            "Load the model's chat or instruct variant, or set `tokenizer.response_template`."
+        )
+    added = compiled.added.tokens
+    stops = [added[token_id].content for token_id in _configured_stops(compiled) if token_id in added]
+    if tools is None:  # the prompt may have had tools all the same, and "tool_use" also reads plain answers
+        with suppress(ChatTemplateError):
+            return derive_response_template(tokenizer.get_chat_template(None, []), tokenizer.special_tokens_map, stops)
+    return derive_response_template(tokenizer.get_chat_template(None, tools), tokenizer.special_tokens_map, stops)
+
+
+def get_response_parser(compiled: Compiled, template: Template | None, prefix: Any, tools: Any) -> "ResponseParser":
+    from autotok.chat.replies import ResponseParser
+
+    template = get_response_template(compiled, tools) if template is None else template
+    prompt = _texts(compiled, prefix, "prefix")
+    if isinstance(prompt, list):
+        raise InputError("A parser reads one reply, so `prefix` is one text or one sequence of ids, not a batch.")
+    return ResponseParser(template, prompt, tools=tools)
+
+
+def parse_response(compiled: Compiled, response: Any, template: Template | None, prefix: Any, tools: Any) -> Any:
+    from autotok.chat.inputs import read_tools
+    from autotok.chat.replies import ResponseParser
+
+    template, tools = get_response_template(compiled, tools) if template is None else template, read_tools(tools)
+    given = [] if isinstance(response, list | tuple) and not response else _texts(compiled, response, "response")
+    if given is None:
+        raise InputTypeError("`response` is None. Pass the model's output as text or ids.")
+    replies, prompts = given if isinstance(given, list) else [given], _texts(compiled, prefix, "prefix")
+    if isinstance(prompts, list) and len(prompts) != len(replies):
+        raise InputError(
+            f"There are {len(replies)} responses and {len(prompts)} prefixes. Pass one prefix for each, or one for all."
+        )
+    messages = []
+    for index, reply in enumerate(replies):
+        parser = ResponseParser(template, prompts[index] if isinstance(prompts, list) else prompts, tools=tools)
+        parser.feed(reply)
+        messages.append(parser.finalize()[0])
+    return messages if isinstance(given, list) else messages[0]
+
+
+def stop_token_ids(compiled: Compiled) -> list[int]:
+    tokenizer = compiled.owner
+    ids = [*_configured_stops(compiled), tokenizer.eos_token_id]
+    if templates := tokenizer.chat_template:
+        from autotok.chat.replies.stops import turn_ends
+        from autotok.chat.turns import is_turn_template
+
+        named = isinstance(templates, Mapping) and not is_turn_template(templates)
+        for template in templates.values() if named else [templates]:
+            ids += map(compiled.id_of, turn_ends(template, tokenizer.special_tokens_map))
+    return [token_id for token_id in dict.fromkeys(ids) if token_id is not None]
+
+
+def _configured_stops(compiled: Compiled) -> list[int]:
+    return list(compiled.state.settings.get(STOP_IDS) or ())
+
+
+def _texts(compiled: Compiled, given: Any, name: str) -> str | list[str] | None:
+    """A list for a batch. Markers stay, and so does each space."""
+    if given is None or isinstance(given, str):
+        return given
+    if isinstance(given, Mapping | bytes):
+        raise InputTypeError(f"`{name}` is text or ids, not {type(given).__name__}. Of an encoding, pass `input_ids`.")
+    if isinstance(items := to_python(given), list | tuple) and items and all(isinstance(item, str) for item in items):
+        return list(items)
+    return compiled.owner.decode(given, clean_up_tokenization_spaces=False)  # type: ignore[no-any-return]

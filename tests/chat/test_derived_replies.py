@@ -1,0 +1,192 @@
+"""Response templates derived from chat templates, one in each style. What a template writes has to come back."""
+
+import json
+
+import pytest
+import small
+
+from autotok import AutoTokenizer
+from autotok.chat import render_chat
+from autotok.chat.replies import MalformedReply, ResponseParser, derive_response_template
+from autotok.errors import ChatTemplateError, InputError
+
+
+def chat(calls="", reasoning="<mind>{{ m.reasoning_content }}</mind>", prompt="", end="<|done|>"):
+    return (
+        "{% for m in messages %}<|from|>{{ m.role }}\n{% if m.reasoning_content %}"
+        f"{reasoning}{{% endif %}}{{{{ m.content }}}}{{% if m.tool_calls %}}{calls}{{% endif %}}{end}{{% endfor %}}"
+        f"{{% if add_generation_prompt %}}<|from|>assistant\n{prompt}{{% endif %}}"
+    )
+
+
+def each_call(text):
+    return "{% for c in m.tool_calls %}{% set f = c.function %}" + text + "{% endfor %}"
+
+
+def each_argument(text):
+    return "{% for k, v in f.arguments.items() %}" + text + "{% endfor %}"
+
+
+COMMA = "{{ ', ' if not loop.last }}"
+OWN_QUOTES = (
+    "{% macro show(v) %}{% if v is string %}<|q|>{{ v }}<|q|>{% elif v is mapping %}{{ '{' }}{% for k in v %}"
+    "{{ k }}:{{ show(v[k]) }}{{ ',' if not loop.last }}{% endfor %}}{% elif v is iterable %}[{% for i in v %}"
+    "{{ show(i) }}{{ ',' if not loop.last }}{% endfor %}]{% else %}{{ v }}{% endif %}{% endmacro %}"
+)
+STYLES = {
+    "an object": chat(each_call("<use>{{ {'tool': f.name, 'input': f.arguments} | tojson }}</use>")),
+    "a list": chat("[USE][" + each_call("{{ {'name': f.name, 'args': f.arguments} | tojson }}" + COMMA) + "]"),
+    "names as keys": chat("<|use|>[" + each_call("{{ {f.name: f.arguments} | tojson }}" + COMMA) + "]<|used|>"),
+    "no closer": chat(each_call("[USE]{{ f.name }}[WITH]{{ f.arguments | tojson }}")),
+    "JSON text": chat(each_call("<|use|>{{ f.name }}:{{ loop.index0 }}\n```\n{{ '' + f.arguments }}\n```<|used|>")),
+    "tags": chat(
+        each_call(
+            "<use {{ f.name }}>"
+            + each_argument("<arg {{ k }}>\n{{ v if v is string else v | tojson }}\n</arg>")
+            + "</use>"
+        )
+    ),
+    "typed tags": chat(
+        each_call(
+            "<use>{{ f.name }}" + each_argument('<arg key="{{ k }}" text="{{ v is string }}">{{ v }}</arg>') + "</use>"
+        )
+    ),
+    "keywords": chat(
+        "<|use|>" + each_call("{{ f.name }}(" + each_argument("{{ k }}={{ v | tojson }}" + COMMA) + ");") + "<|used|>"
+    ),
+    "unescaped keywords": chat(
+        "<|use|>["
+        + each_call(
+            "{{ f.name }}(" + each_argument('{{ k }}={{ "\'" ~ v ~ "\'" if v is string else v }}' + COMMA) + ")" + COMMA
+        )
+        + "]<|used|>"
+    ),
+    "own quotes": OWN_QUOTES + chat(each_call("<|use|>{{ f.name }}{{ show(f.arguments) }}<|used|>")),
+    "a row of messages": chat(
+        each_call("<|next|><|from|>assistant\nto {{ f.name }}<|text|>{{ f.arguments | tojson }}"),
+        reasoning="<|mind|>{{ m.reasoning_content }}<|next|><|from|>assistant\n",
+    ),
+}
+ARGUMENTS = {
+    "code": "  if (a):\n\tprint(\"</use>\", f(x), '\\n') # 🙂\n",
+    "zip-code": "01234",
+    "from": 12,
+    "deep": {"rows": [[1.5, None], {"on": True}], "none": {}},
+}
+QUESTION = {"role": "user", "content": "Is <mind> open?"}
+
+
+def call(name, arguments):
+    return {"type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def parse(template, chunks, prefix=None, tools=None):
+    prefix = render_chat(template, [QUESTION], add_generation_prompt=True).text if prefix is None else prefix
+    parser = ResponseParser(derive_response_template(template), prefix, tools=tools)
+    for chunk in chunks:
+        parser.feed(chunk)
+    return parser.finalize()[0]
+
+
+def written(template, message):
+    if "'' + f.arguments" in template:
+        calls = [call(c["function"]["name"], json.dumps(c["function"]["arguments"])) for c in message["tool_calls"]]
+        message = message | {"tool_calls": calls}
+    return render_chat(template, [QUESTION, message]).text.partition("<|from|>assistant\n")[2]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_what_a_template_writes_comes_back(style):
+    message = {
+        "role": "assistant",
+        "reasoning_content": "First a,\n\nthen b.",
+        "content": 'Like g(1), h(2), or {"name": 3}, with <mind> as text.',
+        "tool_calls": [call("files.run-it", ARGUMENTS), call("ping", {}), call("ping", {"empty": ""})],
+    }
+    text = written(STYLES[style], message)
+    assert parse(STYLES[style], [text + "<pad><pad>"]) == message
+    assert parse(STYLES[style], text.removesuffix("<|done|>")) == message
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_call_that_is_cut_short_is_never_half_a_call(style):
+    message = {"role": "assistant", "tool_calls": [call("run", {"path": "a", "force": False})]}
+    text = written(STYLES[style], message | {"content": ""})
+    for end in range(text.index("path"), text.lower().index("false") + 6):
+        with pytest.raises(MalformedReply):
+            parse(STYLES[style], [text[:end]])
+
+
+def test_tags_take_their_types_from_the_tool_or_else_from_their_look():
+    text = "<use f><arg a>75001</arg><arg b>1.10</arg><arg c>[True]</arg></use>"
+    tools = [{"name": "f", "parameters": {"properties": {"a": {"type": "string"}, "b": {"type": "number"}}}}]
+    assert parse(STYLES["tags"], [text])["tool_calls"] == [call("f", {"a": 75001, "b": "1.10", "c": [True]})]
+    assert parse(STYLES["tags"], [text], tools=tools)["tool_calls"] == [
+        call("f", {"a": "75001", "b": 1.1, "c": [True]})
+    ]
+
+
+def test_an_id_that_the_template_writes_is_kept():
+    template = chat(each_call("[USE]{{ f.name }}[ID]{{ c.id }}[WITH]{{ f.arguments | tojson }}"))
+    assert parse(template, ["[USE]f[ID]x1[WITH]{}"])["tool_calls"] == [call("f", {}) | {"id": "x1"}]
+
+
+def test_a_call_without_a_marker_is_told_from_an_answer_in_json():
+    template = chat(
+        "{{ {'name': m.tool_calls[0].function.name, 'with': m.tool_calls[0].function.arguments} | tojson }}"
+    )
+    assert parse(template, '{"name": "f", "with": {"a": 1}}<|done|>')["tool_calls"] == [call("f", {"a": 1})]
+    assert parse(template, '{"name": "Ann", "age": 3}')["content"] == '{"name": "Ann", "age": 3}'
+
+
+@pytest.mark.parametrize("reasoning", ["<think>{{ m.reasoning_content }}</think>", ""], ids=["written", "dropped"])
+def test_reasoning_that_the_prompt_opens(reasoning):
+    template, role = chat(reasoning=reasoning, prompt="<think>\n"), {"role": "assistant"}
+    assert parse(template, "Hm.\n</think>\n\nYes.<|done|>") == role | {"reasoning_content": "Hm.", "content": "Yes."}
+    assert parse(template, "Hm, cut sho") == role | {"reasoning_content": "Hm, cut sho"}
+    assert parse(template, "Yes.<|done|>") == role | {"content": "Yes."}
+
+
+def test_reasoning_keeps_the_name_that_the_template_reads():
+    template = chat().replace("reasoning_content", "thinking")
+    assert parse(template, ["<mind>Hm.</mind>"]) == {"role": "assistant", "thinking": "Hm."}
+
+
+@pytest.mark.parametrize(
+    "text", ['<use>{"tool": "f"}</use>', '<use>{"tool": "f", "input": 3}</use>', "Hi<|from|>user\nmore"]
+)
+def test_a_reply_in_another_form_is_an_error(text):
+    with pytest.raises(MalformedReply):
+        parse(STYLES["an object"], [text])
+
+
+@pytest.mark.parametrize("prefix", ["assistant\nwithout markers", "<|from|>assistant\nold<|done|><|from|>user\nnew"])
+def test_a_prefix_that_is_no_prompt_is_an_error(prefix):
+    with pytest.raises(InputError, match="open turn"):
+        parse(chat(), ["Hi"], prefix)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        chat(reasoning="{{ m.reasoning_content }} "),
+        chat(each_call("<use>{{ f.name }} {{ f.arguments.values() | join(' ') }}</use>")),
+        chat(each_call("<use {{ f.name }}>" + each_argument("<arg {{ k }}>{{ v | e }}</arg>") + "</use>")),
+        "{% for m in messages %}{{ m.content }}\n{% endfor %}",
+        "{{ raise_exception('No.') }}",
+    ],
+    ids=["unmarked reasoning", "no keys", "escapes of its own", "no turns", "refuses all"],
+)
+def test_a_template_that_cannot_be_read_back_gives_no_parser(template):
+    with pytest.raises(ChatTemplateError, match="none can be derived"):
+        derive_response_template(template)
+
+
+def test_a_tokenizer_follows_its_chat_template_and_takes_the_one_for_tools():
+    tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
+    text = '<use>{"tool": "f", "input": {}}</use>'
+    assert tokenizer.parse_response(text, prefix="") == {"role": "assistant", "content": text}
+    tokenizer.chat_template = {"default": chat(), "tool_use": STYLES["an object"]}
+    assert tokenizer.parse_response(text, prefix="") == {"role": "assistant", "tool_calls": [call("f", {})]}
+    tokenizer.get_response_template()["fields"].clear()
+    assert "tool_calls" in tokenizer.get_response_template()["fields"]
