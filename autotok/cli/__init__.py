@@ -20,6 +20,7 @@ _COMMANDS = {
     "decode": ("text", "print the text of ids"),
     "count": ("count", "count the tokens of texts, files and folders"),
     "show": ("show", "show a text's tokens in colour, and their ids"),
+    "chat": ("chat", "show a conversation's prompt, with control and trained tokens in colour"),
     "chunk": ("corpus", "cut documents into chunks that fit a number of tokens"),
     "pack": ("corpus", "tokenize a corpus into a .bin and an .idx file for training"),
     "inspect": ("folders", "tell which class, files and engine are chosen, and why"),

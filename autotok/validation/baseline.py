@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from autotok.files.folder import MODEL_CONFIGS
+from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS
 from autotok.validation.files import Files
 from autotok.validation.findings import Finding
-from autotok.validation.model_config import GENERATION_CONFIG
 from autotok.validation.targets import PARTS
 
 _LIST_INDEX = re.compile(r"\.\d+\b")

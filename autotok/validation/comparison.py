@@ -2,10 +2,12 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+from autotok.errors import ChatTemplateError
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
@@ -13,7 +15,11 @@ from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import shown, some
 from autotok.validation.probes import EDGES, PROBES, parting, text_around
 
-_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "model_input_names", "split_special_tokens")
+_SETTINGS = (
+    *("model_max_length", "padding_side", "truncation_side", "model_input_names", "split_special_tokens"),
+    *("chat_control_tokens", "response_template"),
+)
+_WORDS = re.compile(r"<[^<>\s]+>|\w+|.", re.DOTALL)
 _BATCH = 2000
 _SHOWN_TOKENS = 5
 _SHOWN_LINES = 12
@@ -136,6 +142,43 @@ def _chat_template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
             yield Change("chat template", f"{shown(name)} changed", details=_edit(before[name], after[name]))
 
 
+def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
+    """The sample conversations whose prompt changed, each edit once."""
+    sides = [(tok.chat_template, tok.special_tokens_map) for tok in (old, new)]
+    if sides[0] == sides[1] or not (old.chat_template and new.chat_template):
+        return
+    from autotok.validation.prompts import SAMPLES
+
+    seen: set[str] = set()
+    for sample in SAMPLES:
+        texts = []
+        for tok in (old, new):
+            try:
+                trace = sample.trace(tok.get_chat_template(None, sample.tools), tok.special_tokens_map)
+            except ChatTemplateError:
+                trace = None
+            texts.append(trace.text if trace else None)
+        before, after = texts
+        if before is not None and after is not None:
+            edits = [edit for edit in _text_edits(before, after) if edit[0] not in seen]
+            seen.update(key for key, _ in edits)
+            if lines := [line for _, pair in edits for line in pair]:
+                details = (*lines[:_SHOWN_LINES], *["..."] * (len(lines) > _SHOWN_LINES))
+                yield Change("prompt", f"changed for {sample.description}", details=details)
+        elif before != after:
+            yield Change("prompt", f"{sample.description} is {'now' if after is None else 'no longer'} refused")
+
+
+def _text_edits(before: str, after: str) -> Iterator[tuple[str, list[str]]]:
+    """Each stretch of changed words, and how it looks before and after, with a little of the text around it."""
+    sides = [_WORDS.findall(text) for text in (before, after)]
+    matcher = difflib.SequenceMatcher(None, sides[0], sides[1], autojunk=len(before) > 20_000)
+    for group in matcher.get_grouped_opcodes(4):
+        changed = [(sides[0][i:j], sides[1][k:m]) for kind, i, j, k, m in group if kind != "equal"]
+        around = sides[0][group[0][1] : group[-1][2]], sides[1][group[0][3] : group[-1][4]]
+        yield repr(changed), [f"{sign} {''.join(words)!r:.200}" for sign, words in zip("-+", around, strict=True)]
+
+
 def _settings(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     before, after = (
         {name: getattr(tok, name) for name in _SETTINGS}
@@ -147,7 +190,7 @@ def _settings(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
         yield Change("settings", message)
 
 
-_PARTS = (_vocabulary, _special_tokens, _stages, _model, _template, _chat_template, _settings)
+_PARTS = (_vocabulary, _special_tokens, _stages, _model, _template, _chat_template, _prompts, _settings)
 
 
 def _candidates(old: Tokenizer, new: Tokenizer, given: Iterable[str], every_token: bool) -> Iterator[str]:

@@ -48,9 +48,9 @@ class Chat:
             raise Unavailable
         self.place = place
         try:
-            self._variables = subject.whole_tokenizer.special_tokens_map
+            self.variables = subject.whole_tokenizer.special_tokens_map
         except Unavailable:  # a template must not be blamed for a token that could not be read
-            self._variables = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "pad")} | subject.declared_roles
+            self.variables = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "pad")} | subject.declared_roles
 
     def render(self, *texts: str, prompt: bool = False) -> str:
         """Templates of models that also see images may take only lists of parts, so those are tried second."""
@@ -82,4 +82,4 @@ class Chat:
     def _render(self, messages: list[dict[str, Any]], prompt: bool) -> str:
         from autotok.chat import render_chat
 
-        return render_chat(self.place.template, messages, add_generation_prompt=prompt, variables=self._variables).text
+        return render_chat(self.place.template, messages, add_generation_prompt=prompt, variables=self.variables).text

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from autotok.files.folder import MODEL_CONFIGS, Folder
+from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS, Folder
 from autotok.validation.comparison import Change
-from autotok.validation.model_config import GENERATION_CONFIG, text_entry
+from autotok.validation.model_config import text_entry
 
 _KEYS = ("eos_token_id", "pad_token_id")
 _MODEL_CONFIG = MODEL_CONFIGS[0]

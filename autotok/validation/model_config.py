@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt
 
-GENERATION_CONFIG = "generation_config.json"
+from autotok.files.folder import GENERATION_CONFIG as GENERATION_CONFIG
 
 _TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "thinker_config")
 _HALVES = ("encoder", "decoder")

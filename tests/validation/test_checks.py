@@ -13,6 +13,7 @@ MODEL, GENERATION, JINJA = "config.json", "generation_config.json", "chat_templa
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}"
 PROMPT = "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+LAST_ANSWER_LOST = TURNS.replace("m.content", "m.content if m.role != 'assistant' or not loop.last")
 DIGITS_APART = {"type": "Split", "pattern": {"Regex": "."}, "behavior": "Isolated", "invert": False}
 
 
@@ -137,6 +138,8 @@ FAULTS = [
     ("AT608", "chat", CONFIG, lambda f: f.config(pad_token="<|im_end|>")),
     ("AT609", "chat", JINJA, lambda f: f.config(bos_token="<|im_start|>").template("{{ bos_token }}" + TURNS + PROMPT)),
     ("AT610", "chat", JINJA, with_bos),
+    ("AT611", "chat", JINJA, lambda f: f.template(LAST_ANSWER_LOST + PROMPT)),
+    ("AT612", "chat", CONFIG, lambda f: f.config(response_template={"fields": {"content": {}}})),
 ]  # fmt: skip
 
 HEALTHY = {

@@ -6,11 +6,11 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from autotok.errors import AutotokError, ChatTemplateError
-from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, TOKENIZER_CONFIG
+from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, SYSTEM, Chat, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.model_config import GENERATION_CONFIG, text_entry
+from autotok.validation.model_config import text_entry
 from autotok.validation.subject import Subject
 
 _MARKER = re.compile(r"<[|｜][^\s<>|｜'\"{}+~]{1,60}[|｜]>")
@@ -202,3 +202,38 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
     if _leading_bos(subject) == 1 and compiled.template().has(tokenizer.bos_token_id, leading=True):
         message = f"a rendered chat that is encoded again starts with {shown(tokenizer.bos_token)} twice"
         yield Chat(subject).place.problem(message)
+
+
+@check("AT611", "warning", fix="Put `{% generation %}` and `{% endgeneration %}` around what the assistant writes.")
+def masks_not_established(subject: Subject) -> Problems:
+    """It cannot be told which tokens of a chat the assistant wrote.
+
+    `return_assistant_tokens_mask` and `return_labels` then raise an error, so a fine-tune cannot train on the answers
+    alone.
+    """
+    chat = Chat(subject)
+    from autotok.chat.authorship import assistant_turns
+    from autotok.chat.renderer import Renderer
+    from autotok.validation.prompts import SAMPLES
+
+    for sample in SAMPLES[1:] if ANSWER in chat.dialogue else ():
+        if trace := sample.trace(chat.place.template, chat.variables):
+            try:
+                assistant_turns(Renderer(chat.place.template, sample.tools, None, chat.variables), trace)
+            except ChatTemplateError as error:
+                cause = str(error).partition(": ")[2].partition(". ")[0]
+                yield chat.place.problem(f"there is no assistant mask for {sample.description}: {cause}")
+                return
+
+
+@check("AT612", "error", fix="Correct `response_template`, or remove it so that one is derived from the chat template.")
+def response_template_broken(subject: Subject) -> Problems:
+    """The `response_template` of tokenizer_config.json is not valid, so `parse_response` fails on every reply."""
+    if (template := subject.config.get("response_template")) is not None:
+        from autotok.chat.replies.template import compile_response_template
+
+        try:
+            compile_response_template(template)
+        except ChatTemplateError as error:
+            cause = str(error).partition(": ")[2].rpartition(". Correct")[0]
+            yield Problem(TOKENIZER_CONFIG, cause, "response_template")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autotok.core.declaring import NO_LENGTH_LIMIT
-from autotok.files.folder import TOKENIZER_CONFIG
+from autotok.files.folder import GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, Chat
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.model_config import GENERATION_CONFIG, embedding_rows, learned_positions, text_entry
+from autotok.validation.model_config import embedding_rows, learned_positions, text_entry
 from autotok.validation.subject import Subject
 
 _RESIZE = "Resize the model's embedding and update `vocab_size`, or remove the tokens."
