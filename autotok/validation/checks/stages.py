@@ -17,7 +17,7 @@ from autotok.pipeline import stages
 from autotok.pipeline.bytes import unspell
 from autotok.pipeline.patches import patch
 from autotok.pipeline.pipeline import Pipeline
-from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.probes import PROSE, first_difference
 from autotok.validation.subject import Subject
@@ -122,6 +122,9 @@ def special_token_splits(subject: Subject) -> Problems:
         yield Problem(TOKENIZER_CONFIG, message, "split_special_tokens", fix="Remove the key, or set it to false.")
     engine = compiled.engine()
     special = {id_: token.content for id_, token in engine.pipeline.added_tokens.items() if token.special}
+    if type(tokenizer).prepare_for_tokenization is not PreTrainedTokenizerBase.prepare_for_tokenization:
+        # Such a class may drop signs on purpose, as VITS does, and nobody writes these two tokens in a text.
+        special = {id_: t for id_, t in special.items() if t not in (tokenizer.unk_token, tokenizer.pad_token)}
     split: dict[str, str] = {}
     for form, where in (("{}", "alone"), ("a{}b", "between letters"), ("a\n{}", "after a newline")):
         rows = engine.rows([form.format(token) for token in special.values()])

@@ -53,7 +53,7 @@ cohere = partial(
     template={"type": "BertProcessing", "cls": ["<BOS_TOKEN>", 2], "sep": ["<EOS_TOKEN>", 3]},  # it is passed over
 )
 COHERE_TEMPLATES = [
-    {"name": "default", "template": "{{ messages[0].content }}"},
+    {"name": "default", "template": "{{ messages[-1].content }}"},
     {"name": "tool_use", "template": "{{ tools[0].name }}: {{ messages[0].content }}"},
     {"name": "rag", "template": "{{ citation_mode }} {{ documents[0].text }}: {{ messages[0].content }}"},
 ]
