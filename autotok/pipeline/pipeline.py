@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from autotok.pipeline.model import Model
-from autotok.pipeline.sentencepiece import SentencePieceModel
+from autotok.pipeline.sentencepiece import SentencePieceModel, split_off
 from autotok.pipeline.stages import CUSTOM, Stage
 from autotok.pipeline.template import Template
 from autotok.tokens import AddedToken, as_token
@@ -46,13 +46,21 @@ class Pipeline(NamedTuple):
         added = dict(self.added_tokens)
         if not self.normalizers:  # SentencePiece's own normalization never saw added tokens
             added = {token_id: as_token(token, normalized=False) for token_id, token in added.items()}
-        if model.kind == "BPE":  # no merge reaches a user-defined piece
-            for name in model.facts["user_defined"]:
-                if name not in self.hidden and (token_id := model.id_of(name)) is not None:
-                    added.setdefault(token_id, AddedToken(name, normalized=False))
-        normalizers, pre_tokenizers = model.text_stages(self.word_marker)
+        matched = self.hidden.union(token.content for token in added.values())
+        whole = {
+            name: id_
+            for name in model.facts["user_defined"]
+            if name not in matched and (id_ := model.id_of(name)) is not None
+        }
+        normalizers, pre_tokenizers = model.text_stages(self.word_marker, whole)
+        standard = model.standard
+        if model.kind == "BPE" and whole:  # no merge reaches a user-defined piece
+            if self.word_marker == "never" and not model.facts["collapse"] and not self.pre_tokenizers:
+                added = {token_id: AddedToken(name, normalized=True) for name, token_id in whole.items()} | added
+            else:  # as an added token, it would start a new text, which gets a word marker
+                standard, pre_tokenizers = model.standard_by_words, (*pre_tokenizers, split_off(whole))
         return self._replace(
-            model=model.standard.hiding(self.hidden),
+            model=standard.hiding(self.hidden),
             normalizers=self.normalizers + normalizers,
             pre_tokenizers=self.pre_tokenizers + pre_tokenizers,
             added_tokens=added,

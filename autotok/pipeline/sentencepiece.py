@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
+import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from autotok import cache
 from autotok.memo import lazy
 from autotok.pipeline import stages
-from autotok.pipeline.model import Model, all_merges, bpe
+from autotok.pipeline.model import Model, all_merges, bpe, unmatchable
 from autotok.pipeline.stages import Stage
 
 MARKER = "▁"
@@ -43,6 +45,17 @@ def load_processor(data: bytes) -> Any:
     return sentencepiece.SentencePieceProcessor(model_proto=data)
 
 
+def load_character_map(charsmap: bytes) -> Callable[[str], str]:
+    """A function that applies a compiled character map, and leaves spaces alone."""
+    import sentencepiece
+
+    proto = parse_proto(b"")
+    spec = proto.normalizer_spec
+    spec.precompiled_charsmap = charsmap
+    spec.add_dummy_prefix = spec.escape_whitespaces = spec.remove_extra_whitespaces = False
+    return sentencepiece.SentencePieceNormalizer(model_proto=proto.SerializeToString()).normalize  # type: ignore[no-any-return]
+
+
 def describe(data: bytes) -> dict[str, Any]:
     """What we need to know of a model, short of its pieces."""
     proto = parse_proto(data)
@@ -55,11 +68,46 @@ def describe(data: bytes) -> dict[str, Any]:
         "byte_fallback": trainer.byte_fallback,
         "prefix": normalizer.add_dummy_prefix,
         "collapse": normalizer.remove_extra_whitespaces,
+        "spans_words": any(MARKER in piece.piece[1:] for piece in proto.pieces),
+        "denormalizes": bool(proto.denormalizer_spec.precompiled_charsmap),
         "size": len(proto.pieces),
         "unknown": next((name for _, name, kind in marked if kind == UNKNOWN), None),
         "control": {name: index for index, name, kind in marked if kind in (CONTROL, UNKNOWN)},
         "user_defined": {name: index for index, name, kind in marked if kind == USER_DEFINED},
     }
+
+
+def _choices_fit_tokenizer_json(proto: Any) -> bool:
+    """Whether the model of tokenizer.json picks the same pieces. It has no unused pieces, and no merges that tie."""
+    unused = [piece.piece for piece in proto.pieces if piece.type == UNUSED]
+    if proto.trainer_spec.model_type != BPE:
+        return not unused
+    by_score = defaultdict(list)
+    for piece in proto.pieces:
+        if piece.type == NORMAL:
+            by_score[piece.score].append(piece.piece)
+    ids = {piece.piece: index for index, piece in enumerate(proto.pieces) if piece.type in (NORMAL, UNUSED)}
+    if any(len(piece) == 1 for piece in unused) or all_merges(ids, unused):
+        return False
+    for tied in by_score.values():
+        # Of two merges that want the same symbol, sentencepiece takes the left one. Runs of one letter end up alike.
+        merges = all_merges(ids, tied) if len(tied) > 1 else ()
+        letters_after: dict[str, set[str]] = defaultdict(set)
+        for left, right in merges:
+            letters_after[left].update(left + right)
+        for left, right in merges:
+            if right in letters_after and len(letters_after[right].union(left)) > 1 and len(merges) > 1:
+                return False
+    return True
+
+
+def split_off(pieces: Collection[str]) -> Stage:
+    """The pre-tokenizer that makes a word of each of these pieces."""
+    return stages.split("|".join(re.sub(r"[\\^$.|?*+()[\]{}]", r"\\\g<0>", piece) for piece in _longest_first(pieces)))
+
+
+def _longest_first(pieces: Collection[str]) -> list[str]:
+    return sorted(pieces, key=len, reverse=True)
 
 
 class SentencePieceModel(Model):
@@ -130,23 +178,37 @@ class SentencePieceModel(Model):
         table[self._any_processor.unk_id()] = self.id_or_unknown(self.unknown)
         return table
 
-    @property
+    @lazy
     def convertible(self) -> bool:
         """Whether stages of tokenizer.json can do what this model does."""
-        return self.facts["standard"] and self.kind != "WordLevel" and self.layout.vocab is None
+        if not self.facts["standard"] or self.kind == "WordLevel" or self.layout.vocab is not None:
+            return False
+        return bool(
+            cache.remember_json("fits", self._data_key, lambda: _choices_fit_tokenizer_json(parse_proto(self.data)))
+        )
+
+    @lazy
+    def denormalize(self) -> Callable[[str], str]:
+        """The rules that the model applies to a decoded text."""
+        return load_character_map(parse_proto(self.data).denormalizer_spec.precompiled_charsmap)
 
     @lazy
     def standard(self) -> Model:
         """The BPE or Unigram model of tokenizer.json with the same pieces."""
         return Model(lambda: self.stage, hashlib.sha256(f"{self._data_key}{self.layout}".encode()).hexdigest()[:32])
 
-    def text_stages(self, scheme: str) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
-        """The normalizers and pre-tokenizers for a word marker before "always", the "first" text, or "never"."""
-        normalizers = []
-        if charsmap := parse_proto(self.data).normalizer_spec.precompiled_charsmap:
-            encoded = base64.b64encode(charsmap).decode()
-            normalizers.append(stages.normalizer("Precompiled", precompiled_charsmap=encoded))
-        split = self.kind == "Unigram" and not any(MARKER in piece[1:] for piece in self.pieces)
+    @lazy
+    def standard_by_words(self) -> Model:
+        """`standard` for a BPE whose user-defined pieces are split off as words: no merge reaches them."""
+        return Model(lambda: self.stage | {"ignore_merges": True}, f"{self.standard.key}-words")
+
+    def text_stages(self, scheme: str, whole: Collection[str] = ()) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
+        """The normalizers and pre-tokenizers for a word marker before "always", the "first" text, or "never".
+
+        `whole` are the user-defined pieces that the model is to find.
+        """
+        normalizers = self._character_stages(whole)
+        split = self.kind == "Unigram" and not self.facts["spans_words"]
         metaspace = stages.pre_tokenizer("Metaspace", prepend_scheme=scheme, split=split)
         if self.facts["collapse"]:
             ends = r"\A | \z" if scheme == "never" and not self.facts["prefix"] else r" \z"
@@ -162,6 +224,18 @@ class SentencePieceModel(Model):
             metaspace | {"replacement": " ", "split": False},
             metaspace | {"prepend_scheme": "never"},
         )
+
+    def _character_stages(self, whole: Collection[str]) -> list[Stage]:
+        """The character map. It passes over user-defined pieces, so those that it would change hide from it."""
+        if not (charsmap := parse_proto(self.data).normalizer_spec.precompiled_charsmap):
+            return []
+        mapped = load_character_map(charsmap) if whole else str
+        changed = [name for name in _longest_first(whole) if mapped(name).replace(" ", MARKER) != name]
+        return [
+            *(stages.replace(name, unmatchable(index)) for index, name in enumerate(changed)),
+            stages.normalizer("Precompiled", precompiled_charsmap=base64.b64encode(charsmap).decode()),
+            *(stages.replace(unmatchable(index), name) for index, name in enumerate(changed)),
+        ]
 
     def hiding(self, tokens: Collection[str]) -> Model:
         hidden = [index for name, index in self.facts["user_defined"].items() if name in tokens]
