@@ -36,6 +36,19 @@ def random_texts(count, seed=0, extra=(), anything=0.05):
     return ["".join(part() for _ in range(rng.randrange(14))) for _ in range(count)]
 
 
+def damaged_json(value, rng):
+    """`value` with one node somewhere in it replaced or removed."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.85:
+        copy = value.copy()
+        key = rng.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
+        if rng.random() < 0.15:
+            del copy[key]
+        else:
+            copy[key] = damaged_json(copy[key], rng)
+        return copy
+    return rng.choice([None, True, -1, 0, 2**40, 10**400, 1.5, "", "x", "\ud800", "\0", [], [[]], {}, {"type": []}])
+
+
 def document(model, **stages):
     empty = dict.fromkeys(("normalizer", "pre_tokenizer", "post_processor", "decoder"))
     return {"version": "1.0", "added_tokens": [], **empty, "model": model, **stages}

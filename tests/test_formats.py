@@ -12,7 +12,7 @@ import sentencepiece
 import small
 import tiktoken
 import tokenizers
-from oracle import document, random_texts
+from oracle import damaged_json, document, random_texts
 
 from autotok import AutotokError, AutotokWarning
 from autotok.errors import ConfigError, FormatError, TokenizerNotFoundError, UnsupportedStageError
@@ -231,19 +231,6 @@ def test_a_huge_file_is_refused_unread(load, tmp_path):
         load(tmp_path)
 
 
-def _damaged_json(value, rng):
-    """`value` with one node somewhere in it replaced or removed."""
-    if isinstance(value, dict | list) and value and rng.random() < 0.85:
-        copy = value.copy()
-        key = rng.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
-        if rng.random() < 0.15:
-            del copy[key]
-        else:
-            copy[key] = _damaged_json(copy[key], rng)
-        return copy
-    return rng.choice([None, True, -1, 0, 2**40, 10**400, 1.5, "", "x", "\ud800", "\0", [], [[]], {}, {"type": []}])
-
-
 @pytest.mark.parametrize("kind", small.KINDS)
 def test_any_damage_is_one_of_our_errors(make, load, tmp_path, kind):
     folder, rng = tmp_path / "saved", random.Random(int(os.environ.get("FUZZ_SEED", 0)))
@@ -254,7 +241,7 @@ def test_any_damage_is_one_of_our_errors(make, load, tmp_path, kind):
         file = rng.choice([*whole, folder / "tokenizer.json"])
         data = bytearray(whole[file])
         if file.suffix == ".json":
-            data = json.dumps(_damaged_json(json.loads(data), rng)).encode()
+            data = json.dumps(damaged_json(json.loads(data), rng)).encode()
         else:
             at = rng.randrange(min(len(data), 12_000))
             data[at : at + rng.randrange(4)] = rng.randbytes(rng.randrange(4))

@@ -40,6 +40,8 @@ def diff(parser: ArgumentParser) -> Run:
             return int(differs)
         for change in changes:
             print(inert(f"{change.area}: {change.message}"), *(f"    {inert(d)}" for d in change.details), sep="\n")
+        if differs and old.keys() == new.keys() and not any(change.area.endswith("ids") for change in changes):
+            print("Each text that was tried has the same ids in both.")
         same = "No text that was tried shows a difference in behaviour." if changes else "No differences."
         print("The tokenizers behave differently." if differs else same)
         return int(differs)

@@ -11,6 +11,7 @@ _CHOICES = {
     "behavior": ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"),
     "prepend_scheme": ("always", "first", "never"),
 }
+_PATTERNS = ([("String", str)], [("Regex", str)])
 
 
 def unsupported(file: str, what: str) -> UnsupportedStageError:
@@ -63,10 +64,7 @@ def _expectation(field: str, default: object, value: Any) -> str | None:
         return {bool: "true or false", int: "a whole number", str: "a string", list: "a list"}.get(kind, "an object")
     if field in _CHOICES and value not in _CHOICES[field]:
         return "one of " + ", ".join(_CHOICES[field])
-    if field == "pattern" and [(key, type(text)) for key, text in value.items()] not in (
-        [("String", str)],
-        [("Regex", str)],
-    ):
+    if field == "pattern" and kind is dict and [(key, type(text)) for key, text in value.items()] not in _PATTERNS:
         return 'an object with a "String" or a "Regex"'
     if field in ("replacement", "delimiter") and len(value) != 1:
         return "one character"

@@ -36,17 +36,29 @@ class Found(NamedTuple):
 
 def named(folder: Folder, config: Settings) -> Found | None:
     """The format of the one file that the caller named, or the one that a saved folder names."""
-    if name := config.get("autotok_format"):
+    # Saving again with transformers keeps the key and drops the file, which leaves it to tokenizer.json.
+    if (name := config.get("autotok_format")) and (folder.names(FORMAT_FILE) or not folder.names(TOKENIZER_JSON)):
         return Found(name, plugins.load(plugins.FORMATS, name), FORMAT_FILE, "tokenizer_config.json names its format")
     if not folder.only or os.path.basename(folder.only) == TOKENIZER_JSON:
         return None
     file = os.path.relpath(folder.only, folder.path)
-    return _first(folder, lambda pattern: [file] * fnmatch.fnmatch(os.path.basename(file).lower(), pattern.lower()))
+    name = os.path.basename(file).lower()
+    found = _first(folder, lambda pattern: [file] * fnmatch.fnmatch(name, pattern.lower()))
+    return found or _by_signature(folder, file)
 
 
 def search(folder: Folder) -> Found | None:
     """For a folder that has no other vocabulary."""
     return None if folder.only else _first(folder, folder.names)
+
+
+def _by_signature(folder: Folder, file: str) -> Found | None:
+    """Ollama keeps GGUF files under their digests. The zero byte of the version tells one from a word list."""
+    with folder.open(file) as opened:
+        start = opened.read(8)
+    if not start.startswith(b"GGUF") or b"\0" not in start:
+        return None
+    return Found("gguf", plugins.load(plugins.FORMATS, "gguf"), file, f"{file} starts as a GGUF file")
 
 
 def _first(folder: Folder, matches: Callable[[str], list[str]]) -> Found | None:

@@ -2,9 +2,10 @@
 
 import copy
 import os
+import re
 from typing import Any
 
-from autotok.errors import HubError, InputError, TokenizerNotFoundError
+from autotok.errors import HubError, InputError, InputTypeError, TokenizerNotFoundError
 from autotok.files.folder import HUB_OPTIONS, Folder
 from autotok.files.opening import open_folder
 
@@ -15,8 +16,18 @@ _IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "proxies", "use_fa
 def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None = None) -> Folder:
     """Open the folder, and take the arguments that say how out of `arguments`. `cls` may declare checkpoints."""
     lone = arguments.pop("gguf_file", None)
+    if lone is None and (parts := hub_file(name)):
+        name, lone = parts
+    if not isinstance(lone, str | os.PathLike | None):
+        raise InputTypeError(f"`gguf_file` must be the name of a file, not {lone!r:.60}.")
     folder = _open(name, arguments, cls, None if lone is None else os.fspath(lone))
     return folder if lone is None else _narrowed(folder, os.fspath(lone))
+
+
+def hub_file(name: object) -> tuple[str, str] | None:
+    """The hub id and the file in `org/model/file.gguf`, which is how a command names a GGUF file on the hub."""
+    match = re.fullmatch(r"((\w[\w.-]*)/[\w.-]+)/(.+\.gguf)", name) if isinstance(name, str) else None
+    return (match[1], match[3]) if match and not os.path.exists(match[2]) else None
 
 
 def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None, lone: str | None) -> Folder:
@@ -52,11 +63,10 @@ def _by_name(name: str, options: dict[str, Any], cls: type | None) -> Folder:
 
 def _narrowed(folder: Folder, name: str) -> Folder:
     """The same place, of which only this file counts."""
-    if not folder.names(name):
-        others = ", ".join(folder.names("*.gguf")) or "none"
-        raise TokenizerNotFoundError(
-            folder.name, f"there is no {name}", f"Check gguf_file; the GGUF files here: {others}."
-        )
+    if len(found := folder.names(name)) != 1:
+        cause = f"{len(found)} files match {name}" if found else f"there is no {name}"
+        others = ", ".join(found or folder.names("*.gguf")) or "none"
+        raise TokenizerNotFoundError(folder.name, cause, f"Check gguf_file; the GGUF files here: {others}.")
     narrowed = copy.copy(folder)
-    narrowed.only = os.path.join(folder.path, name)
+    narrowed.only = os.path.join(folder.path, found[0])
     return narrowed

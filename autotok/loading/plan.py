@@ -71,7 +71,7 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
     )
     if plan.holds_tokenizers:
         return plan
-    return _with_engine(_with_files(plan._replace(arguments=check_arguments(arguments))), request.engine)
+    return _with_engine(_with_files(plan._replace(arguments=check_arguments(arguments)), request), request.engine)
 
 
 def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
@@ -96,7 +96,7 @@ def _columns_of(model_type: str) -> Settings:
         return {}
 
 
-def _with_files(plan: LoadPlan) -> LoadPlan:
+def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
     declaring, found = plan.family_of or plan.cls, plan.choice.format
     # Paths in a config are those of the machine that saved it.
     paths = {*_BOOKKEEPING, *declaring.vocab_files_names}
@@ -113,6 +113,12 @@ def _with_files(plan: LoadPlan) -> LoadPlan:
         if deciding or "tokenizer_object" in plan.arguments or not (found := formats.search(plan.folder)):
             name, reason = deciding or ("", "there is no vocabulary")
             return plan._replace(config=config, files=files, format=name, format_reason=reason)
+        if request.chooses and not request.tokenizer_type and not plan.config.get("tokenizer_class"):
+            # The class that a model type suggests would add its own tokens and template to a whole tokenizer.
+            choice = Choice(None, f"{found.reason}, which needs no class", format=found)
+            return _with_files(
+                LoadPlan(plan.folder, request.cls, choice, config=config, arguments=plan.arguments), request
+            )
     part = found.read(plan.folder)
     config = plain_arguments(found.format.settings(part)) | config
     return plan._replace(

@@ -17,7 +17,12 @@ _BUILT_IN: dict[str, dict[str, str]] = {
         "tokenizers": "autotok.engine.on_tokenizers:open_engine",
     },
     # tokenizer.json, SentencePiece, rank files and vocabulary files are found through the class: see `Family`.
-    FORMATS: {},
+    # Where a folder has files of several of these, the first one counts.
+    FORMATS: {
+        "tekken": "autotok.formats.mistral:TEKKEN",
+        "mistral-sentencepiece": "autotok.formats.mistral:VERSIONED_MODEL",
+        "gguf": "autotok.formats.gguf:GGUF",
+    },
 }
 
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -56,6 +56,12 @@ class Files(Folder):
         if self.lone:
             return [self.lone[1]] if pattern == self.lone[0] else []
         return self._folder.find(pattern)
+
+    def names(self, pattern: str) -> list[str]:
+        return self._folder.names(pattern)
+
+    def open(self, name: str) -> BinaryIO:
+        return self._folder.open(name)
 
     def configs(self, pattern: str) -> list[Source]:
         if pattern in SCHEMAS:

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from autotok.files import folder as names
 from autotok.files.folder import Folder
 from autotok.files.opening import open_folder
+from autotok.loading.names import folder_for, hub_file
 from autotok.validation.files import SCHEMAS, Files
 
-_TELLING = {names.TOKENIZER_JSON, names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP}
+_TELLING = {names.TOKENIZER_JSON, names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP, "tekken.json"}
 _VOCABULARIES = {"vocab.txt", "vocab.json", "merges.txt", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"}
 PARTS = {"question_encoder_tokenizer": "question_encoder", "generator_tokenizer": "generator"}  # RAG's, by subfolder
 _SKIPPED = {"node_modules", "site-packages", "__pycache__"}
 
 
 def targets(path: str | os.PathLike[str]) -> Iterator[Files]:
-    folder = open_folder(path)
+    folder = folder_for(path, {}) if hub_file(path) else open_folder(path)
     if folder.only:
         kind = _kind_of_config(os.path.basename(folder.only))
         yield Files(Folder(folder.name, folder.path), (kind, folder.only)) if kind else Files(folder)

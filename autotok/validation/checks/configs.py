@@ -11,6 +11,7 @@ from autotok.formats.known_ranks import recognise
 from autotok.loading.choice import GENERIC_NAMES
 from autotok.pipeline.ranks import RankModel
 from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import ROLE_FILES, Subject, content_of
 
@@ -126,6 +127,8 @@ def guessed_pattern(subject: Subject) -> Problems:
     """
     subject.files.require(TOKENIZER_CONFIG, fields="pat_str")
     model = subject.pipeline.model
+    if compiled_view(subject.tokenizer).state.format:  # tekken.json and its like hold their pattern
+        return
     if isinstance(model, RankModel) and not subject.settings.get("pat_str") and not recognise(model.ranks):
         yield Problem(subject.file_of(subject.pipeline), "the split pattern of this rank file is a guess")
 
