@@ -61,3 +61,16 @@ def ours(content):
 def theirs(content):
     tokenizer = tokenizers.Tokenizer.from_str(json.dumps(content))
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def edited_merges(rng):
+    """Merges that no trainer would write: out of order, repeated, and several ways to one token."""
+    tokens, merges = list("abc"), []
+    for _ in range(rng.randrange(1, 25)):
+        left, right = rng.choice(tokens), rng.choice(tokens)
+        if len(left + right) <= 6:
+            merges.append([left, right])
+            tokens.append(left + right)
+    for _ in range(rng.randrange(4)):
+        merges.insert(rng.randrange(len(merges)), merges.pop())
+    return tokens + rng.sample(["abc", "cab", "aaaa", "bb"], 2), merges

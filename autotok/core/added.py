@@ -1,37 +1,73 @@
 """A tokenizer's added tokens, and the table in which a new set of them is put together."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from functools import reduce
+from typing import Self
 
 from autotok.errors import InputError
+from autotok.memo import lazy
 from autotok.pipeline.model import Model
 from autotok.tokens import AddedToken
 
+_Layer = tuple[dict[int, AddedToken], dict[str, int]]
 
-class AddedTokens(NamedTuple):
-    """Both mappings are in the order of the ids, and nobody changes them."""
 
-    tokens: dict[int, AddedToken]
-    ids: dict[str, int]
+class AddedTokens:
+    """Both mappings are in the order of the ids, and nobody changes them.
+
+    Tokens that were appended lie in layers until a mapping is read, so that adding them one by one copies little.
+    """
+
+    def __init__(self, *layers: _Layer) -> None:
+        self._layers = layers
 
     @classmethod
     def of(cls, tokens: Mapping[int, AddedToken]) -> Self:
         ordered = dict(sorted(tokens.items()))
-        return cls(ordered, {token.content: token_id for token_id, token in ordered.items()})
+        return cls((ordered, {token.content: token_id for token_id, token in ordered.items()}))
+
+    @lazy
+    def tokens(self) -> dict[int, AddedToken]:
+        return self._whole()[0]
+
+    @lazy
+    def ids(self) -> dict[str, int]:
+        return self._whole()[1]
 
     @property
     def end(self) -> int:
         """The largest id plus one."""
-        return next(reversed(self.tokens), -1) + 1
+        return next(reversed(self._layers[-1][0]), -1) + 1
+
+    def __contains__(self, content: str) -> bool:
+        return any(content in ids for _, ids in self._layers)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AddedTokens) and self._whole() == other._whole()
+
+    def followed_by(self, later: "AddedTokens") -> "AddedTokens":
+        """With new tokens, whose ids come after all of these. Each layer stays over twice as large as the next."""
+        *layers, last = *self._layers, later._whole()
+        while layers and len(layers[-1][0]) <= 2 * len(last[0]):
+            last = _joined(layers.pop(), last)
+        return AddedTokens(*layers, last)
+
+    def _whole(self) -> _Layer:
+        self._layers = (whole := reduce(_joined, self._layers),)
+        return whole
+
+
+def _joined(first: _Layer, second: _Layer) -> _Layer:
+    return first[0] | second[0], first[1] | second[1]
 
 
 class TokenTable:
     """Added tokens while they are being edited."""
 
-    def __init__(self, model: Model, start: AddedTokens) -> None:
+    def __init__(self, model: Model, start: AddedTokens, first_free: int = 0) -> None:
         self._model, self._start = model, start
         self.tokens, self.ids = start.tokens.copy(), start.ids.copy()
-        self._next = max(model.end, start.end)
+        self._next = max(model.end, start.end, first_free)
         self._changed, self._in_order = False, True
 
     def id_of(self, content: str, hint: int | None = None) -> int | None:
@@ -64,4 +100,4 @@ class TokenTable:
         """The very object that it started from, if nothing changed."""
         if not self._changed:
             return self._start
-        return AddedTokens(self.tokens, self.ids) if self._in_order else AddedTokens.of(self.tokens)
+        return AddedTokens((self.tokens, self.ids)) if self._in_order else AddedTokens.of(self.tokens)

@@ -279,7 +279,8 @@ class Compiled:
 
     def engine_for(self, pipeline: Pipeline, prefix: bool | None = None) -> Runner:
         """A new engine of the chosen kind, for a variation of `current()`."""
-        return runner(self.engine_name, self._spelled_out(pipeline), self.state.engine is not None)
+        earlier = self.parts.earlier(("engine", False, False, prefix))
+        return runner(self.engine_name, self._spelled_out(pipeline), self.state.engine is not None, earlier)
 
     def _spelled_out(self, pipeline: Pipeline) -> Pipeline:
         """A fast class follows tokenizer.json, and so does its SentencePiece model, on any engine."""

@@ -15,11 +15,16 @@ Token = str | AddedToken
 
 def add_tokens(compiled: Compiled, tokens: Iterable[Token], special: bool) -> tuple[Compiled, int]:
     """Also counts the new tokens, and the added ones whose rules change."""
-    table, count = TokenTable(compiled.pipeline.model, compiled.added), 0
-    for value in tokens:
+    model, before, values, count = compiled.pipeline.model, compiled.added, list(tokens), 0
+    names = (value if isinstance(value, str) else as_token(value).content for value in values)
+    all_new = not any(name in before or model.id_of(name) is not None for name in names)
+    table = TokenTable(model, AddedTokens.of({}), before.end) if all_new else TokenTable(model, before)
+    for value in values:
         if special or not (isinstance(value, str) and value in table.ids):
             count += table.put(as_token(value, special=True) if special else as_token(value))
     added = table.finished()
+    if all_new:
+        added = before.followed_by(added) if count else before
     return compiled if added is compiled.added else compiled.following(compiled.numbered.but(added=added)), count
 
 

@@ -18,12 +18,26 @@ _MAX_BRANCHES = 16  # it tries alternatives one by one
 class TokenFinder:
     def __init__(self, tokens: Mapping[str, tuple[int, AddedToken]]) -> None:
         """`tokens` is keyed by the text to look for."""
+        self.tokens = dict(tokens)
         self._ids = {text: token_id for text, (token_id, _) in tokens.items()}
         self._ruled = {text: t for text, (_, t) in tokens.items() if t.lstrip or t.rstrip or t.single_word}
         names = sorted(tokens)
         key = hashlib.sha256(ascii(names).encode()).hexdigest()[:32] if len(names) >= _CACHED_FROM else None
         self._pattern = re.compile(cache.remember_json("added", key, lambda: f"({_trie_pattern(names, 0)})"))
         self.search = self._pattern.search
+
+    def openers(self) -> re.Pattern[str] | None:
+        """A pattern for the special tokens at which a find always starts, and which leave the text before alone."""
+        if any(token.single_word for token in self._ruled.values()):
+            return None
+        inner = set(WHITESPACE).union("".join(text[1:] for text in self.tokens))
+        stripping = [text for text, token in self._ruled.items() if token.lstrip]
+        names = [
+            text
+            for text, (_, token) in self.tokens.items()
+            if token.special and text[0] not in inner and not any(longer.startswith(text) for longer in stripping)
+        ]
+        return re.compile(_trie_pattern(sorted(names), 0)) if names else None
 
     def split(self, text: str) -> tuple[list[str], list[int]]:
         """The tokens' ids, and the texts before, between and after them."""

@@ -1,11 +1,15 @@
 """Byte-pair encoding: the one merge loop."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from heapq import heapify, heappop, heappush
 
+from autotok import cache
+from autotok.engine import effort
 from autotok.engine.wordmodel import Cut, WordModel
 from autotok.memo import lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
+from autotok.pipeline.model import Model
 
 # A pair of ids to the merge's rank, from 1, and the id of its result. Each two are packed as `first * PAIR + second`,
 # since tuples would take a third more memory.
@@ -21,7 +25,30 @@ def merge_table(ids: Mapping[str, int], merges: Iterable[tuple[str, str]], prefi
     }
 
 
-def merge(symbols: list[int], table: MergeTable) -> int:
+class SortedMerges:
+    """A merge table as two sorted arrays. It is slower to ask than a dict, but is ready as it comes from the disk."""
+
+    def __init__(self, model: Model) -> None:
+        numbers = memoryview(cache.remember("merges", model.key, lambda: _sorted_merges(model))).cast("q")
+        self.pairs, self.outcomes = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
+
+    def get(self, pair: int) -> int | None:
+        at = bisect_right(self.pairs, pair) - 1  # of a repeated merge, the last counts
+        return self.outcomes[at] if at >= 0 and self.pairs[at] == pair else None
+
+
+def _sorted_merges(model: Model) -> bytes:
+    import numpy as np
+
+    merges, vocab = model.merges()
+    ids = np.fromiter(vocab.values(), np.int64, len(vocab))
+    lefts, rights, results = (ids[np.asarray(places)] for places in (merges.lefts, merges.rights, merges.results))
+    pairs = lefts * PAIR + rights
+    order = np.argsort(pairs, kind="stable")
+    return np.concatenate([pairs[order], (order + 1) * PAIR + results[order]]).tobytes()
+
+
+def merge(symbols: list[int], table: MergeTable | SortedMerges) -> int:
     """Merge in place, best rank first and leftmost among equals, and give the rank of the last merge.
 
     A merged symbol stands at its first position; the others become -1.
@@ -50,6 +77,9 @@ def merge(symbols: list[int], table: MergeTable) -> int:
 class BPE(WordModel):
     @lazy
     def table(self) -> MergeTable:
+        if effort.before_tables(self.model):
+            merges = SortedMerges(self.model)
+            return dict(zip(merges.pairs, merges.outcomes, strict=True))
         return merge_table(self.ids, self.model.stage["merges"], self.options["continuing_subword_prefix"] or "")
 
     def cut(self, word: str) -> list[Cut]:
@@ -80,3 +110,11 @@ class BPE(WordModel):
                 letters.append((self.unknown(word), start, at + 1))
                 unknown_until = at + 1
         return letters
+
+
+class UnbuiltBPE(BPE):
+    """Ready at once and slow for each word, as it reads the compile cache's tables where they lie."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        vars(self).update(ids=model.index or model.ids, table=SortedMerges(model))

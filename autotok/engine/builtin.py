@@ -1,13 +1,14 @@
 """The engine of the plain install: added tokens and normalizers in Python, then a segment encoder."""
 
 import re
+from collections.abc import Mapping
 from copy import copy
 from typing import Any, Self
 
 from autotok.engine.added import TokenFinder
 from autotok.engine.normalizers import build_normalizer
 from autotok.engine.protocol import Align, AlignedToken, Description, Encoded, Finders
-from autotok.engine.rewriting import Origins, follow
+from autotok.engine.rewriting import Normalizer, Origins, follow
 from autotok.engine.segments import BatchModel, Segments
 from autotok.engine.sentencepiece import SentencePieceSegments
 from autotok.engine.unicode import WHITESPACE
@@ -33,15 +34,39 @@ def open_engine(description: Description) -> "BuiltinEngine":
 
 
 class BuiltinEngine:
-    def __init__(self, pipeline: Pipeline, batch_model: BatchModel | None = None) -> None:
+    def __init__(self, pipeline: Pipeline, batch_model: BatchModel | None = None, earlier: Self | None = None) -> None:
+        """Of an `earlier` engine with the same stages, it keeps what is built and what is remembered."""
         self.pipeline = pipeline
+        self._earlier_finders: tuple[Mapping[int, AddedToken], TokenFinder | None, TokenFinder | None] = {}, None, None
         model, file = pipeline.model, pipeline.files[0] if pipeline.files else "the pipeline"
+        if earlier is not None and self.has_stages_of(earlier):
+            self._normalizer: Normalizer = earlier._normalizer
+            self._segments: SentencePieceSegments | Segments = earlier._segments
+            self._earlier_finders = earlier._earlier_finders
+            if "finders" in vars(earlier):
+                self._earlier_finders = earlier.pipeline.added_tokens, *earlier.finders
+            return
         self._normalizer = build_normalizer(pipeline.normalizers, file)
         self._segments = (
             SentencePieceSegments(pipeline, model, file)
             if isinstance(model, SentencePieceModel)
             else Segments(pipeline, file, batch_model)
         )
+
+    def has_stages_of(self, other: "BuiltinEngine") -> bool:
+        """Whether the two differ in their added tokens at most."""
+        return self.pipeline._replace(added_tokens={}) == other.pipeline._replace(added_tokens={})
+
+    def is_segment(self, text: str, first: bool) -> bool:
+        """Whether `rows` would hand this very text to the model's side, and agree on whether it is the first."""
+        if self._segments.needs_first and first != self._keeps_its_start(text):
+            return False
+        return self._split(text) == ([text], [])
+
+    @property
+    def segments(self) -> SentencePieceSegments | Segments:
+        """The encoder of the normalized texts between added tokens."""
+        return self._segments
 
     @property
     def runs_on(self) -> str:
@@ -139,15 +164,23 @@ class BuiltinEngine:
     @lazy
     def finders(self) -> Finders:
         """One for the tokens that are looked for in the raw text, and one for those in the normalized text."""
-        raw: dict[str, tuple[int, AddedToken]] = {}
-        normalized: dict[str, tuple[int, AddedToken]] = {}
-        for entry in self.pipeline.added_tokens.items():
+        tokens, (known, raw, normalized) = self.pipeline.added_tokens, self._earlier_finders
+        entries = list(tokens.items())
+        if entries[: len(known)] != list(known.items()):
+            known, raw, normalized = {}, None, None
+        new_raw: dict[str, tuple[int, AddedToken]] = {}
+        new_normalized: dict[str, tuple[int, AddedToken]] = {}
+        for entry in entries[len(known) :]:
             token = entry[1]
             if not token.normalized:
-                raw[token.content] = entry
+                new_raw[token.content] = entry
             elif text := self._normalizer.apply(token.content):
-                normalized.setdefault(text, entry)
-        return TokenFinder(raw) if raw else None, TokenFinder(normalized) if normalized else None
+                new_normalized.setdefault(text, entry)
+        if new_raw:
+            raw = TokenFinder(raw.tokens | new_raw if raw else new_raw)
+        if new_normalized:
+            normalized = TokenFinder(new_normalized | normalized.tokens if normalized else new_normalized)
+        return raw, normalized
 
     def _keeps_its_start(self, text: str) -> bool:
         """tokenizers counts a piece as the first only if it begins at the input's first character."""

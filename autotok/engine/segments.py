@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from typing import Protocol
 
-from autotok.engine import native, splitters
-from autotok.engine.bpe import BPE
+from autotok.engine import effort, native, splitters
+from autotok.engine.bpe import BPE, UnbuiltBPE
 from autotok.engine.splitters import Piece, Rewrite, Step, WhitespaceSplit
-from autotok.engine.wordmodel import CustomModel, Cut, Unigram, WordModel, WordPiece
+from autotok.engine.wordmodel import CustomModel, Cut, UnbuiltUnigram, Unigram, WordModel, WordPiece
 from autotok.memo import Memo, lazy, look_up
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.model import Model
@@ -43,6 +43,7 @@ class Segments:
         cheap = len(steps) if self.needs_first else cheap
         self._outer, self._inner = steps[:cheap], steps[cheap:]
         self._never_splits = all(isinstance(step, Rewrite) for step in steps)
+        self._waiting = effort.Allowance(0 if batch_model else effort.before_tables(pipeline.model))
         self._words = Memo(self._encode_word)
         self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
         self._chunks = Memo(self._encode_chunk) if self._inner else self._words
@@ -54,6 +55,10 @@ class Segments:
 
     def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
         """`firsts` holds the indexes of the segments that start an input."""
+        if self._waiting.left:
+            if self._waiting.covers(segments):
+                return [self._encode_unbuilt(text, at in firsts) if text else [] for at, text in enumerate(segments)]
+            vars(self).pop("_unbuilt_model", None)
         if not (whole := self._with_pattern):
             return self._encode_split(segments, firsts)
         before, model = whole
@@ -68,6 +73,9 @@ class Segments:
                 (token_id, origins[start], origins[end - 1] + 1, word[start:end] if token_id == unknown else None)
                 for token_id, start, end in cuts[word]
             ]
+
+    def _encode_unbuilt(self, text: str, first: bool) -> list[int]:
+        return list(chain.from_iterable(map(self._unbuilt_model.encode, splitters.split(self._steps, text, first))))
 
     def _encode_split(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
         model = self._word_model
@@ -97,6 +105,11 @@ class Segments:
 
     def _encode_in_python(self, word: str) -> list[int]:
         return self._python_model.encode(spell(word.encode()) if self._plain_words else word) if word else []
+
+    @lazy
+    def _unbuilt_model(self) -> WordModel:
+        model = self._pipeline.model
+        return UnbuiltBPE(model) if model.kind == "BPE" else UnbuiltUnigram(model)
 
     @lazy
     def _python_model(self) -> WordModel:

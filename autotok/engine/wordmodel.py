@@ -1,7 +1,9 @@
 """Models in Python, which cut one word into tokens: their base, and the simple ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from autotok import cache
 from autotok.engine.normalizers import estimate_origins
 from autotok.errors import InputError
 from autotok.memo import lazy
@@ -76,8 +78,8 @@ class Unigram(WordModel):
     _UNKNOWN_PENALTY = 10.0
 
     @lazy
-    def _tables(self) -> tuple[dict[str, float], dict[str, int], float]:
-        scores = dict(self.model.stage["vocab"])
+    def _tables(self) -> tuple[Mapping[str, float], Mapping[str, int], float]:
+        scores: dict[Any, float] = dict(zip(self.model.tokens, self.model.scores, strict=True))
         longest = {token[:2]: len(token) for token in sorted(scores, key=len)}
         return scores, longest, min(scores.values()) - self._UNKNOWN_PENALTY
 
@@ -109,6 +111,38 @@ class Unigram(WordModel):
         if self.options["byte_fallback"] and all(BYTE_TOKENS[byte] in self.ids for byte in piece.encode()):
             return [self.ids[BYTE_TOKENS[byte]] for byte in piece.encode()]
         return [self.unknown(piece)]
+
+
+class UnbuiltUnigram(Unigram):
+    """Ready at once and slow for each word, as it reads the compile cache's tables where they lie."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        if (index := model.index) is not None:
+            longest = cache.remember_json("longest", model.key, lambda: max(map(len, filter(None, model.tokens))))
+            unknown_score = min(model.scores) - self._UNKNOWN_PENALTY
+            vars(self).update(ids=index, _tables=(_Scores(index, model.scores), _Always(longest), unknown_score))
+
+
+class _Scores(Mapping[str, float]):
+    def __init__(self, ids: Mapping[str, int], scores: Sequence[float]) -> None:
+        self._ids, self._scores = ids, scores
+
+    def __getitem__(self, token: str) -> float:
+        return self._scores[self._ids[token]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+
+class _Always(NamedTuple):
+    value: int
+
+    def get(self, key: str, default: int) -> int:
+        return self.value
 
 
 class CustomModel(WordModel):

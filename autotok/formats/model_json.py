@@ -1,10 +1,12 @@
 """Checks a model stage: its options, its vocabulary and its merges."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
 from autotok.formats.stages_json import checked_fields, unsupported
+from autotok.pipeline.merges import Merges
 from autotok.pipeline.model import MAX_TOKEN_ID, MODEL_OPTIONS
 from autotok.pipeline.stages import Stage
 
@@ -47,25 +49,32 @@ def check_text(text: str, file: str) -> None:
         raise FormatError(file, f"it holds the lone surrogate {text[error.start]!r}", REPLACE_IT) from None
 
 
-def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | None = None) -> list[Any]:
-    """The merges as pairs of the vocabulary's own strings, which saves memory. They may come as "left right" too."""
+def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | None = None) -> Merges:
+    """They come as pairs, or as "left right"."""
     if not isinstance(merges, list):
         raise FormatError(file, "the BPE model has no list of merges", REPLACE_IT)
-    if merges and isinstance(merges[0], str):
-        merges = (line.split(" ") for line in map(str, merges) if not line.startswith("#version"))
-    cut, own, pairs = len(prefix or ""), dict(zip(vocab, vocab, strict=True)), []
-    for number, pair in enumerate(merges, 1):
-        try:
-            left, right = pair
-            if left in own and right in own and left + right[cut:] in own:
-                pairs.append((own[left], own[right]))
-                continue
-            absent = next(part for part in (left, right, left + right[cut:]) if part not in vocab)
-            cause = f"merge {number} ({left!r} + {right!r}) needs {absent!r}, which is not in the vocabulary"
-        except (TypeError, ValueError):
-            cause = f"merge {number} is {pair!r:.60}, not two tokens"
-        raise FormatError(file, cause, "Take the merges and the vocabulary from the same, whole export.")
-    return pairs
+
+    def pairs() -> Iterable[Any]:
+        if merges and isinstance(merges[0], str):
+            return (line.split(" ") for line in map(str, merges) if not line.startswith("#version"))
+        return merges
+
+    try:
+        return Merges(vocab, prefix).read(pairs())
+    except (LookupError, TypeError, ValueError):
+        faults = (_fault(number, pair, vocab, len(prefix or "")) for number, pair in enumerate(pairs(), 1))
+        fix = "Take the merges and the vocabulary from the same, whole export."
+        raise FormatError(file, next(filter(None, faults)), fix) from None
+
+
+def _fault(number: int, pair: Any, vocab: dict[str, int], cut: int) -> str | None:
+    if not isinstance(pair, list | tuple | str) or len(pair) != 2 or not all(isinstance(part, str) for part in pair):
+        return f"merge {number} is {pair!r:.60}, not two tokens"
+    left, right = pair[0], pair[1]
+    for part in (left, right, left + right[cut:]):
+        if part not in vocab:
+            return f"merge {number} ({left!r} + {right!r}) needs {part!r}, which is not in the vocabulary"
+    return None
 
 
 def _scored_pieces(vocab: Any, unk_id: int | None, file: str) -> list[Any]:

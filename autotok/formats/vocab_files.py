@@ -1,6 +1,7 @@
 """Reads vocab.txt, and vocab.json with merges.txt."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 from autotok.errors import FormatError
@@ -40,7 +41,7 @@ def read_bpe(vocab_file: Source, merges_file: Source, **options: Any) -> Model:
     return model
 
 
-def _check_whole(vocab: dict[str, int], merges: list[Any], source: Source) -> None:
+def _check_whole(vocab: dict[str, int], merges: Iterable[tuple[str, str]], source: Source) -> None:
     """A cut merges file is still well-formed, but leaves tokens that nothing builds. Real ones have a few dozen."""
     unbuilt = vocab.keys() - {left + right for left, right in merges}
     count = sum(any(token[:at] in vocab and token[at:] in vocab for at in range(1, len(token))) for token in unbuilt)

@@ -1,15 +1,19 @@
 """The model stage: a vocabulary, and how a word is cut into its tokens."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from autotok import cache
 from autotok.memo import lazy
+from autotok.pipeline.merges import Merges
 from autotok.pipeline.scores import write_score
 from autotok.pipeline.stages import CUSTOM, Stage
+from autotok.pipeline.token_index import TokenIndex, write_index
 
 MAX_TOKEN_ID = 2**24 - 1
+LARGE = 10_000  # tokens, from which a table is slow enough to build that it waits until it is needed
 _TABLES = ("vocab", "merges")
 
 
@@ -21,17 +25,31 @@ class Model:
 
     def __init__(self, read: Callable[[], Stage], key: str | None = None) -> None:
         self._read, self.key = read, key
+        self._questions = 0
         self.compiled: dict[object, Any] = {}  # what engines build from it, shared by every tokenizer that uses it
 
     @lazy
-    def stage(self) -> Stage:
+    def _compact(self) -> Stage:
+        """The stage as it was read, in which the merges may be `Merges`."""
         return self._read()
+
+    @lazy
+    def stage(self) -> Stage:
+        merges = self._compact.get("merges")
+        return self._compact | {"merges": list(merges)} if isinstance(merges, Merges) else self._compact
+
+    def merges(self) -> tuple[Merges, Mapping[str, int]]:
+        """Those of a BPE, and the vocabulary in whose order they count."""
+        merges, vocab = self._compact["merges"], self._compact["vocab"]
+        if not isinstance(merges, Merges):
+            merges = Merges(vocab, self.options["continuing_subword_prefix"]).read(merges)
+        return merges, vocab
 
     @lazy
     def summary(self) -> dict[str, Any]:
         def summarize() -> dict[str, Any]:
-            options = {name: value for name, value in self.stage.items() if name not in _TABLES}
-            vocab = self.stage["vocab"]
+            options = {name: value for name, value in self._compact.items() if name not in _TABLES}
+            vocab = self._compact["vocab"]
             end = max(vocab.values(), default=-1) + 1 if isinstance(vocab, dict) else len(vocab)
             return {"options": options, "size": len(vocab), "end": end}
 
@@ -55,12 +73,16 @@ class Model:
         """The largest id plus one."""
         return int(self.summary["end"])
 
+    @property
+    def is_large(self) -> bool:
+        return self.size >= LARGE
+
     @lazy
     def tokens(self) -> list[str | None]:
         """Each id's token, or None at a hole."""
 
         def by_id() -> list[str | None]:
-            vocab = self.stage["vocab"]
+            vocab = self._compact["vocab"]
             if not isinstance(vocab, dict):
                 return [token for token, _ in vocab]
             tokens: list[str | None] = [None] * self.end
@@ -72,27 +94,62 @@ class Model:
 
     @lazy
     def ids(self) -> Mapping[str, int]:
-        if "stage" not in vars(self) or self.kind == "Unigram":
+        if "_compact" not in vars(self) or self.kind == "Unigram":
             ids = {token: token_id for token_id, token in enumerate(self.tokens) if token is not None}
             if len(ids) == self.size or self.kind == "Unigram":  # else two tokens share an id
                 return ids
-        return self.stage["vocab"]  # type: ignore[no-any-return]
+        return self._compact["vocab"]  # type: ignore[no-any-return]
+
+    @lazy
+    def index(self) -> TokenIndex | None:
+        """Only for a large vocabulary in the compile cache, whose tokens and ids pair off."""
+        if self.key is None or not self.is_large or self.kind not in ("BPE", "Unigram") or not cache.directory():
+            return None
+
+        def write() -> bytes:
+            tokens: list[Any] = self.tokens
+            distinct = len(set(tokens)) if self.kind == "Unigram" else self.size
+            return write_index(tokens) if distinct == len(tokens) and None not in tokens else b""
+
+        data = cache.remember("index", self.key, write)
+        return TokenIndex(data) if data else None
+
+    @lazy
+    def scores(self) -> Sequence[float]:
+        """Those of a Unigram model, by id."""
+
+        def write() -> bytes:
+            return array("d", [score for _, score in self._compact["vocab"]]).tobytes()
+
+        return memoryview(cache.remember("scores", self.key, write)).cast("d")
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
         """The token's id. A right `hint` saves building the whole table."""
-        if hint is not None and "ids" not in vars(self) and self.token_of(hint) == token:
-            return hint
+        if "ids" not in vars(self):
+            if hint is not None and self.token_of(hint) == token:
+                return hint
+            if (index := self._index_for_now()) is not None:
+                return index.get(token)
         return self.ids.get(token)
 
     def token_of(self, token_id: int) -> str | None:
-        return self.tokens[token_id] if 0 <= token_id < self.end else None
+        if not 0 <= token_id < self.end:
+            return None
+        if "tokens" not in vars(self) and (index := self._index_for_now()) is not None:
+            return index.token(token_id)
+        return self.tokens[token_id]
+
+    def _index_for_now(self) -> TokenIndex | None:
+        """Until its slower answers have cost as much as building the tables."""
+        self._questions += 1
+        return self.index if self._questions < self.size // 8 else None
 
     def serialized(self) -> str:
         """The stage as JSON text."""
 
         def serialize() -> bytes:
             if self.kind != "Unigram":
-                return json.dumps(self.stage, ensure_ascii=False).encode()
+                return json.dumps(self._compact, ensure_ascii=False, default=list).encode()
             quote = json.JSONEncoder(ensure_ascii=False).encode
             pieces = ", ".join(f"[{quote(piece)}, {write_score(score)}]" for piece, score in self.stage["vocab"])
             return f'{json.dumps(self.options).removesuffix("}")}, "vocab": [{pieces}]}}'.encode()

@@ -11,7 +11,7 @@ class RankModel(Model):
 
     def __init__(self, ranks: dict[bytes, int], key: str | None) -> None:
         super().__init__(self._as_bpe, key)
-        self.ranks = ranks
+        self.ranks, self.index = ranks, None
         options = {"type": "BPE", **MODEL_OPTIONS["BPE"], "ignore_merges": True}
         self.summary = {"options": options, "size": len(ranks), "end": max(ranks.values()) + 1}
 

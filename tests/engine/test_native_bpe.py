@@ -3,24 +3,11 @@
 import random
 
 import pytest
-from oracle import document, needs_offsets, ours, theirs
+from oracle import document, edited_merges, needs_offsets, ours, theirs
 
 from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline.bytes import ALPHABET
 from autotok.pipeline.stages import pre_tokenizer
-
-
-def edited_merges(rng):
-    """Merges that no trainer would write: out of order, repeated, and several ways to one token."""
-    tokens, merges = list("abc"), []
-    for _ in range(rng.randrange(1, 25)):
-        left, right = rng.choice(tokens), rng.choice(tokens)
-        if len(left + right) <= 6:
-            merges.append([left, right])
-            tokens.append(left + right)
-    for _ in range(rng.randrange(4)):
-        merges.insert(rng.randrange(len(merges)), merges.pop())
-    return tokens + rng.sample(["abc", "cab", "aaaa", "bb"], 2), merges
 
 
 @needs_offsets

@@ -1,0 +1,164 @@
+"""Whatever is put off, reused or remembered for speed, the ids are those of the plain Python aligner."""
+
+import json
+import random
+
+import pytest
+import small
+from oracle import document, edited_merges, ours
+
+from autotok import AddedToken, AutoTokenizer
+from autotok.engine import effort, native, repeats
+from autotok.engine.bpe import BPE, UnbuiltBPE
+from autotok.engine.builtin import BuiltinEngine
+from autotok.engine.fallback import runner
+from autotok.pipeline import model as models
+from autotok.pipeline.token_index import TokenIndex, write_index
+from autotok.registry import plugins
+from autotok.tokenizer.base import compiled_view
+
+WORDS = ["the", "river", "Rises", "hills", "don't", "2024", "é", "今天", "😀", "ﬁ", "x_y", "<", ">", "<a", "▁", "."]
+SPACES = [" ", " ", " ", "  ", "\n", "\t", "\u3000"]
+NEW = ["<a>", "<a>>", "<b>", "a><", "river", "ill", "x_y", " <b>", "\n", "É", "Rises"]
+
+
+def random_text(rng, tokens=(), length=12):
+    return "".join(rng.choices([*WORDS, *SPACES, *tokens, *tokens], k=rng.randrange(length)))
+
+
+def random_token(rng, content, chance=0.2):
+    rules = {rule: rng.random() < chance for rule in ("lstrip", "rstrip", "single_word")}
+    return AddedToken(content, special=rng.random() < 0.6, normalized=rng.random() < 0.4, **rules)
+
+
+def reference(pipeline, texts):
+    engine = BuiltinEngine(pipeline)
+    return [[token.id for token in engine.align(text)] for text in texts]
+
+
+@pytest.fixture
+def all_large(monkeypatch):
+    monkeypatch.setattr(models, "LARGE", 0)
+
+
+@pytest.fixture(params=["bert", "gpt2", "roberta", "t5", "llama"])
+def json_folder(request, tmp_path):
+    """A tokenizer.json alone."""
+    AutoTokenizer.from_pretrained(small.KINDS[request.param](tmp_path / "own"), use_fast=True).save_pretrained(tmp_path)
+    return small.write(tmp_path / "alone", "tokenizer.json", (tmp_path / "tokenizer.json").read_bytes()).parent
+
+
+def test_ids_stay_when_the_tables_get_built(all_large, json_folder, load):
+    for _ in ("an empty cache", "a filled one"):
+        tokenizer, rng = load(json_folder), random.Random(0)
+        texts = [random_text(rng, list(tokenizer.get_added_vocab())[:2], 30) for _ in range(250)]
+        assert sum(map(len, texts)) > 6_000
+        rows = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        assert rows == reference(compiled_view(tokenizer).engine().pipeline, texts)
+
+
+def test_a_short_text_builds_no_table_and_a_long_one_does(all_large, monkeypatch):
+    built = []
+    monkeypatch.setattr(native, "on_tiktoken", lambda *arguments: built.append(arguments))
+    tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
+    tokenizer("Hello world")
+    assert not built
+    tokenizer("Hello world " * 1000, verbose=False)
+    assert built
+
+
+def test_sorted_merges_are_the_merges():
+    for seed in range(150):
+        rng = random.Random(seed)
+        tokens, merges = edited_merges(rng)
+        names = list(dict.fromkeys(tokens))
+        ids = rng.sample(range(2 * len(names)), len(names))
+        model = ours(document({"type": "BPE", "vocab": dict(zip(names, ids, strict=True)), "merges": merges})).model
+        assert list(map(list, model.stage["merges"])) == json.loads(model.serialized())["merges"] == merges
+        words = ["".join(rng.choices("aabbc", k=rng.randrange(1, 20))) for _ in range(20)]
+        assert list(map(UnbuiltBPE(model).cut, words)) == list(map(BPE(model).cut, words))
+
+
+def test_an_index_is_the_vocabulary():
+    tokens = ["", "\0", *small.trained_tokens("byte_level"), "😀"]
+    index = TokenIndex(write_index(tokens))
+    assert dict(index) == {token: token_id for token_id, token in enumerate(tokens)}
+    assert not any(token in index for token in ("no such token", "\ud800", "\0\0"))
+
+
+@pytest.mark.parametrize("vocab", [{"a": 0, "b": 0, "c": 1}, {"a": 0, "c": 2}, {"a": 0, "b": 0, "c": 2}])
+def test_shared_and_missing_ids_need_no_index(all_large, vocab):
+    for _ in ("an empty cache", "a filled one"):
+        model = ours(document({"type": "BPE", "vocab": vocab, "merges": []})).model
+        assert model.index is None
+        assert {token: model.id_of(token) for token in vocab} == vocab
+
+
+def test_ids_after_each_added_token(all_large, json_folder, load):
+    for seed in range(6):
+        tokenizer, rng = load(json_folder), random.Random(seed)
+        assert compiled_view(tokenizer).engine().runs_on  # compiles it
+        for content in rng.sample(NEW, 5):
+            tokenizer.add_tokens([random_token(rng, content)])
+            if rng.random() < 0.7:
+                texts, engine = [random_text(rng, NEW) for _ in range(25)], compiled_view(tokenizer).engine()
+                assert engine.rows(texts) == reference(engine.pipeline, texts), seed
+
+
+def test_an_engine_is_compiled_anew_only_after_much_text(all_large, monkeypatch):
+    compiled = []
+
+    def make(description):
+        compiled.append(len(description.pipeline.added_tokens))
+        return BuiltinEngine(description.pipeline)
+
+    monkeypatch.setattr(plugins, "load", lambda *_: make)
+    monkeypatch.setattr(effort, "before_recompiling", lambda _: 100)
+    pipeline = ours(document({"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}))
+    first = runner("other", pipeline, True)
+    assert first.rows(["ab"]) == [[2]]
+    second = runner("other", pipeline._replace(added_tokens={3: AddedToken("ba")}), True, first)
+    assert (second.rows(["abbaab"]), compiled) == ([[2, 3, 2]], [0])
+    assert (second.rows(["ba" * 100]), compiled) == ([[3] * 100], [0, 1])
+
+
+def test_single_tokens_get_the_ids_of_one_list(make):
+    one_by_one, at_once = make("gpt2"), make("gpt2")
+    names = [f"<{number % 150}>" for number in range(200)] + ["a", "the", "<0>", "<new>"]
+    assert sum(one_by_one.add_tokens(name) for name in names) == at_once.add_tokens(names)
+    assert list(one_by_one.get_added_vocab().items()) == list(at_once.get_added_vocab().items())
+    assert one_by_one.convert_tokens_to_ids("<149>") == one_by_one.vocab_size + 149
+
+
+def test_remembered_parts_are_the_whole_text(json_folder, load, monkeypatch):
+    monkeypatch.setattr(repeats, "MIN_LENGTH", 0)
+    monkeypatch.setattr(repeats, "MAX_BYTES", 16_000)
+    remembered = 0
+    for seed in range(10):
+        tokenizer, rng = load(json_folder), random.Random(seed)
+        tokenizer.add_tokens([random_token(rng, content, 0.1) for content in rng.sample(NEW, 4)])
+        engine, chat = compiled_view(tokenizer).engine(), ""
+        for _ in range(12):
+            chat += random_text(rng, [*NEW, *list(tokenizer.get_added_vocab())[:3]])
+            texts = [chat, chat[rng.randrange(len(chat) + 1) :]]
+            rows = engine.rows(texts)
+            assert rows == reference(engine.pipeline, texts), seed
+            rows[0].append(-1)  # the caller's own
+        remembered += bool(engine._newer)
+    assert remembered >= 3
+
+
+def test_a_growing_chat_encodes_each_turn_once_in_bounded_memory(monkeypatch):
+    monkeypatch.setattr(repeats, "MAX_BYTES", 2**20)
+    tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
+    engine, seen = compiled_view(tokenizer).engine(), []
+    rows = engine.inner.rows
+    monkeypatch.setattr(engine.inner, "rows", lambda texts: seen.extend(texts) or rows(texts))
+    turns = [f"{tokenizer.eos_token}{number} {'the river ' * 100}" for number in range(400)]
+    for count in range(2, 11):
+        tokenizer("".join(turns[:count]), verbose=False)
+    assert seen == turns[:10]
+    for start in range(0, 400, 10):
+        tokenizer("".join(turns[start : start + 10]), verbose=False)
+    assert sum(len(part) + 8 * len(ids) for part, ids in (engine._newer | engine._older).items()) < 2**20
+    assert turns[0] not in engine._newer | engine._older
