@@ -124,7 +124,15 @@ def test_a_type_that_is_not_reserved_gives_way(install, capsys):
     assert TOKENIZER_MAPPING["llava"] == (BertTokenizer, None)
 
 
-@pytest.mark.parametrize("name", ["NllbTokenizer", "JukeboxTokenizer"])
+def test_such_a_type_of_our_own_plugins_gives_way_too(install, capsys):
+    install("first", "biogpt")
+    assert TOKENIZER_MAPPING["biogpt"][0].__module__ == "first"
+    assert states(capsys, "biogpt") == {"autotokenizer-moses": "shadowed", "first": "ready"}
+    AutoTokenizer.register("udop", BertTokenizer)
+    assert TOKENIZER_MAPPING["udop"] == (BertTokenizer, None)
+
+
+@pytest.mark.parametrize("name", ["NllbTokenizer", "JukeboxTokenizer", "BioGptTokenizer"])
 def test_a_class_name_that_is_not_reserved_gives_way(name, install, tmp_path):
     install("first", "own", SOUND + f"class {name}(Own): ...")
     points = f"[autotok.tokenizers]\nown = first:{name}\n"

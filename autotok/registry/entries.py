@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autotok.errors import MissingDependencyError, PluginError
-from autotok.registry.placeholders import PLACEHOLDERS
+from autotok.registry.placeholders import PLACEHOLDERS, RESERVED_BY_PLUGINS
 from autotok.registry.plugins import DISTRIBUTION as DISTRIBUTION
 from autotok.registry.plugins import broken, entry_points
 
@@ -85,6 +85,13 @@ def plugins() -> list[Entry]:
     return [_entry(point, distribution) for distribution, point in entry_points(GROUPS)]
 
 
+def gives_way(entry: Entry) -> bool:
+    """Whether it is an offer of ours, built in or from one of our plugins, for a type that others may take."""
+    if entry.distribution == DISTRIBUTION:
+        return not built_in(entry.model_type, reserved=True)
+    return entry.model_type in PLACEHOLDERS.get(entry.distribution, ()) and entry.model_type not in RESERVED_BY_PLUGINS
+
+
 def placeholders() -> list[Entry]:
     return [
         Entry(model_type, bool(fast), name, distribution, None)
@@ -99,8 +106,10 @@ def tiers(model_type: str | None = None) -> Iterator[Iterable[Entry]]:
     """In order of precedence; each is read only if the ones before it had no answer. Others' types may be left out."""
     yield list(registered.values())
     yield built_in(model_type, reserved=True)
-    yield plugins()
+    installed = plugins()
+    yield [entry for entry in installed if not gives_way(entry)]
     yield built_in(model_type, reserved=False)
+    yield list(filter(gives_way, installed))
     yield placeholders()
 
 

@@ -48,10 +48,7 @@ def by_class_name(name: str) -> Classes | None:
 
 
 def register(model_type: str, slow: type | None, fast: type | None, exist_ok: bool) -> None:
-    giving_way = entries.built_in(model_type, reserved=False)
-    existing = [
-        e for e in _offers_for(model_type) if e.importer and not (giving_way and e.distribution == DISTRIBUTION)
-    ]
+    existing = [entry for entry in _offers_for(model_type) if entry.importer and not entries.gives_way(entry)]
     for is_fast, cls in ((False, slow), (True, fast)):
         taken = next((entry for entry in existing if entry.fast == is_fast), None)
         if cls and taken and not exist_ok and not (taken.distribution == entries.IN_CODE and taken.load() is cls):

@@ -33,6 +33,7 @@ KNOWN = [
         for edit, beside in BESIDE.items()
         for row in (
             Known("version 5 does not pad a call", "seamless-m4t", f"{EVERY_TEXT}, {beside}", (5,), (edit,)),
+            Known("the class ignores add_eos_token", "clvp", f"{EVERY_TEXT}, text 1, {beside}", (5,), (edit,)),
             Known(CODE_LLAMA, "code-llama code-llama-eos", f"text 2, pair, {beside}", (5,), (edit,)),
         )
     ),

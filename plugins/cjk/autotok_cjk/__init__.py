@@ -1,6 +1,23 @@
-"""Tokenizers that need a dictionary to find the words of Japanese or Chinese text."""
+"""Tokenizers for Japanese or Chinese text."""
 
-from autotok_cjk.chinese import CpmTokenizer, CpmTokenizerFast, RoFormerTokenizer, RoFormerTokenizerFast
+from autotok_cjk.chinese import (
+    CpmAntTokenizer,
+    CpmTokenizer,
+    CpmTokenizerFast,
+    RoFormerTokenizer,
+    RoFormerTokenizerFast,
+)
 from autotok_cjk.japanese import BertJapaneseTokenizer
+from autotok_cjk.neox_japanese import GPTNeoXJapaneseTokenizer
+from autotok_cjk.rocbert import RoCBertTokenizer
 
-__all__ = ["BertJapaneseTokenizer", "CpmTokenizer", "CpmTokenizerFast", "RoFormerTokenizer", "RoFormerTokenizerFast"]
+__all__ = [
+    "BertJapaneseTokenizer",
+    "CpmAntTokenizer",
+    "CpmTokenizer",
+    "CpmTokenizerFast",
+    "GPTNeoXJapaneseTokenizer",
+    "RoCBertTokenizer",
+    "RoFormerTokenizer",
+    "RoFormerTokenizerFast",
+]

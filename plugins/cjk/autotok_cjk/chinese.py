@@ -1,9 +1,21 @@
-"""RoFormer and CPM. Their tokenizer.json cannot hold the jieba step, so it is added to whichever file is read."""
+"""RoFormer, CPM and CPM-Ant. A tokenizer.json cannot hold the jieba step, so it is added to whichever file is read."""
 
 import re
 
 from autotok import BertTokenizer, PreTrainedTokenizer, PreTrainedTokenizerFast, XLNetTokenizer
-from autotok.plugin import Pipeline, Settings, decoder, normalizer, pre_tokenizer, replace, require
+from autotok.errors import FormatError
+from autotok.plugin import (
+    Family,
+    Files,
+    Pipeline,
+    Settings,
+    custom_model,
+    decoder,
+    normalizer,
+    pre_tokenizer,
+    replace,
+    require,
+)
 
 _HAN = re.compile(
     "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -55,3 +67,64 @@ class CpmTokenizer(XLNetTokenizer):  # type: ignore[misc]  # autotok finds its c
 
 
 class CpmTokenizerFast(PreTrainedTokenizerFast, CpmTokenizer): ...
+
+
+_LONGEST_WORD = 200
+
+
+def _ant(files: Files, settings: Settings) -> Pipeline:
+    source, unknown = files["vocab_file"], settings.get("unk_token", "<unk>")
+    vocab = {token: token_id for token_id, token in enumerate(source.lines())}
+    for character, name in ((" ", "space_token"), ("\n", "line_token")):
+        if not isinstance(settings[name], str) or settings[name] not in vocab:
+            raise FormatError(source.name, f"it lacks the {name} {settings[name]!r:.60}", "Correct that setting.")
+        vocab[character] = vocab.pop(settings[name])
+
+    def longest_first(word: str) -> list[str]:
+        if len(word) > _LONGEST_WORD:
+            return [unknown]
+        tokens = []
+        while word:
+            end = next((end for end in range(len(word), 1, -1) if word[:end] in vocab), 1)
+            tokens.append(word[:end])
+            word = word[end:]
+        return tokens
+
+    unshown = filter(None, map(settings.get, ("bos_token", "eos_token", "pad_token")))
+    return Pipeline(
+        custom_model(vocab, longest_first, unknown, str),
+        pre_tokenizers=(pre_tokenizer("Custom", function=_jieba),),
+        decoders=(*(replace(token, "") for token in unshown), decoder("Fuse")),
+    )
+
+
+class CpmAntTokenizer(PreTrainedTokenizer):
+    """Decoding never shows the bos, eos and pad tokens."""
+
+    family = Family(
+        _ant,
+        files={"vocab_file": "vocab.txt"},
+        special_tokens={"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "unk_token": "<unk>"},
+        single="bos A",
+        pair="bos A bos:1 B:1",
+        settings={"bod_token": "<d>", "eod_token": "</d>", "line_token": "</n>", "space_token": "</_>"},
+    )
+    padding_side = "left"
+
+    bod_token: str
+    eod_token: str
+
+    @property
+    def bod_token_id(self) -> int:
+        """The id that begins a document."""
+        return self.convert_tokens_to_ids(self.bod_token)
+
+    @property
+    def eod_token_id(self) -> int:
+        """The id that ends a document."""
+        return self.convert_tokens_to_ids(self.eod_token)
+
+    @property
+    def newline_id(self) -> int:
+        """The id of a line break."""
+        return self.convert_tokens_to_ids("\n")

@@ -80,6 +80,81 @@ def calls_on_pieces(tok):
     return {name: call for name, call in usual_calls(tok, TEXTS + JAPANESE).items() if name not in left_out}
 
 
+def ant(folder):
+    tokens = [
+        "<pad>",
+        "<unk>",
+        "<s>",
+        "</s>",
+        "<d>",
+        "</d>",
+        "</n>",
+        "</_>",
+        *WORDS.split(),
+        "the",
+        "riv",
+        *"aehinrst,.",
+    ]
+    small.write(folder, "vocab.txt", "".join(f"{token}\n" for token in dict.fromkeys(tokens)))
+
+
+def ant_calls(tok):
+    calls = usual_calls(tok, [*TEXTS, *CHINESE, "a" * 201])
+    del calls["tokens"], calls["pair cut"]  # an unknown piece, and a question that is too long
+    del calls["pair types"]  # the reference's are not as long as its ids
+    return calls | {"marks": lambda: [tok.bod_token_id, tok.eod_token_id, tok.newline_id]}
+
+
+def shapes_and_sounds(folder):
+    small.write(
+        folder, "word_shape.json", {"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[MASK]": 3, "我": 4, "河": 5, "the": 6}
+    )
+    small.write(folder, "word_pronunciation.json", {"[PAD]": 0, "[SEP]": 1, "[UNK]": 2, "好": 3, "河": 3, "river": 4})
+    return words(folder)
+
+
+def roc_calls(tok):
+    return usual_calls(tok) | {
+        "columns": lambda: tok("the 好 河 [MASK] river [SEP]"),
+        "batch": lambda: tok(CHINESE, padding=True, truncation=True, max_length=12, return_tensors="np"),
+        "array": lambda: tok("好 河", return_tensors="np", return_attention_mask=False),
+        "bare": lambda: tok.encode_plus("好 河", add_special_tokens=False, return_special_tokens_mask=True),
+        "collated": lambda: tok.pad([tok("好 河"), tok("the")]),
+    }
+
+
+def spellings(folder):
+    lines = [
+        "東京",
+        "で,デ",
+        "た",
+        "した,シタ",
+        "し",
+        "外国",
+        "外",
+        "国人",
+        "人",
+        "ー",
+        ",",
+        "the,The",
+        "<",
+        "<a",
+        *"aehinrst.",
+    ]
+    lines += ["<SP>", "<BR>", "<TAB>", "<KIGOU>", "<U2000U2BFF>", "<|emoji1|>", *(f"<|byte{n}|>" for n in range(256))]
+    small.write(folder, "vocab.txt", "".join(f"{line}\n" for line in [*lines, "<|startoftext|>", "<|endoftext|>"]))
+    tables = {"emoji": dict.fromkeys("😀😃", "<|emoji1|>"), "emoji_inv": {"<|emoji1|>": "😀"}}
+    small.write(folder, "emoji.json", tables)
+
+
+def spelling_calls(tok):
+    """The reference decodes each byte by itself, so only texts without such bytes are decoded."""
+    texts = [*TEXTS, *JAPANESE, "デシタ—😃 <a <SP>\r\n\t¡¿À ǀǄʸʹ˿\u0362\u0363 ‰⯿Ⰰ"]
+    calls = {name: call for name, call in usual_calls(tok, texts).items() if name[:4] not in ("text", "toke")}
+    del calls["pair cut"]
+    return calls | {"text": lambda: tok.decode(tok.encode("The 東京デシタ\n😃¡‰\ta,")), "words": lambda: tok.vocab_size}
+
+
 PIECES = {"subword_tokenizer_type": "sentencepiece"}
 MECAB, SUDACHI = {"word_tokenizer_type": "mecab"}, {"word_tokenizer_type": "sudachi"}
 # The reference lets jieba cut special tokens up. After NFKD, SentencePiece joins Hangul again and tokenizers does not.
@@ -88,6 +163,9 @@ CASES = [
     Case("roformer", "RoFormerTokenizer", words, calls=only_the_fast_reference(TEXTS + CHINESE)),
     Case("roformer-cased", "RoFormerTokenizer", words, {"do_lower_case": False}, only_the_fast_reference(CHINESE)),
     Case("cpm", "CpmTokenizer", cpm, calls=only_the_fast_reference(PLAIN_TEXTS + CHINESE)),
+    Case("cpm-ant", "CpmAntTokenizer", ant, calls=ant_calls),
+    Case("roc-bert", "RoCBertTokenizer", shapes_and_sounds, calls=roc_calls),
+    Case("gpt-neox-japanese", "GPTNeoXJapaneseTokenizer", spellings, calls=spelling_calls),
     japanese("basic"),
     japanese("basic-uncased", do_lower_case=True, never_split=["e-mail"]),
     japanese("characters", subword_tokenizer_type="character", do_word_tokenize=False),

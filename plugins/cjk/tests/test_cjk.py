@@ -65,6 +65,8 @@ def test_wrong_settings(settings, error, message, tmp_path):
 
 
 class TestConformance(TokenizerSuite):
-    @pytest.fixture(params=["roformer", "cpm", "japanese-basic", "japanese-sentencepiece"])
+    @pytest.fixture(
+        params=["roformer", "cpm", "roc-bert", "gpt-neox-japanese", "japanese-basic", "japanese-sentencepiece"]
+    )
     def tokenizer(self, request, load, tmp_path):
         return load(CASES[request.param].write_folder(tmp_path / "given"))

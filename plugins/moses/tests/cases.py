@@ -74,6 +74,7 @@ CASES = [
         Case(f"xlm-{language}", "XLMTokenizer", characters, CASED | {"lang": language}, language_calls(language, text))
         for language, text in {"ro": "Ţară în şes.", "zh": "今天天气很好，the river。", "th": "แม่น้ำไหลผ่านเมือง"}.items()
     ),
+    Case("biogpt", "BioGptTokenizer", characters, calls=calls),
     Case("flaubert", "FlaubertTokenizer", characters, calls=calls),
     Case("flaubert-uncased", "FlaubertTokenizer", characters, {"do_lowercase": True}, calls),
     Case("fsmt", "FSMTTokenizer", two_vocabularies, {"langs": ["en", "de"]}, fsmt_calls),

@@ -66,7 +66,7 @@ def test_transfo_xl_vocabulary_files(tmp_path):
 
 
 class TestConformance(TokenizerSuite):
-    @pytest.fixture(params=["xlm", "flaubert", "transfo-xl"])
+    @pytest.fixture(params=["xlm", "biogpt", "flaubert", "transfo-xl"])
     def tokenizer(self, request, tmp_path):
         return load(CASES[request.param].write_folder(tmp_path / "given"))
 

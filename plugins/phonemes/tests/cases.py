@@ -1,5 +1,8 @@
+import sys
+from types import SimpleNamespace
+
 import small
-from records import Case, usual_calls
+from records import TEXTS, Case, usual_calls
 
 PHONEMES = str.split("<s> <pad> </s> <unk> | h ə l oʊ aʊ ɑːɹ j uː ð ɹ ɪ v ɚ w ʌ n t b ɔ̃ ʒ u ʁ")
 
@@ -35,8 +38,27 @@ def spoken_calls(tok):
     }
 
 
+def letters(folder):
+    """g2p_en downloads its dictionary when it is imported, so a stand-in that spells words out serves both sides."""
+    sys.modules["g2p_en"] = SimpleNamespace(G2p=lambda: list)
+    tokens = ["<blank>", "<unk>", *"ADEHINORSTV,.?", "<sos/eos>"]
+    small.write(folder, "vocab.json", {token: index for index, token in enumerate(tokens)})
+
+
+def fastspeech_calls(tok):
+    """The reference decodes to a list of tokens."""
+    calls = usual_calls(tok, [*TEXTS, 'Rivers & (the) [north]-east; "hills": <so>'])
+    return {name: call for name, call in calls.items() if name[:4] not in ("text", "toke")} | {
+        "bare": lambda: tok.encode("The river", add_special_tokens=False)
+    }
+
+
 NAME = "Wav2Vec2PhonemeCTCTokenizer"
 CASES = [
+    Case("fastspeech", "FastSpeech2ConformerTokenizer", letters, calls=fastspeech_calls),
+    Case(
+        "fastspeech-unspaced", "FastSpeech2ConformerTokenizer", letters, {"should_strip_spaces": True}, fastspeech_calls
+    ),
     Case("phonemes-espeak", NAME, phonemes, calls=spoken_calls),
     Case("phonemes-espeak-words", NAME, phonemes, {"word_delimiter_token": "|"}, spoken_calls),
     Case(

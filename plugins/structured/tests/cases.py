@@ -4,6 +4,7 @@ import json
 
 import small
 from records import PASSAGE, QUESTION, TEXTS, Case, plain
+from small_pieces import model
 
 WORDS = ["The", "river", "kilometres", "214,", "northern hills", "rises"]
 BOXES = [[10 * i + 1, 10 * i + 2, 10 * i + 3, 10 * i + 4] for i in range(len(WORDS))]
@@ -49,9 +50,9 @@ def frame(tok, columns):
 def text_calls(tok):
     """What the reference can do with plain text."""
     calls = {"size": lambda: len(tok), "special ids": lambda: sorted(set(tok.all_special_ids))}
-    for index, text in enumerate(text.replace("{special}", str(tok.mask_token)) for text in TEXTS):
+    for index, text in enumerate(text.replace("{special}", str(tok.mask_token or tok.sep_token)) for text in TEXTS):
         calls[f"tokens {index}"] = lambda text=text: tok.convert_tokens_to_ids(tok.tokenize(text))
-    ids = tok.convert_tokens_to_ids([tok.cls_token, *tok.tokenize(PASSAGE), tok.sep_token])
+    ids = tok.convert_tokens_to_ids([tok.cls_token or tok.pad_token, *tok.tokenize(PASSAGE), tok.sep_token])
     return calls | {"decoded": lambda: tok.decode(ids, skip_special_tokens=True)}
 
 
@@ -85,6 +86,33 @@ def layout_calls(tok):
 def layout_setting_calls(tok):
     calls = layout_calls(tok)
     return {name: calls[name] for name in ("words", "question", "batch", "collated")}
+
+
+def udop(folder):
+    model("spiece.model", ("<pad>", "</s>", "<unk>"))(folder)
+
+
+def udop_calls(tok):
+    """The reference has other names for its methods that take boxes."""
+    left_out = ("encode", "batch_encode_plus", "decoded")
+    return {name: call for name, call in layout_calls(tok).items() if name not in left_out} | {
+        "target": lambda: tok(text_target=PASSAGE),
+        "beside a target": lambda: tok(QUESTION, WORDS, boxes=BOXES, text_target="The <loc_1> river"),
+    }
+
+
+def markup_calls(tok):
+    paths = ["/html/body/div[2]", "/html/ body /span[2000]/div/div[1]", "", "html", "/html/body", "//div[03]"]
+    page, pages = {"xpaths": paths, "node_labels": LABELS}, [WORDS, WORDS[:2]]
+    windows = {"truncation": True, "max_length": 8, "stride": 2, "return_overflowing_tokens": True}
+    return text_calls(tok) | {
+        "nodes": lambda: tok(WORDS, **page, return_offsets_mapping=True),
+        "question": lambda: tok(QUESTION, WORDS, xpaths=paths, return_tensors="np"),
+        "batch": lambda: tok(pages, xpaths=[paths, paths[:2]], node_labels=[LABELS, LABELS[:2]], padding=True),
+        "windows": lambda: tok(WORDS, xpaths=paths, **windows),
+        "collated": lambda: tok.pad([tok(WORDS, **page), tok(WORDS[:1], xpaths=paths[:1], node_labels=[7])]),
+        "encode": lambda: tok.encode(WORDS, xpaths=paths),
+    }
 
 
 def entity_calls(tok):
@@ -220,6 +248,15 @@ CASES = [
     Case("layoutlmv3", "LayoutLMv3Tokenizer", roberta, calls=layout_calls, follows_slow=SPACED_MASK),
     Case("layoutlmv3-no-prefix", "LayoutLMv3Tokenizer", roberta, {"add_prefix_space": False}, layout_setting_calls),
     Case("layoutxlm", "LayoutXLMTokenizer", xlmr, calls=layout_calls, follows_slow=SPACED_MASK),
+    Case("udop", "UdopTokenizer", udop, {"additional_special_tokens": ["<loc_1>"]}, udop_calls),
+    Case(
+        "markuplm",
+        "MarkupLMTokenizer",
+        roberta,
+        {"tags_dict": {"html": 0, "body": 1, "div": 2}, "max_depth": 4},
+        markup_calls,
+        follows_slow=SPACED_MASK,
+    ),
     *(Case(name, *kind, SHORT_MENTIONS, entity_calls) for name, kind in ENTITY_CLASSES.items()),
     *(
         Case(f"{name}-{task}", *kind, {"task": task, "max_entity_length": 4}, task_calls)

@@ -30,6 +30,22 @@ def character_model(folder):
     small.write(folder, "spm_char.model", proto.SerializeToString())
 
 
+def tortoise(folder):
+    """As in the published vocabulary, no token has a space in it, and most bytes have none."""
+    merges = [("t", "h"), ("th", "e"), ("e", "r"), ("i", "n"), ("o", "n"), ("on", "e")]
+    vocab_json(folder, ["[STOP]", "[UNK]", "[SPACE]", *"!',-.?abcdefghijklmnopqrstuvwxyz", *map("".join, merges)])
+    small.write(folder, "merges.txt", "".join(f"{line}\n" for line in ["#version: 0.2", *map(" ".join, merges)]))
+
+
+def clvp_calls(tok):
+    spoken = 'Mr. St. John and Drs. "X" paid $1.01, $0.50, $2, $0 or $1.2.3 on the 22nd, 11th and 103rd'
+    years = "1900 2000 2005 2010 1999 3000 0 007 1,000,019 3.14 1.2.3 40 " + "9" * 18 + " " + "1" * 19
+    calls = usual_calls(tok, [*TEXTS, spoken, years, AMOUNTS])
+    del calls["pair types"]  # the reference's are not as long as its ids
+    kept = {name: call for name, call in calls.items() if name.split()[0] not in ("text", "tokens")}
+    return kept | {"text": lambda: tok.decode(tok.encode("The 2 rivers"), True, clean_up_tokenization_spaces=True)}
+
+
 def parakeet(folder):
     marker = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
     vocab = [[piece, -5.0 - at / 64] for at, piece in enumerate(["<unk>", *pieces()])]
@@ -93,6 +109,7 @@ CASES = [
         {"normalize": True},
         lambda tok: {f"ids {at}": partial(tok.encode, text) for at, text in enumerate([*TEXTS, AMOUNTS])},
     ),
+    Case("clvp", "ClvpTokenizer", tortoise, {"add_eos_token": True}, clvp_calls),
     Case("parakeet", "ParakeetTokenizer", parakeet, {"pad_token": "<pad>", "unk_token": "<unk>"}, frame_calls),
     Case(
         "lasr",
