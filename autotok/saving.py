@@ -6,11 +6,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from autotok.config.auto_map import shipped_code
 from autotok.config.settings import read_settings
 from autotok.core.compiled import Compiled
 from autotok.core.declaring import CALL_DEFAULTS
 from autotok.core.edits import family_tokens
-from autotok.core.family import JSON_ROLE, RANKS_ROLE
+from autotok.core.family import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import FORMAT_FILE, FORMAT_ROLE
 from autotok.errors import AutotokWarning, ConfigError
@@ -33,6 +34,8 @@ def save(
     described = compiled.described() if compiled.family.saves_tokenizer_json or not has_own_files else None
     files = vocabulary_files(compiled) | compiled.written_files()
     config = _config(compiled, described)
+    if naming := _kept_naming(compiled, root):
+        config = {key: value for key, value in config.items() if key != "autotok_class"} | naming
     if described:
         files[names.TOKENIZER_JSON] = write_tokenizer_json(described).encode()
     elif JSON_ROLE in state.files:  # the class adds steps to it that no file can hold
@@ -96,6 +99,14 @@ def _config(compiled: Compiled, described: Pipeline | None) -> Config:
     if described and described.byte_level:  # transformers would otherwise switch it off
         config["add_prefix_space"] = adds_prefix_space(described)
     return config
+
+
+def _kept_naming(compiled: Compiled, root: str) -> Config:
+    """A class that we do not know keeps its name. So does code that we stand in for, where it lies beside the files."""
+    naming = dict(compiled.state.naming or {})
+    code = shipped_code(naming)
+    is_there = code is not None and os.path.exists(os.path.join(root, f"{code.module}.py"))
+    return naming if is_there or compiled.family is GENERIC else {}
 
 
 def _completed(config: Config, compiled: Compiled, root: str) -> Config:

@@ -11,6 +11,7 @@ ON_PUBLISHED_FILES = {
     *("bert", "gpt2", "mpnet", "roberta", "bart", "xlm-roberta", "t5"),
     *("llama", "mistral", "qwen3", "gemma3", "whisper", "wav2vec2"),
 }
+FROM_PUBLISHED_CODE = {"Yi", "baichuan", "chatglm", "internlm", "kimi_k2", "qwen"}
 REFERENCES = {"transformers": "transformers 4.57", "transformers 5": "transformers 5.23", "paddlenlp": "PaddleNLP 3.0"}
 HEAD = """\
 # Model types
@@ -26,6 +27,7 @@ distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `p
 | published files | The ids of a published model of this type were compared with those of transformers 4.57. |
 | a small vocabulary | The tests compare the class with a record of the named library on a vocabulary made for them. |
 | tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
+| its published code | The folder [ships its own code](loading.md#folders-that-ship-their-own-code), which was read. |
 | refused | Loading fails with an error that names the class, and says what to do instead. |
 
 Some classes take [further inputs and settings](families.md). Where transformers 4.57 and 5 choose different classes
@@ -57,6 +59,8 @@ def checked_on(model_type, row):
     slow, _, _, references = row
     if model_type in ON_PUBLISHED_FILES:
         return "published files"
+    if model_type in FROM_PUBLISHED_CODE:
+        return "its published code"
     if slow in entries.GENERIC_CLASSES:
         return "tokenizer.json alone"
     if slow and entries.is_refused(slow):

@@ -23,6 +23,7 @@ def inspect(parser: ArgumentParser) -> Run:
         facts = {
             "class": type(loaded).__name__,
             "class_reason": plan.choice.reason,
+            **({"unknown_class": plan.choice.unknown_class} if plan.choice.unknown_class else {}),
             "format": plan.format,
             "files": list(pipeline.files),
             "files_reason": pipeline.reason,

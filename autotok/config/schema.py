@@ -135,6 +135,8 @@ class TokenizerConfig(SpecialTokensMap):
     strip_accents: StrictBool | None = None
     tokenize_chinese_chars: StrictBool | None = None
     trim_offsets: StrictBool | None = None
+    fix_mistral_regex: StrictBool | None = Field(None, description="Split text with the pattern of Mistral's tekken")
+    fast_tokenizer_files: list[str] | None = Field(None, description="Versions of tokenizer.json, by file name")
     legacy: StrictBool | None = Field(None, description="SentencePiece: a word marker follows each special token")
     extra_ids: Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_no_boolean)] | None = Field(
         None, description="The number of T5 sentinels"

@@ -61,7 +61,8 @@ def read_model_config(folder: Folder) -> Settings:
         for source in folder.configs(name):
             found = source.json(ConfigError) | found
     architectures = found.get("architectures")
-    kinds = {key: found[key] for key in ("tokenizer_class", "init_class", "model_type") if _is_name(found.get(key))}
+    keys = ("tokenizer_class", "init_class", "model_type", "transformers_version")
+    kinds = {key: found[key] for key in keys if _is_name(found.get(key))} | {"auto_map": found.get("auto_map")}
     return kinds | {"architectures": list(filter(_is_name, architectures)) if isinstance(architectures, list) else []}
 
 

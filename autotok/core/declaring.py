@@ -29,6 +29,7 @@ class Origin(NamedTuple):
     format: tuple[str, Source] | None = None
     family_of: Any = None
     read_configs: bool = False
+    naming: Settings | None = None
 
 
 def declare(cls: Any, given: Settings, loaded: Origin | None) -> tuple[State, Settings]:
@@ -58,6 +59,7 @@ def declare(cls: Any, given: Settings, loaded: Origin | None) -> tuple[State, Se
         format=origin.format[0] if origin.format else None,
         family_of=origin.family_of,
         read_configs=origin.read_configs,
+        naming=origin.naming,
     )
     return state, attributes
 

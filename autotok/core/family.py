@@ -150,7 +150,8 @@ class Family:
 
                 for close in get_close_matches(word, self.template_words, 1, cutoff=0.65):
                     raise PluginError(
-                        f"The family's {name} template {spelled!r} has the word {word!r}. Did you mean {close}?"
+                        f"The family's {name} template {spelled!r} has the word {word!r}. Did you mean {close}? "
+                        "If it is a token, give it a name in `settings`, and use that."
                     )
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from autotok.files.source import Source
-from autotok.formats.rank_file import byte_level_splits
+from autotok.formats.rank_file import byte_level_splits, rank_pipeline, read_ranks
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_bpe, read_token_lines
 from autotok.pipeline import patterns, stages
@@ -62,6 +62,19 @@ class ByteLevelRecipe:
         options = [name for name, value in pipeline.model.options.items() if value]
         own = Pipeline(pipeline.model, self.normalizers, byte_level_splits(self.pattern))
         return pipeline.model.kind == "BPE" and options == ["type"] and _same_steps(patch(own, settings), pipeline)
+
+
+@dataclass(frozen=True)
+class RankRecipe:
+    """`vocab_file` is a TikToken rank file, whose pattern and special tokens the family knows."""
+
+    pattern: str
+    normalizers: tuple[Stage, ...] = ()
+
+    def __call__(self, files: Files, settings: Settings) -> Pipeline:
+        source = files["vocab_file"]
+        pipeline = rank_pipeline(read_ranks(source), source.name, settings.get("pat_str") or self.pattern, None)
+        return pipeline._replace(normalizers=self.normalizers, added_tokens={}, special_tokens={})
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """Settles a new tokenizer's special and added tokens from its family, its files and its settings."""
 
-import warnings
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from autotok.core.added import AddedTokens, TokenTable
 from autotok.core.family import Family
-from autotok.errors import AutotokWarning
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel
 from autotok.tokens import AddedToken, as_token
@@ -69,16 +67,10 @@ def number_tokens(
             table.put(special.get(content) or AddedToken(content), token_id)
     if from_ranks or foreign:
         roles = {role: t for role, t in roles.items() if role in settings or table.id_of(t.content) is not None}
-        supplied = {role: name for role, name in pipeline.special_tokens.items() if name in table.ids}
-        roles = {role: as_token(name, special=True) for role, name in supplied.items() if role not in settings} | roles
-    expected = {*STANDARD_ROLES, ADDITIONAL, *family.special_tokens, *arguments, *settings.get("extra_roles", ())}
+    unset = {role: name for role, name in pipeline.special_tokens.items() if role not in settings}
+    supplied = {role: name for role, name in unset.items() if table.id_of(name) is not None}
+    roles = {role: as_token(name, special=True) for role, name in supplied.items()} | roles
     for role, token in _in_order_of_ids(roles, additional):
-        if role not in expected and table.id_of(token.content) is None:
-            message = (
-                f"The config's {role}, {token.content!r}, is not in the vocabulary, so it gets a new id that the model "
-                f"may lack. Pass {role}=None to leave it out."
-            )
-            warnings.warn(message, AutotokWarning, stacklevel=2)
         if token.content not in table.ids or (role in arguments and isinstance(settings.get(role), dict)):
             table.put(token)
     return {role: token.content for role, token in roles.items()}, table.finished()

@@ -29,6 +29,7 @@ class State:
     format: str | None = None  # the name of the `Format` that reads the file in FORMAT_ROLE
     family_of: Any = None  # a fast class whose family the generic class runs
     read_configs: bool = False  # whether the configs beside the files were read
+    naming: Mapping[str, Any] | None = None  # the keys of the config that named a class of another library
     vocab_end: int | None = None  # of a ported class's own vocabulary, whose `get_vocab` may list added tokens too
 
     def but(self, **changes: Any) -> Self:

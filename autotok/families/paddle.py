@@ -5,11 +5,9 @@ from collections.abc import Collection
 from autotok.core import edits
 from autotok.core.compiled import Compiled
 from autotok.core.family import Family
-from autotok.core.recipes import Files, Recipe, Settings
+from autotok.core.recipes import RankRecipe
 from autotok.families.byte_level import GPT2
-from autotok.formats.rank_file import rank_pipeline, read_ranks
 from autotok.pipeline import patterns, stages
-from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 
 
@@ -25,13 +23,7 @@ class GPTTokenizer(PreTrainedTokenizer):
 class GPTTokenizerFast(PreTrainedTokenizerFast, GPTTokenizer): ...
 
 
-def _ranks(pattern: str) -> Recipe:
-    def recipe(files: Files, settings: Settings) -> Pipeline:
-        source = files["vocab_file"]
-        pipeline = rank_pipeline(read_ranks(source), source.name, settings.get("pat_str") or pattern, None)
-        return pipeline._replace(normalizers=(stages.normalizer("NFC"),), added_tokens={}, special_tokens={})
-
-    return recipe
+_NFC = (stages.normalizer("NFC"),)
 
 
 class _RanksTokenizer(PreTrainedTokenizer):
@@ -50,7 +42,7 @@ _RESERVED = [f"reserved_special_token_{number}" for number in range(251)]
 
 class Llama3Tokenizer(_RanksTokenizer):
     family = Family(
-        _ranks(patterns.LLAMA3),
+        RankRecipe(patterns.LLAMA3, _NFC),
         files={"vocab_file": "tokenizer.model"},
         special_tokens={
             "bos_token": "<|begin_of_text|>",
@@ -71,7 +63,7 @@ class Llama3TokenizerFast(PreTrainedTokenizerFast, Llama3Tokenizer): ...
 
 class QWenTokenizer(_RanksTokenizer):
     family = Family(
-        _ranks(patterns.QWEN),
+        RankRecipe(patterns.QWEN, _NFC),
         files={"vocab_file": "qwen.tiktoken"},
         tokens_after_vocabulary=_marked("endoftext", "im_start", "im_end", *(f"extra_{n}" for n in range(205))),
     )

@@ -36,7 +36,8 @@ def read_tokenizer_json(source: Source) -> Pipeline:
         stages = {
             kind: read_stages(kind, value, source.name) for kind, value in as_version1(document(), source.name).items()
         }
-        return stages | {"added_tokens": _added_tokens(given, model, source.name)}
+        saved = _saved_for_calls(document())
+        return stages | saved | {"added_tokens": _added_tokens(given, model, source.name)}
 
     head = cache.remember_json("stages", source.digest, all_but_the_model)
     _ = model.summary  # a damaged model fails now, not at the first text
@@ -48,10 +49,25 @@ def read_tokenizer_json(source: Source) -> Pipeline:
         decoders=tuple(head["decoder"]),
         template=read_template(head["post_processor"], source.name),
         added_tokens={token_id: AddedToken(*fields) for token_id, *fields in head["added_tokens"]},
+        special_tokens=head["special_tokens"],
+        call_defaults=head["call_defaults"],
         trim_offsets=trimming is not None,
         keep_prefix_offset=bool(trimming and trimming["add_prefix_space"]),
         files=(source.name,),
     )
+
+
+def _saved_for_calls(document: dict[str, Any]) -> dict[str, Any]:
+    """The sides and the pad token of a file that was saved with truncation or padding on. Each call asks for those."""
+    cutting, padding = (
+        part if isinstance(part := document.get(key), dict) else {} for key in ("truncation", "padding")
+    )
+    sides = {"truncation_side": cutting.get("direction"), "padding_side": padding.get("direction")}
+    defaults: dict[str, Any] = {name: side.lower() for name, side in sides.items() if side in ("Left", "Right")}
+    if type(type_id := padding.get("pad_type_id")) is int and type_id:
+        defaults["pad_token_type_id"] = type_id
+    token = padding.get("pad_token")
+    return {"call_defaults": defaults, "special_tokens": {"pad_token": token} if isinstance(token, str) else {}}
 
 
 def _added_tokens(given: dict[str, Any], model: Model, file: str) -> list[list[Any]]:

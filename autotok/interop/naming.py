@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from autotok.core.compiled import Compiled
+from autotok.core.family import GENERIC
 from autotok.core.recipes import ByteLevelRecipe, WordPieceRecipe
 from autotok.errors import InputError
 from autotok.optional import require
@@ -39,7 +40,12 @@ def to_transformers(compiled: Compiled, save: Callable[[str], object]) -> Any:
         )
     with tempfile.TemporaryDirectory() as folder:
         save(folder)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        named = (compiled.state.naming or {}).get("tokenizer_class", GENERIC_NAME)
+        # The folder may keep the name of a class that transformers lacks too.
+        is_code = compiled.family is GENERIC and compiled.state.naming and not hasattr(transformers, named)
+        tokenizer = (transformers.PreTrainedTokenizerFast if is_code else transformers.AutoTokenizer).from_pretrained(
+            folder
+        )
     tokenizer.name_or_path = compiled.owner.name_or_path
     return tokenizer
 

@@ -26,6 +26,7 @@ def construct(plan: LoadPlan) -> Any:
         format=(plan.format, part) if part else None,
         family_of=plan.family_of,
         read_configs=not plan.folder.only,
+        naming=plan.choice.naming,
     )
     try:
         offered = {name: value for name, value in settings.items() if name not in withheld}

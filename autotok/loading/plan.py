@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 from autotok.config.settings import Settings, check_arguments, plain_arguments, read_settings
 from autotok.core.declaring import constructor_parameters
-from autotok.core.family import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE
+from autotok.core.family import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE
 from autotok.core.state import FORMAT_ROLE
 from autotok.core.twins import is_only_data, slow_twin
 from autotok.engine.fallback import BUILTIN, TOKENIZERS
 from autotok.errors import InputTypeError, RegistryError
-from autotok.files.folder import TOKENIZER_JSON, Folder
+from autotok.files.folder import Folder
 from autotok.files.source import Source
-from autotok.loading import formats
-from autotok.loading.choice import Choice, choose
+from autotok.loading import formats, implied
+from autotok.loading.choice import Choice, choose, of_called_class
 from autotok.registry import mapping, plugins
 
 # Keys of a config that tell how it was loaded or saved, and are no settings.
 _BOOKKEEPING = (
     *("tokenizer_class", "init_class", "autotok_class", "auto_map", "init_inputs", "init_args", "backend"),
-    *("is_local", "local_files_only", "tokenizer_object", "from_slow", "autotok_format"),
+    *("is_local", "local_files_only", "tokenizer_object", "from_slow", "autotok_format", "fast_tokenizer_files"),
 )
 # What PaddleNLP saves a file as.
 _OTHER_FILE_NAMES = {"tokenizer.model": "sentencepiece.bpe.model"}
@@ -59,9 +59,9 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
     if request.chooses:
         choice = choose(folder, config, request.tokenizer_type)
     else:
-        own_reader = request.cls._hooks.reads_own_files
-        choice = Choice(None, "the class that was called", None, None if own_reader else formats.named(folder, config))
+        choice = of_called_class(request.cls, folder, config)
     cls, family_of, defaults = _class_for(choice, request)
+    defaults |= choice.settings
     plan = LoadPlan(
         folder,
         cls,
@@ -71,7 +71,8 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
     )
     if plan.holds_tokenizers:
         return plan
-    return _with_engine(_with_files(plan._replace(arguments=check_arguments(arguments)), request), request.engine)
+    plan = plan._replace(arguments=implied.with_mistral_fix(folder, config, check_arguments(arguments)))
+    return _with_engine(_with_files(plan, request), request.engine)
 
 
 def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
@@ -111,6 +112,8 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
         from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
         deciding = declaring.family.deciding([role for role in files if files[role]], from_slow, plan.cls.is_fast)
         if deciding or "tokenizer_object" in plan.arguments or not (found := formats.search(plan.folder)):
+            if deciding is SENTENCEPIECE and files.get(JSON_ROLE):
+                config |= implied.template_switches(declaring.family, plan.config, files[JSON_ROLE])
             name, reason = deciding or ("", "there is no vocabulary")
             return plan._replace(config=config, files=files, format=name, format_reason=reason)
         if request.chooses and not request.tokenizer_type and not plan.config.get("tokenizer_class"):
@@ -153,7 +156,7 @@ def _locate(cls: Any, folder: Folder, config: Settings) -> dict[str, str]:
             names.append(other)
         if names[0] in _OTHER_FILE_NAMES and cls.family is not GENERIC:
             names.append(_OTHER_FILE_NAMES[names[0]])
-    wanted[JSON_ROLE] = [TOKENIZER_JSON]
+    wanted[JSON_ROLE] = [implied.json_name(config)]
     if cls.family.takes_ranks:
         wanted[RANKS_ROLE] = [name for name in RANK_FILE_NAMES if name not in cls.vocab_files_names.values()]
     if folder.only:

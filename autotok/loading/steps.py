@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from autotok.files.folder import Folder
 from autotok.loading.construction import construct
 from autotok.loading.names import folder_for
+from autotok.loading.notices import announce
 from autotok.loading.plan import LoadPlan, Request, make_plan
 
 
@@ -30,4 +31,6 @@ def load_folder(
     if plan.holds_tokenizers:  # and loads them itself
         own = {"use_fast": request.cls.is_fast, "engine": request.engine, **(as_given or arguments)}
         return Loaded(plan.cls.from_pretrained(folder.name, **own), plan)
-    return Loaded(construct(plan), plan)
+    tokenizer = construct(plan)
+    announce(plan, tokenizer._compiled)
+    return Loaded(tokenizer, plan)

@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from autotok.pipeline import stages
+from autotok.pipeline import patterns, stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import Stage
 
-TEXT_PATCHES = ("add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars", "trim_offsets")
+MISTRAL_FIX = "fix_mistral_regex"
+TEXT_PATCHES = (
+    *("add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars", "trim_offsets"),
+    MISTRAL_FIX,
+)
 TEMPLATE_PATCHES = ("add_bos_token", "add_eos_token")
 PATCHES = TEXT_PATCHES + TEMPLATE_PATCHES
 
@@ -17,6 +21,7 @@ _BERT_FIELDS = {
     "strip_accents": "strip_accents",
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
+_SMALLEST_TEKKEN = 100_000  # transformers leaves smaller vocabularies alone
 _STRIP_ONE_SPACE = stages.decoder("Strip", start=1)
 _PREPEND_SPACE = stages.pre_tokenizer("Metaspace", replacement=" ", split=False)
 
@@ -28,6 +33,12 @@ def patch(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
         if settings.get(name) is not None:
             normalizers = _switch(normalizers, name, settings[name])
     pipeline = pipeline._replace(normalizers=normalizers)
+    if settings.get(MISTRAL_FIX) and pipeline.model.size > _SMALLEST_TEKKEN and len(pipeline.pre_tokenizers) > 1:
+        splitters = pipeline.pre_tokenizers
+        at = int(splitters[0] == _PREPEND_SPACE)
+        pipeline = pipeline._replace(
+            pre_tokenizers=(*splitters[:at], stages.split(patterns.TEKKEN), *splitters[at + 1 :])
+        )
     if settings.get("trim_offsets") is not None:
         pipeline = pipeline._replace(trim_offsets=settings["trim_offsets"])
     if settings.get("add_prefix_space") is not None:

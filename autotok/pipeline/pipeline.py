@@ -1,7 +1,7 @@
 """The whole description of a tokenizer."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autotok.pipeline.model import Model
 from autotok.pipeline.sentencepiece import SentencePieceModel, split_off
@@ -20,6 +20,7 @@ class Pipeline(NamedTuple):
     template: Template | None = None  # None leaves it to the family
     added_tokens: Mapping[int, AddedToken] = {}
     special_tokens: Mapping[str, str] = {}  # roles that come with the vocabulary
+    call_defaults: Mapping[str, Any] = {}  # such as the padding side that the file was saved with
     trim_offsets: bool = False  # offsets leave out the spaces of a token,
     keep_prefix_offset: bool = False  # but for one at the start of the text
     word_marker: str = "never"  # where a SentencePieceModel adds one: "always", "first" or "never"

@@ -31,6 +31,7 @@ class IdLayout(NamedTuple):
     vocab: Mapping[str, int] | None = None
     unknown: str | None = None
     whole: Callable[[str], object] | None = None  # with `vocab`: which words of the pre-tokenizers are looked up uncut
+    tail_outranks_pieces: bool = False  # a name in `tail` has its id there, even if a piece is spelled the same
 
 
 def parse_proto(data: bytes) -> Any:
@@ -118,8 +119,9 @@ class SentencePieceModel(Model):
         self.data, self._data_key, self.facts, self.layout = data, key, facts, layout
         self.compiled["processor", facts["prefix"]] = processor
         self.unknown: str = layout.unknown or facts["unknown"]
+        self._head = {name: token_id for token_id, name in reversed(list(enumerate(layout.head)))}
         self._shift = len(layout.head) - layout.skip
-        self._tail = [token for token in layout.tail if self._piece_index(token) is None]
+        self._tail = [token for token in layout.tail if layout.tail_outranks_pieces or self._piece_index(token) is None]
         if layout.vocab is None:
             size = end = facts["size"] + self._shift + len(self._tail)
         else:
@@ -151,12 +153,12 @@ class SentencePieceModel(Model):
         return {token: token_id for token in filter(None, self.tokens) if (token_id := self.id_of(token)) is not None}
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
-        head, skip, _, vocab, *_ = self.layout
+        _, skip, _, vocab, *_ = self.layout
         if vocab is not None:
             return vocab.get(token)
-        if token in head:
-            return head.index(token)
-        if (index := self._piece_index(token)) is not None and index >= skip:
+        if token in self._head:
+            return self._head[token]
+        if (index := self._piece_index(token)) is not None and index >= skip and token not in self._tail:
             return index + self._shift
         return self.end - len(self._tail) + self._tail.index(token) if token in self._tail else None
 
@@ -167,14 +169,15 @@ class SentencePieceModel(Model):
     def id_table(self) -> list[int] | None:
         """Our id for each of SentencePiece's, or None where they are the same."""
         head, skip, _, vocab, *_ = self.layout
-        if vocab is None and not head and not skip:
+        outranked = [name for name in self._tail if self._piece_index(name) is not None]
+        if vocab is None and not head and not skip and not outranked:
             return None
         names = self.pieces if vocab is not None else [self._any_processor.id_to_piece(i) for i in range(skip)]
         table = list(map(self.id_or_unknown, names))
         table += range(len(table) + self._shift, self.facts["size"] + self._shift)
-        for name in head:
+        for name in (*head, *outranked):
             if (index := self._piece_index(name)) is not None:
-                table[index] = head.index(name)
+                table[index] = self.id_or_unknown(name)
         table[self._any_processor.unk_id()] = self.id_or_unknown(self.unknown)
         return table
 

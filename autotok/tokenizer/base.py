@@ -201,6 +201,8 @@ class PreTrainedTokenizerBase:
         given = getattr(self._state.added, "arguments", ())
         self._state = self._compiled.numbered
         self._become(self._settled(self._compiled, given))
+        for name, value in self._compiled.declared.call_defaults.items():
+            vars(self).setdefault(name, value)  # a config or an argument outranks the file
         self._compiled.engine()
 
     # The state, and edits of it

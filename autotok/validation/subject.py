@@ -22,10 +22,11 @@ from autotok.files.folder import TOKENIZER_CONFIG, TOKENIZER_JSON
 from autotok.formats.model_json import check_vocab
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.formats.vocab_files import read_bpe
-from autotok.loading.choice import Choice, choose
+from autotok.loading.choice import GENERIC_NAMES, Choice, choose
 from autotok.loading.steps import load_folder
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
+from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.files import Files
 from autotok.validation.findings import Problem, Unavailable
@@ -210,6 +211,18 @@ class Subject:
         if entry := next(filter(None, self.choice.classes or ()), None):
             self.has_parts = entry.model_type == "rag"
             self.cls = None if self.has_parts else entry.load()
+
+    @property
+    def class_meant(self) -> str | None:
+        """The right spelling of a class name that the config has in the wrong case."""
+        name = self.config.get("tokenizer_class")
+        if not name or not self.choice or self.choice.classes or by_class_name(name):
+            return None
+        known = {*GENERIC_NAMES, "PreTrainedTokenizerFast"}
+        known.update(cls for pair in TOKENIZER_MAPPING_NAMES.values() for cls in pair if cls)
+        if name.removesuffix("Fast") in known:
+            return None
+        return next((cls for cls in sorted(known) if cls.lower() == name.lower()), None)
 
     def _read_each_file(self) -> None:
         """The loader stops at the first fault, and skips a file that another one outranks."""

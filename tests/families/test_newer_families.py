@@ -116,7 +116,7 @@ def test_a_key_of_a_config_makes_no_new_id_in_silence(folder, load, recwarn):
     given = small.config(folder("llama"), "LlamaTokenizer", fill_token="<FILL_ME>")
     tok = load(given, fill_token=None)
     assert (len(tok), len(recwarn)) == (tok.vocab_size, 0)
-    with pytest.warns(AutotokWarning, match="fill_token, '<FILL_ME>', is not in the vocabulary"):
+    with pytest.warns(AutotokWarning, match="fill_token '<FILL_ME>' is in no vocabulary"):
         load(given)
 
 

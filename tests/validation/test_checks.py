@@ -67,6 +67,7 @@ FAULTS = [
     ("AT106", "chat", JSON, lambda f: f.edit(JSON, lambda d: d["model"]["merges"].append(["q", "z"]))),
     ("AT107", "llama", CONFIG, lambda f: f.config(tokenizer_class="LLaMATokenizer")),
     ("AT108", "llama", CONFIG, lambda f: f.config(tokenizer_class="OwnTokenizer", auto_map={})),
+    ("AT109", "chat", CONFIG, lambda f: f.config(tokenizer_class="OwnTokenizer")),
     ("AT201", "bert", CONFIG, lambda f: f.config(padding_size="left")),
     ("AT201", "bert", CONFIG, lambda f: f.config(max_model_length=8)),
     ("AT201", "bert", CONFIG, lambda f: f.config(eso_token="[SEP]")),

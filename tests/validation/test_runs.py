@@ -85,7 +85,7 @@ def test_tokenizer_json_is_parsed_once(sample, monkeypatch):
 def test_code_in_the_folder_is_not_run(sample):
     folder = sample("chat").config(tokenizer_class="Own", auto_map={"AutoTokenizer": ["own.Own", None]})
     folder.write("own.py", f"open({str(folder.path / 'ran')!r}, 'w')")
-    assert folder.findings() == []
+    assert [finding.code for finding in folder.findings()] == ["AT109"]
     assert not (folder.path / "ran").exists()
 
 

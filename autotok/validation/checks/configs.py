@@ -8,9 +8,7 @@ from autotok.core.declaring import constructor_parameters
 from autotok.core.roles import STANDARD_ROLES
 from autotok.files.folder import SPECIAL_TOKENS_MAP, TOKENIZER_CONFIG
 from autotok.formats.known_ranks import recognise
-from autotok.loading.choice import GENERIC_NAMES
 from autotok.pipeline.ranks import RankModel
-from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import ROLE_FILES, Subject, content_of
@@ -142,10 +140,5 @@ def guessed_class(subject: Subject) -> Problems:
     file, field = subject.place_of("tokenizer_class")
     if subject.class_is_guessed and subject.choice and not subject.files.only:
         yield Problem(file, f"the class is a guess: {subject.choice.reason}")
-    name = subject.config.get("tokenizer_class") or ""
-    if name and subject.choice and not subject.choice.classes and not by_class_name(name):
-        names = {*GENERIC_NAMES, "PreTrainedTokenizerFast"}
-        names.update(known for pair in TOKENIZER_MAPPING_NAMES.values() for known in pair if known)
-        right = next((known for known in sorted(names) if known.lower() == name.lower()), name)
-        if name.removesuffix("Fast") not in names and right != name:
-            yield Problem(file, f"there is no class {name}; did you mean {right}?", field)
+    if right := subject.class_meant:
+        yield Problem(file, f"there is no class {subject.config['tokenizer_class']}; did you mean {right}?", field)

@@ -1,6 +1,6 @@
 """Files that do not load."""
 
-from autotok.validation.findings import Problems, check
+from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import Subject
 
 
@@ -66,3 +66,14 @@ def not_checked(subject: Subject) -> Problems:
     error of its own.
     """
     return subject.files.faults("unchecked")
+
+
+@check("AT109", "warning", fix="Install the plugin for that class; ignore AT109 if it does no more than its files say.")
+def class_is_replaced(subject: Subject) -> Problems:
+    """The folder names a class that autotok does not have, so another one loads it.
+
+    The ids are those of the vocabulary files. Whatever that class adds, such as language codes, is missing.
+    """
+    if subject.choice and (name := subject.choice.unknown_class) and not subject.class_meant:
+        file, field = subject.place_of("auto_map" if "." in name else "tokenizer_class")
+        yield Problem(file, f"the class {shown(name)} is unknown, and its code is never run", field)

@@ -1,0 +1,63 @@
+"""Settings that follow from a folder's other files."""
+
+import re
+import warnings
+
+from autotok.config.settings import Settings, read_model_config
+from autotok.core.family import Family
+from autotok.errors import AutotokWarning
+from autotok.files.folder import TOKENIZER_JSON, Folder
+from autotok.files.source import Source
+from autotok.formats.tokenizer_json import read_tokenizer_json
+from autotok.pipeline.patches import MISTRAL_FIX, TEMPLATE_PATCHES
+
+_REFERENCE_VERSION = (4, 57, 6)  # of transformers, whose ids we give
+_MISTRAL_TYPES = (None, "mistral", "mistral3", "voxtral", "ministral", "pixtral")
+
+
+def json_name(config: Settings) -> str:
+    """tokenizer.json, unless `fast_tokenizer_files` has a file such as tokenizer.4.0.0.json that is meant for us."""
+    listed = config.get("fast_tokenizer_files")
+    names = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
+    versions = {_version(name): name for name in names if re.fullmatch(r"tokenizer\.[\d.]+\.json", name)}
+    newest = max((version for version in versions if version <= _REFERENCE_VERSION), default=None)
+    return TOKENIZER_JSON if newest is None else versions[newest]
+
+
+def with_mistral_fix(folder: Folder, config: Settings, arguments: Settings) -> Settings:
+    """The arguments, with `fix_mistral_regex` where it is asked for and transformers 4.57 would obey it."""
+    if not (arguments.get(MISTRAL_FIX) or config.get(MISTRAL_FIX)):
+        return arguments
+    if cause := _against_mistral_fix(folder):
+        if arguments.get(MISTRAL_FIX):
+            message = f"{folder.name}: {MISTRAL_FIX} changes nothing, as {cause}. Remove the argument."
+            warnings.warn(message, AutotokWarning, stacklevel=7)
+        return {name: value for name, value in arguments.items() if name != MISTRAL_FIX}
+    return {MISTRAL_FIX: True} | arguments
+
+
+def _against_mistral_fix(folder: Folder) -> str | None:
+    if not folder.configs("config.json"):
+        return "there is no config.json to say that this is a model of Mistral"
+    model = read_model_config(folder)
+    version = _version(model.get("transformers_version", ""))
+    if version >= (5,):
+        return "transformers 5 saved this model, with the right pattern"
+    if version and version <= (4, 57, 2) and model.get("model_type") not in _MISTRAL_TYPES:
+        return f"the model type {model['model_type']!r} is none of Mistral's"
+    return None
+
+
+def template_switches(family: Family, config: Settings, json_path: str) -> Settings:
+    """`add_bos_token` and `add_eos_token`, which transformers 5 saves only in tokenizer.json."""
+    unset = [name for name in TEMPLATE_PATCHES if name in family.settings and config.get(name) is None]
+    if not unset or config.get("backend") != "tokenizers":
+        return {}
+    if (template := read_tokenizer_json(Source.read(json_path)).template) is None:
+        return {}
+    ends = dict(zip(TEMPLATE_PATCHES, (template.single[0], template.single[-1]), strict=True))
+    return {name: ends[name].text is None for name in unset}
+
+
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", text)[:3]))
