@@ -17,10 +17,12 @@ class Defaults(Protocol):
     def column_padding(self) -> Mapping[str, Any]: ...
     @property
     def deprecation_warnings(self) -> dict[str, bool]: ...
+    @property
+    def _further_columns(self) -> tuple[str, ...]: ...
 
 
 def is_wanted(defaults: Defaults, column: str, asked: bool | None) -> bool:
-    return column in defaults.model_input_names if asked is None else asked
+    return column in defaults.model_input_names or column in defaults._further_columns if asked is None else asked
 
 
 def log_once(defaults: Defaults, key: str, message: str) -> None:

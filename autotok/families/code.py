@@ -149,10 +149,9 @@ class CodeGenTokenizer(GPT2Tokenizer):
 
     family = GPT2Tokenizer.family.but(settings={"return_token_type_ids": False})
 
-    def _start(self) -> None:
-        super()._start()
-        if self._compiled.settings["return_token_type_ids"] and "token_type_ids" not in self.model_input_names:
-            self.model_input_names.append("token_type_ids")
+    @property
+    def _further_columns(self) -> tuple[str, ...]:
+        return ("token_type_ids",) if self._compiled.settings["return_token_type_ids"] else ()
 
     def decode(
         self,

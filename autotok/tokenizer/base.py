@@ -130,6 +130,7 @@ class PreTrainedTokenizerBase:
     add_prefix_space: bool
 
     _is_generic = True
+    _further_columns: Any = ()  # those that a setting asks for, whatever `model_input_names` says
     _hooks: ClassVar[Hooks] = Hooks()
     _compiler: ClassVar[type[Compiled]] = Compiled
     _state: State
