@@ -10,7 +10,8 @@ import pytest
 from servers import allow_only_loopback, serve
 
 from autotok import AutoTokenizer
-from autotok.errors import MissingDependencyError, TokenizerNotFoundError
+from autotok.errors import AutotokWarning, MissingDependencyError, TokenizerNotFoundError
+from autotok.files import repository
 
 SPECIAL = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n"
 CONFIG = b'{"tokenizer_class": "BertTokenizer"}'
@@ -30,6 +31,8 @@ BRANCHES = {
 def studio(monkeypatch, tmp_path):
     def answer(address, headers):
         path, query = urlsplit(address)[2:4]
+        if server.hanging and server.hanging in path:
+            server.stopped.wait()
         match = re.fullmatch("/api/v1/repos/org/(model|private)/(git/trees|contents|media)/(.*)", path)
         if not match or (match[1] == "private" and headers["Authorization"] != "token made-up"):
             return 404, {}, b"{}"
@@ -57,7 +60,7 @@ def studio(monkeypatch, tmp_path):
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         monkeypatch.setattr("time.sleep", lambda _: None)  # the SDK waits between retries
         pytest.importorskip("aistudio_sdk")
-        server.river, server.broken = river, None
+        server.river, server.broken, server.hanging = river, None, None
         yield server
     assert strangers == []  # the SDK's usage reports would show here
 
@@ -86,6 +89,23 @@ def test_a_cached_model_needs_no_server(studio):
     assert studio.requests == []
     studio.stop()
     assert studio.river(revision="old") == 6
+
+
+def test_a_cached_model_loads_when_the_hub_hangs(studio, monkeypatch):
+    studio.river()
+    studio.hanging = "/git/trees/"
+    monkeypatch.setattr(repository, "WAIT_SECONDS", 0.3)
+    with pytest.warns(AutotokWarning, match=r"using the cached.*no answer within 0\.3 seconds"):
+        assert studio.river() == 5
+
+
+def test_a_new_version_that_fails_leaves_the_cached_one_working(studio, monkeypatch):
+    studio.river()
+    monkeypatch.setitem(BRANCHES, "master", BRANCHES["old"])
+    studio.broken = "vocab.txt"
+    assert studio.river() == studio.river(local_files_only=True) == 5
+    studio.broken = None
+    assert studio.river() == studio.river(local_files_only=True) == 6
 
 
 @pytest.mark.parametrize(

@@ -213,6 +213,15 @@ def test_the_cache_keeps_working_when_main_has_moved_and_the_hub_fails(hub, monk
     assert hub.as_transformers("vocab.txt", local_files_only=True) == [COMMITS[OLD]["vocab.txt"]]
 
 
+def test_the_wait_for_a_hub_that_hangs_is_the_one_that_the_manual_states(hub):
+    page = (Path(__file__).parents[1] / "docs/hub.md").read_text(encoding="utf-8")
+    (seconds,) = re.findall(r"The copy loads after (\d+) seconds", page)
+    hub.river()
+    hub.fail("")
+    with pytest.warns(AutotokWarning, match=f"no answer within {seconds} seconds"):
+        assert hub.river() == 5
+
+
 def test_a_load_that_fails_late_moves_no_ref(hub):
     hub.main = OLD
     hub.as_transformers("tokenizer_config.json", "vocab.txt")
