@@ -1,8 +1,11 @@
 """Real libraries give the same results with our tokenizer as with that of transformers. .ci/libraries runs this."""
 
 import copy
+import json
 import pickle
 import re
+import subprocess
+import sys
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,6 +19,7 @@ import autotok
 ROOT = Path(__file__).parents[2]
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 CHAT, EMBEDDER = "HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2"
+NER, ABOUT_PLACES = "dslim/bert-base-NER", "The Danube passes Vienna and Budapest."
 SENTENCES = [
     "The river rises in the hills, and it doesn't reach the sea until spring.",
     "A naïve café owner in 北京 sold 12,345 cups.",
@@ -203,6 +207,24 @@ def test_trainer_pads_by_default(same, tmp_path):
     assert same(train, BERT) > 0
 
 
+def test_a_pipeline_groups_entities():
+    def entities(tokenizer):
+        return transformers.pipeline("ner", NER, tokenizer=tokenizer, aggregation_strategy="first")(ABOUT_PLACES)
+
+    found = entities(loaded(NER, use_fast=True))
+    assert found == entities(loaded(NER))
+    assert [ABOUT_PLACES[entity["start"] : entity["end"]] for entity in found] == ["Danube", "Vienna", "Budapest"]
+
+
+def test_a_pipeline_generates(same):
+    def generate(tokenizer):
+        pipeline = transformers.pipeline("text-generation", tiny_language_model(tokenizer), tokenizer=tokenizer)
+        prompts = ("The river", [{"role": "user", "content": "Hello"}])
+        return [pipeline(prompt, max_new_tokens=3, do_sample=False)[0]["generated_text"] for prompt in prompts]
+
+    assert same(generate, CHAT)[1][-1]["role"] == "assistant"
+
+
 def test_a_processor_takes_and_saves_it(same, tmp_path):
     def save(tokenizer):
         transformers.Wav2Vec2Processor(transformers.Wav2Vec2FeatureExtractor(), tokenizer).save_pretrained(tmp_path)
@@ -226,17 +248,45 @@ def test_pickles_and_fingerprints(use_fast):
     assert Hasher.hash(tokenizer) == fingerprint
 
 
+def recipe(heading):
+    page = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
+    return re.search(rf"^### {heading}\n.*?^```python\n(.*?)^```", page, re.M | re.S)[1]
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT])
+def test_the_recipes_for_an_install_without_transformers(name):
+    import semchunk
+    from langchain_text_splitters import RecursiveCharacterTextSplitter as Splitter
+    from llama_index.core import Settings
+    from llama_index.core.node_parser import SentenceSplitter
+
+    code = f"""
+import json, sys
+sys.modules["transformers"] = None
+import autotok, semchunk
+from llama_index.core.node_parser import SentenceSplitter
+tokenizer, text = autotok.AutoTokenizer.from_pretrained(sys.argv[1]), json.load(sys.stdin)
+{recipe("Without transformers installed")}
+splitters = splitter.split_text, SentenceSplitter(chunk_size=256).split_text, semchunk.chunkerify(tokenizer, 256)
+print(json.dumps([split(text) for split in splitters]))
+"""
+    theirs, text = loaded(name), TEXT * 3
+    ours = json.loads(subprocess.check_output([sys.executable, "-c", code, name], input=json.dumps(text), text=True))
+    Settings.tokenizer = theirs
+    assert ours[0] == Splitter.from_huggingface_tokenizer(theirs, chunk_size=256).split_text(text)
+    assert ours[1] == SentenceSplitter(chunk_size=256).split_text(text)
+    assert ours[2] == semchunk.chunkerify(theirs, 256)(text)
+    assert min(map(len, ours)) > 3
+
+
 @pytest.mark.parametrize("name", [GPT2, BERT])
 def test_the_recipes_of_the_manual(use_fast, name):
     import chonkie
     from llama_index.core.node_parser import SentenceSplitter
     from sentence_transformers import SentenceTransformer
 
-    page = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
-    section = page.partition("### Recipes")[2].partition("\n#")[0]
-    (code,) = re.findall(r"^```python\n(.*?)^```", section, re.M | re.S)
     made = {"tokenizer": copy.deepcopy(loaded(name, use_fast)), "model": SentenceTransformer(EMBEDDER, device="cpu")}
-    exec(code, made)
+    exec(recipe("Recipes"), made)
     theirs, text = loaded(name), TEXT * 3
     chunks = [(chunk.text, chunk.token_count) for chunk in made["chunker"](text)]
     assert chunks == [(chunk.text, chunk.token_count) for chunk in chonkie.RecursiveChunker(theirs, 256)(text)]
