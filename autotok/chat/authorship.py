@@ -79,6 +79,10 @@ def _blocks(trace: Trace) -> Iterator[Span]:
             if owner is None:  # an empty reply, or a block for the end of the turn alone
                 first = latest + (start != previous_end and roles[latest + 1 : latest + 2] == [ASSISTANT])
                 owner = next((at for at in range(max(first, 0), len(roles)) if roles[at] == ASSISTANT), -1)
+            for at, _, (message, part, _, _) in runs:  # a template may join replies that follow each other
+                if message > owner and roles[message] == ASSISTANT and part != sources.LABEL:
+                    yield Span(start, at, owner)
+                    start, owner = at, message
             yield Span(start, end, owner)
             messages.append(owner)
             previous_end = end
@@ -129,7 +133,7 @@ class _Search:
         return self._turns
 
     def _add_turn(self, passage: Passage, following: Passage, latest: int) -> None:
-        start = self._start(passage.message, passage.start)
+        start = self._start(passage.message, passage.start, True)
         goes_on = bool(self._turns) and self._turns[-1].message == passage.message  # after the results of its calls
         if start is None and goes_on:
             start = passage.start
@@ -155,16 +159,16 @@ class _Search:
         message = self._trace.messages[index]
         content = message.get("content")
         texts = [part.get("text") for part in content if isinstance(part, dict)] if type(content) is list else [content]
-        # With a marker in it, it may be reasoning alone, which templates drop.
-        if any(isinstance(text, str) and text.strip() and not MARKER.search(text) for text in texts):
+        # What stands before a marker may be reasoning, which templates drop.
+        if any(isinstance(text, str) and MARKER.split(text)[-1].strip() for text in texts):
             raise not_established(f"the chat template leaves out the text of message {index}")
-        if (start := self._start(index, following.start)) is None:
+        if (start := self._start(index, following.start, False)) is None:
             return
         if (end := self._end(start, bool(message.get("tool_calls")), index, following)) is not None and start < end:
             self._turns.append(Span(start, end, index))
             self._from, self._previous = start, ASSISTANT
 
-    def _start(self, index: int, limit: int) -> int | None:
+    def _start(self, index: int, limit: int, has_data: bool) -> int | None:
         gap = self._text[self._from : limit]
         # An empty message in between leaves its header and its end in the gap.
         empty = self._roles[index - 1] if index and index - 1 not in self._written else ASSISTANT
@@ -173,12 +177,16 @@ class _Search:
         done, without_header = self._turns[-1].end if self._turns else 0, None
         for previous in (empty, *usual) if after_empty else usual:
             opening = self._framing.opening(previous if previous in (*_ROLES, START, LATER_USER) else USER)
-            if opening and (found := _opening_in(opening, gap, after_empty)):
-                start, owed = self._from + found[0], found[1]
-                if owed and self._trace.text.startswith(owed, start):  # the message itself opens with the <think>
-                    start += len(owed)
+            if opening and (found := _opening_in(opening, gap, after_empty and has_data)):
+                at, start = self._from + found[0], self._from + found[1]
+                # The prompt may go on past the gap: over empty reasoning, or into a message that opens with <think>.
+                if opening.rests and opening.rests[0].strip() and self._trace.text.startswith(opening.rests[0], at):
+                    start = max(start, at + len(opening.rests[0]))
                 if self._text[start:done].strip():
                     continue
+                header = self._framing.opening(USER) if previous == TOOL else None
+                if header and self._text.startswith(header.landmark, start, limit):
+                    start += len(header.landmark)  # the prompt after a result has none, but the reply got one
                 if opening.landmark:
                     return max(start, done)
                 if without_header is None:  # it fits any gap, so it is the last resort
@@ -194,9 +202,17 @@ class _Search:
             for kind in (has_calls, not has_calls):
                 if closing := self._framing.closing(kind, role if role in (*_ROLES, END, PROMPT) else USER):
                     if (expected or closing.own) and (end := _closing_in(closing, gap, role == END)) is not None:
-                        return at + end
+                        return at + end + (self._unforeseen_end(closing, gap, end) if has_calls else 0)
                     expected = False
         return None
+
+    def _unforeseen_end(self, closing: Closing, gap: str, end: int) -> int:
+        """Some templates end the turn after several calls, but not after the single one of the probes."""
+        if self._framing.end_of_turn_in(gap[:end]):
+            return 0
+        more = gap[end : end + self._framing.end_of_turn_in(gap[end:])]
+        is_own = not MARKER.sub("", more).strip() and first_marker(closing.rest) not in MARKER.findall(more)
+        return len(more) if is_own else 0
 
     def _check_names(self) -> None:
         """A speaker's name in the header changes the header, so the opening that was found may be only part of it."""
@@ -219,8 +235,8 @@ def _without_data(trace: Trace) -> str:
 
 
 @lru_cache(maxsize=256)
-def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, str] | None:
-    """Where the prompt ends, and what is left of it if the gap ends first."""
+def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, int] | None:
+    """Where the landmark ends, and where the prompt does."""
     at = find_end(opening.landmark, gap, last) if opening.landmark else 0
     if at is None:
         return None
@@ -234,9 +250,7 @@ def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, str] | Non
         length += len(first_marker(after[length:]) or "")
     if not opening.landmark and after.strip() and not any(starts_with(after, rest) for rest in opening.rests or [""]):
         return None  # half a prompt is no proof
-    start = at + length
-    owed = opening.rests[0][len(after) :] if opening.rests and opening.rests[0].startswith(after) else ""
-    return start, owed if start == len(gap) and owed.strip() else ""
+    return at, at + length
 
 
 @lru_cache(maxsize=256)
@@ -245,5 +259,5 @@ def _closing_in(closing: Closing, gap: str, is_last: bool) -> int | None:
         return find_end(closing.own, gap)
     if not closing.rest.strip() and gap.strip() and not is_last:
         return None  # nothing shows where the next turn begins
-    end = gap.rfind(closing.rest)
+    end = gap.find(closing.rest) if closing.rest.strip() else gap.rfind(closing.rest)
     return None if end < 0 else end

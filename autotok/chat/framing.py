@@ -117,7 +117,11 @@ class Framing:
         gap, at_end = self._after(has_calls, following), self._after(has_calls, END)
         if gap is None:
             return None
-        at_end = gap if at_end is None else at_end
+        last = self.closing(has_calls, END) if following == PROMPT else None
+        if last and last.own and gap.startswith(last.own):
+            return Closing(last.own, gap[len(last.own) :])
+        if at_end is None:  # the template drops a final reply, so only a marker shows where a turn ends
+            at_end = leading_space(gap) + marker if (marker := first_marker(gap)) else ""
         usual = self._after(has_calls, TOOL if has_calls else USER)
         usual = at_end if usual is None else usual
         # What follows the reply both at the end and in the middle of a conversation is its own.
@@ -137,16 +141,26 @@ class Framing:
         """For templates whose end of turn depends on what follows it. `closed` is the part that does not."""
         rest = gap[len(closed) :]
         marker = self._eos if self._eos and rest.lstrip().startswith(self._eos) else first_marker(rest)
-        if marker in self._closers or (self._ends_at_next_header and following in (USER, TOOL, SYSTEM)):
+        if marker in self._closers or (self._ends_at_next_header and following in (USER, TOOL)):
             return closed + leading_space(rest) + marker if marker else closed
+        if has_calls and following == TOOL and (end := self.end_of_turn_in(rest)):
+            return closed + rest[:end]  # such as after an id that is written only once the result follows
         if has_calls and following == END:  # all of it, but for what also follows a plain answer's turn
             plain = self.closing(False, END)
             return self._before_next_header(gap.removesuffix(plain.rest if plain else "")).rstrip()
-        if marker and following == END and marker != self._opener:
+        if marker and following == END and marker not in self._headers:
             usual = self._after(False, USER) or ""
             if not closed or first_marker(usual[shared(usual, closed) :]) in self._closers:
                 return closed + leading_space(rest) + marker
         return closed
+
+    def end_of_turn_in(self, text: str) -> int:
+        """Where the first markers that are known to end a turn end, or 0 if a header comes first or there is none."""
+        end = 0
+        for found in MARKER.finditer(self._before_next_header(text)):
+            if found[0] in self._closers and not (end and text[end : found.start()].strip()):
+                end = found.end()
+        return end
 
     @lazy
     def _closers(self) -> set[str]:
@@ -167,7 +181,14 @@ class Framing:
 
     def _before_next_header(self, text: str) -> str:
         """Some templates open another turn at the end even when they are not asked to."""
-        return next((text[: found.start()] for found in MARKER.finditer(text) if found[0] == self._opener), text)
+        return next((text[: found.start()] for found in MARKER.finditer(text) if found[0] in self._headers), text)
+
+    @lazy
+    def _headers(self) -> set[str | None]:
+        """Markers that open a turn: the one that all speakers share, and the assistant's if it comes unasked."""
+        unasked, before_answer = (self.prober.gap(messages, 0) or "" for messages in ([QUESTION], [QUESTION, ANSWER]))
+        own = set(MARKER.findall(unasked)).intersection(MARKER.findall(before_answer))
+        return {self._opener} | own - {self._eos, *MARKER.findall(self._after(False, USER) or "")}
 
     @lazy
     def _opener(self) -> str | None:
@@ -184,7 +205,8 @@ class Framing:
     def _ends_at_next_header(self) -> bool:
         """Whether the format has no end of turn, so that the model stops by writing the next speaker's marker."""
         at_end, before_user = self._after(False, END), self._after(False, USER)
-        return at_end is not None and not at_end.strip() and first_marker(before_user or "") not in self._closers
+        is_open = at_end is not None and not self._before_next_header(at_end).strip()
+        return is_open and first_marker(before_user or "") not in self._closers
 
 
 def _have_in_common(prompt: str, header: str) -> bool:
