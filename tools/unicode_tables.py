@@ -22,6 +22,10 @@ def bounds(test):
     return [start for index, (answer, start) in enumerate(runs) if answer or index]
 
 
+def having(name):
+    return bounds(normalizers.Replace(Regex(rf"\P{{{name}}}"), "").normalize_str)
+
+
 def bert(**on):
     off = dict.fromkeys(("clean_text", "handle_chinese_chars", "strip_accents", "lowercase"), False)
     return normalizers.BertNormalizer(**off | on).normalize_str
@@ -76,7 +80,9 @@ def main():
         "mark": bounds(lambda c: not unmark(c)),
         "punctuation": bounds(lambda c: len(punctuation(f"a{c}a")) == 3),
         "numeric": bounds(lambda c: len(pre_tokenizers.Digits().pre_tokenize_str(f"a{c}")) == 2),
-        "unassigned": bounds(normalizers.Replace(Regex(r"\P{Cn}"), "").normalize_str),
+        "unassigned": having("Cn"),
+        "pictographic": having("Extended_Pictographic"),
+        "diacritic": having("Diacritic"),
         "unnormalized": bounds(unknown_to_normalization),
         # Python 3.11 knows Unicode 14; only the letters that it may lack are worth storing.
         "lowercase": {c: lower(c) for c in CHARACTERS if lower(c) != c and unicodedata.ucd_3_2_0.category(c) == "Cn"},

@@ -13,6 +13,8 @@ from autotok.pipeline.stages import CUSTOM, Stage
 
 Piece = tuple[str, Origins]
 
+_WORD_OR_NOT = f"{patterns.RUST_WORD}+|[^{patterns.RUST_WORD}]+"
+
 
 class Step:
     """One step of pre-tokenization. With `only_first`, it passes over all but the piece that starts the input."""
@@ -171,7 +173,7 @@ _BUILDERS: dict[str, Callable[[Stage, str], list[Step]]] = {
     "Punctuation": lambda stage, _: [_at_class("punctuation", stage["behavior"])],
     "Split": lambda stage, file: [PatternSplit(Pattern(stage["pattern"], file), stage["behavior"], stage["invert"])],
     "UnicodeScripts": lambda *_: [Scripts()],
-    "Whitespace": lambda *_: [WhitespaceSplit(), PatternSplit(Pattern({"Regex": r"\w+|\W+"}), "Isolated")],
+    "Whitespace": lambda *_: [WhitespaceSplit(), PatternSplit(Pattern({"Regex": _WORD_OR_NOT}), "Isolated")],
     "WhitespaceSplit": lambda *_: [WhitespaceSplit()],
     CUSTOM: lambda stage, _: [Custom(stage["function"])],
 }

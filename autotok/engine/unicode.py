@@ -22,11 +22,17 @@ def is_in(table: str, character: str) -> bool:
     return bisect_right(_tables()[table], ord(character)) % 2 == 1
 
 
+def ranges(table: str, below: int = 0x110000) -> list[tuple[int, int]]:
+    """The first and the last code point of each run of members."""
+    bounds = [*_tables()[table], 0x110000]
+    runs = zip(bounds[::2], bounds[1::2], strict=False)
+    return [(start, min(stop, below) - 1) for start, stop in runs if start < below]
+
+
 def character_class(table: str, ascii_only: bool = False) -> str:
     """What stands between a regex's brackets."""
-    bounds, below = [*_tables()[table], 0x110000], 0x80 if ascii_only else 0x110000
-    ranges = [(start, min(stop, below) - 1) for start, stop in zip(bounds[::2], bounds[1::2], strict=False)]
-    return "".join(f"{re.escape(chr(first))}-{re.escape(chr(last))}" for first, last in ranges if first <= last)
+    runs = ranges(table, 0x80) if ascii_only else ranges(table)
+    return "".join(f"{re.escape(chr(first))}-{re.escape(chr(last))}" for first, last in runs)
 
 
 def has_revised(text: str) -> bool:

@@ -14,6 +14,13 @@ from autotok.pipeline.ranks import RankModel
 from autotok.pipeline.stages import Stage
 from autotok.tokens import AddedToken
 
+_ANCHORS = {
+    "^": r"\A",
+    "$": r"\z",
+    r"\b": r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))",
+    r"\B": r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))",
+}
+
 
 def read_ranks(source: Source) -> RankModel:
     """Each line is a token in base64, and its rank."""
@@ -64,14 +71,23 @@ def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_patte
 
 def in_json_dialect(pattern: str) -> str:
     """To tiktoken `x{1,3}+` is possessive and `$` ends the text; to tokenizers they repeat and end a line."""
-    atom = r"\\[pPx]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|[^)]"
+    atom = r"\\[pPx]\{[^}]*\}|\\[pP].|\\.|\[(?:\\.|\[(?:\\.|[^][\\])*\]|[^][\\])*\]|[^)]"
 
     def convert(match: re.Match[str]) -> str:
         if match[2]:
             return f"(?>{match[1]}{match[2]})"
-        return {"$": r"\z", "^": r"\A"}.get(match[0], match[0])
+        return _ANCHORS.get(match[0], match[0])
 
-    return re.sub(rf"({atom})(?:(\{{[\d,]+\}})\+)?", convert, pattern, flags=re.DOTALL)
+    pattern = re.sub(rf"({atom})(?:(\{{[\d,]+\}})\+)?", convert, pattern, flags=re.DOTALL)
+    return re.sub(r"\\([pP])([A-Z])|\\(?:x([89a-fA-F]\w)|U(\w{8}))|\\.", _escape_in_json_dialect, pattern)
+
+
+def _escape_in_json_dialect(match: re.Match[str]) -> str:
+    if match[1]:
+        return rf"\{match[1]}{{{match[2]}}}"
+    if code := match[3] or match[4]:
+        return rf"\x{{{code}}}"
+    return {r"\w": patterns.RUST_WORD, r"\W": f"[^{patterns.RUST_WORD}]"}.get(match[0], match[0])
 
 
 def _not_ranks(source: Source, why: str) -> FormatError:

@@ -6,6 +6,7 @@ _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 SYMBOLS = r" ?[^\s\p{L}\p{N}]+"
 SPACES = r"\s+(?!\S)|\s+"
+RUST_WORD = r"[\w\u200c\u200d]"  # `\w` as tiktoken and the Whitespace pre-tokenizer mean it
 
 GPT2 = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\p{{L}}+| ?\p{{N}}+|{SYMBOLS}|{SPACES}"
 LLAMA3 = rf"{ENDINGS}|{LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{SYMBOLS}[\r\n]*|\s*[\r\n]+|{SPACES}"
