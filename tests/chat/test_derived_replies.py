@@ -133,10 +133,28 @@ def test_an_id_that_the_template_writes_is_kept():
 
 def test_a_call_without_a_marker_is_told_from_an_answer_in_json():
     template = chat(
+        "{{ '<|code|>' if builtin }}"
         "{{ {'name': m.tool_calls[0].function.name, 'with': m.tool_calls[0].function.arguments} | tojson }}"
     )
-    assert parse(template, '{"name": "f", "with": {"a": 1}}<|done|>')["tool_calls"] == [call("f", {"a": 1})]
+    for start in ('{"name": "f"', '<|code|>{\n  "name" : "f"', '{"type": "function", "name": "f"'):
+        assert parse(template, start + ', "with": {"a": 1}}<|done|>')["tool_calls"] == [call("f", {"a": 1})]
     assert parse(template, '{"name": "Ann", "age": 3}')["content"] == '{"name": "Ann", "age": 3}'
+
+
+@pytest.mark.parametrize("header", ["for tools.f<|kind|>call json", "<|kind|>call for tools.f <|only|>json"])
+def test_the_name_may_stand_anywhere_in_a_header(header):
+    template = chat(each_call("for tools.{{ f.name }}<|kind|>call json<|text|>{{ f.arguments | tojson }}"))
+    assert parse(template, header + '<|text|>{"a": 1}<|done|>')["tool_calls"] == [call("f", {"a": 1})]
+
+
+def test_spaces_in_a_call_without_a_closer_are_not_held_back():
+    parser = ResponseParser(derive_response_template(STYLES["no closer"]), "")
+    assert parser.feed('[USE]f[WITH]{"a":   ')[-1]["text"] == '{"a":   '
+
+
+def test_a_template_that_always_opens_the_next_turn():
+    template = STYLES["an object"].replace("if add_generation_prompt", "if true")
+    assert parse(template, '<use>{"tool": "f", "input": {}}</use><|done|>')["tool_calls"] == [call("f", {})]
 
 
 @pytest.mark.parametrize("reasoning", ["<think>{{ m.reasoning_content }}</think>", ""], ids=["written", "dropped"])
@@ -153,7 +171,7 @@ def test_reasoning_keeps_the_name_that_the_template_reads():
 
 
 @pytest.mark.parametrize(
-    "text", ['<use>{"tool": "f"}</use>', '<use>{"tool": "f", "input": 3}</use>', "Hi<|from|>user\nmore"]
+    "text", ['<use>{"tool": "f"}</use>', '<use>{"tool": "f", "input": 3}</use>', "{}</use>", "Hi<|from|>user\nmore"]
 )
 def test_a_reply_in_another_form_is_an_error(text):
     with pytest.raises(MalformedReply):

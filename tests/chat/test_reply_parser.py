@@ -53,6 +53,11 @@ def test_any_chunks_give_the_same_message():
     assert parse(TEMPLATE, "Yes.<|im_end|>") == {"role": "assistant", "content": "Yes."}
 
 
+def test_a_dollar_waits_for_the_end_of_the_reply():
+    template = {"start_anchor": "A:", "fields": {"content": {"close_pattern": "<end>|$"}}}
+    assert parse(template, ["one\n", "two\n"]) == {"content": "one\ntwo"}
+
+
 def test_events_hold_back_what_may_be_a_delimiter():
     parser = ResponseParser(TEMPLATE, PROMPT)
     assert parser.initial_events == [{"type": "region_open", "field": "thinking"}]

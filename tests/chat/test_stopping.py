@@ -39,6 +39,14 @@ def test_the_end_of_turn_counts_where_no_config_names_it(folder):
     assert AutoTokenizer.from_pretrained(folder, eos_token="<|pad|>").stop_token_ids == [600, 602]
 
 
+def test_the_end_of_turn_of_a_template_that_needs_tools(folder):
+    template = "{% for tool in tools %}{{ tool | tojson }}{% endfor %}" + (folder / "chat_template.jinja").read_text()
+    assert AutoTokenizer.from_pretrained(folder, eos_token="<|pad|>", chat_template=template).stop_token_ids == [
+        600,
+        602,
+    ]
+
+
 def test_a_marker_that_also_ends_reasoning_is_no_stop(folder):
     tokenizer = AutoTokenizer.from_pretrained(folder, chat_template=MESSAGES)
     tokenizer.add_tokens(["<|next|>", "<|call|>", "<|final|>"], special_tokens=True)

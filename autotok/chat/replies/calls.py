@@ -90,8 +90,16 @@ def _as_json(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
             if call_id:
                 field["transform"]["id"] = call_id
             opening = text[start:end].partition(KEYS[0])[0].rpartition(":")[0]
-            yield CallSyntax(prober, field, _mark_json, markers.pattern(opening))
+            yield CallSyntax(prober, field, _mark_json, _json_start(opening, markers))
             return
+
+
+def _json_start(opening: str, markers: Markers) -> str:
+    """Models space their JSON as they like, and may put a `"type": "function"` first."""
+    pieces = [markers.pattern(piece) for piece in re.findall(rf"{JSON_STRING}|\S", opening)]
+    first_key = pieces.index(r"\{") + 1
+    pieces.insert(first_key, r'(?:"type"\s*+:\s*+"function"\s*+,)?')
+    return r"\s*+".join(pieces)
 
 
 class _Pair(NamedTuple):

@@ -35,6 +35,7 @@ class Delimiter:
         self._can_grow = pattern is not None or any(a != b and a.startswith(b) for a in literals for b in literals)
         if pattern is None:
             pattern = "|".join(map(regex.escape, sorted(literals, key=len, reverse=True)))
+        self._has_dollar = "$" in regex.sub(r"(?s)\\.|\[.*?\]", "", pattern)  # which matches before a last newline too
         self.pattern = compile_pattern(pattern, where)
         # \G stands for the end of the last delimiter, and not for wherever a chunk happened to end.
         elsewhere = regex.sub(r"(?s)\\.", lambda escape: "(?!)" if escape[0] == r"\G" else escape[0], pattern)
@@ -53,7 +54,8 @@ class Delimiter:
 
     def is_open_ended(self, match: Match) -> bool:
         """Whether more text could complete, lengthen or undo this match."""
-        return bool(match.partial or (match.end() == len(match.string) and self._can_grow))
+        end = len(match.string) - (self._has_dollar and match.string.endswith("\n"))
+        return bool(match.partial or (match.end() >= end and self._can_grow))
 
     def last_end(self, text: str) -> int | None:
         return max((match.end() for match in self.pattern.finditer(text, timeout=PATTERN_SECONDS)), default=None)

@@ -28,6 +28,7 @@ from autotok.chat.replies.probes import (
     after,
 )
 from autotok.chat.replies.reasoning import with_reasoning
+from autotok.chat.replies.stops import turn_ends
 from autotok.chat.sandbox.template import compile_template
 from autotok.errors import AutotokError
 
@@ -57,7 +58,7 @@ def _derive(arguments: str) -> dict[str, Any] | str:
     template, variables, stops = json.loads(arguments)
     if isinstance(template, str):
         compile_template(template)  # its own error says more than ours
-    stops = tuple(filter(None, [variables.get("eos_token"), *stops]))
+    stops = tuple(filter(None, [variables.get("eos_token"), *stops, *turn_ends(template, variables)]))
     markers = Markers(stops)
     ways = [Prober(template, variables, parts, tools) for tools in (True, False) for parts in (False, True)]
     if not (plain := next((way for way in ways if _writes_text(way)), None)):

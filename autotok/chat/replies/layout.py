@@ -16,6 +16,7 @@ _SPACE = r"\s*+"
 _NEVER = "(?!)"
 _AT_START = r"(?<=\A\s{0,8})"
 _AFTER_DELIMITER = r"\G"
+_HEADER_LENGTH = 60  # characters on either side of a tool's name
 
 
 class Gap(NamedTuple):
@@ -149,18 +150,22 @@ class Layout:
         closer = markers.shared_start(*(gap.text for gap in behind)).strip()
         gaps = [gap._replace(text=self._bare(gap)) for gap in self._gaps if gap.right == BODY and gap.left != BODY]
         gaps += [gap._replace(text=gap.text[len(closer) :].strip()) for gap in behind]
-        openers, sequels = [], [end, r"\Z" if closer else ""]
+        openers: list[str] = []
+        sequels = [end, r"\Z" if closer else ""]
         for left, whole, right in gaps:
             text = self._past_heads(left, whole)
             if right == BODY:
-                openers.append(self._call_opener(syntax, left, text, closer))
+                openers += self._call_opener(syntax, left, text, closer), *self._other_openers(syntax, left, text)
             else:
                 self._skip(left, text)
             if left == BODY and (whole or right == BODY):
                 sequels.append(_unnamed(markers.pattern(whole) + (_SPACE + syntax.body_start) * (right == BODY)))
         closing = markers.pattern(closer)
+        self._stray += [marker for marker in markers.within(closer)[-1:] if markers.leading(closer)]
         if not markers.within(closer):
-            closing += f"(?={_SPACE}(?:{any_of(filter(None, sequels)) or _NEVER}))"
+            # Spaces alone must not start a match: a long run of them would be searched again at each chunk.
+            following = any_of(sequel.removeprefix(_SPACE) for sequel in sequels if sequel) or _NEVER
+            closing += f"(?={_SPACE * bool(closer)}(?:{following}))"
         opening = any_of(openers)
         field = {"open_pattern": opening, "close_pattern": closing + _SPACE, **syntax.field}
         if any(IDS[0] in gap.text for gap in gaps if gap.right == BODY):
@@ -178,6 +183,20 @@ class Layout:
         if left == BODY and closer and not found:
             return rf"{_AFTER_DELIMITER}(?<={escaped(closer[-1])}\s{{0,8}}){pattern}"
         return (_AFTER_DELIMITER + _SPACE) * (left != ANSWER or text.startswith(NAMES)) + pattern
+
+    def _other_openers(self, syntax: CallSyntax, left: str, text: str) -> list[str]:
+        """Forms that models write and their templates do not. Each has a marker, and so cannot be an answer."""
+        markers, start = self._markers, _AFTER_DELIMITER + _SPACE
+        if not text and left != BODY:  # a call without a marker may follow one that the template has for other calls
+            spare = [escaped(m) for m in self._stray if m not in self._ends and m not in self._head]
+            return [f"{start}(?:{any_of(spare)}){_SPACE}(?={_unnamed(syntax.body_start)})"] * bool(spare)
+        found = markers.within(text)
+        address = text.partition(found[0])[0].strip() if len(found) > 1 else ""
+        if address.endswith(NAMES) and address not in NAMES:  # in a header of several parts, it may come later
+            first, last = escaped(found[0]), escaped(found[-1])
+            rest = f"(?:(?!{last}).){{0,{_HEADER_LENGTH}}}"
+            return [f"{start}{first}{rest}?{markers.pattern(address)}{rest}{last}"]
+        return []
 
 
 def _gaps(turn: str) -> list[Gap]:
