@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from autotok.errors import InputTypeError
 
+MAX_TOKEN_ID = 2**24 - 1  # tokenizers keeps a table as long as the largest id
+
 _FIELDS = ("content", "single_word", "lstrip", "rstrip", "special", "normalized")
 _values = attrgetter(*_FIELDS)
 _FIELD_SET = frozenset(_FIELDS)

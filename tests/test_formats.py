@@ -54,6 +54,57 @@ def test_a_rank_file_may_have_a_token_that_no_merge_reaches(load, tmp_path):
     assert load(tmp_path).encode("xyzx") == list(b"xyzx")
 
 
+def test_a_rank_file_may_end_in_an_empty_token(load, tmp_path):
+    small.config(small.ranks(tmp_path, "multilingual.tiktoken"), "GPT2Tokenizer", pat_str=patterns.GPT2)
+    expected, size = ids(load(tmp_path)), len(small.rank_table())
+    with (tmp_path / "multilingual.tiktoken").open("a") as file:
+        file.write(f"= {size}\n")
+    load(tmp_path).save_pretrained(tmp_path / "saved")
+    for tok in (load(tmp_path), load(tmp_path / "saved")):
+        assert ids(tok) == expected
+        assert tok.decode([size]) == ""
+        assert tok.add_tokens(["模型"]) == 1
+        assert tok.convert_tokens_to_ids("模型") > size
+
+
+def test_a_byte_level_file_of_tokenizers_1_needs_no_decoder(load, tmp_path):
+    split = {"type": "Split", "pattern": {"Regex": {"pattern": patterns.GPT2, "syntax": "fancy_regex"}}}
+    content = document(example()["model"] | {"byte_level": True}, version="2.0", pre_tokenizer=split)
+    tok = load(small.write(tmp_path, "tokenizer.json", content))
+    assert tok.decode(tok.encode("Hello café")) == "Hello café"
+
+
+@pytest.mark.parametrize("key", ["model_max_length", "max_len"])
+def test_a_model_max_length_of_minus_one_is_no_limit(load, tmp_path, key):
+    unlimited = load(small.KINDS["bert"](tmp_path))
+    tok = load(small.config(tmp_path, "BertTokenizer", **{key: -1}))
+    assert tok.model_max_length == unlimited.model_max_length
+    with pytest.raises(ConfigError, match=key):
+        load(small.config(tmp_path, "BertTokenizer", **{key: -2}))
+
+
+@pytest.mark.parametrize("spaces", [" ", "\t", "   \r"])
+def test_spaces_at_the_end_of_every_line_of_vocab_txt(make, load, tmp_path, spaces):
+    file = small.KINDS["bert"](tmp_path / "spaced") / "vocab.txt"
+    file.write_bytes(file.read_bytes().replace(b"\n", f"{spaces}\n".encode()))
+    assert load(file.parent).get_vocab() == make("bert").get_vocab()
+    assert ids(load(file.parent)) == ids(make("bert"))
+
+
+@pytest.mark.parametrize("token_id", [2**24, 4_000_000_000])
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "added_tokens.json"])
+def test_an_added_token_past_the_limit_on_ids(load, tmp_path, name, token_id):
+    contents = {
+        "tokenizer.json": example() | {"added_tokens": [{"id": token_id, "content": "<far>"}]},
+        "tokenizer_config.json": {"added_tokens_decoder": {token_id: {"content": "<far>"}}},
+        "added_tokens.json": {"<far>": token_id},
+    }
+    small.write(tmp_path, "tokenizer.json", example())
+    small.write(tmp_path, name, contents[name])
+    with pytest.raises((FormatError, ConfigError), match=f"{name}.*16,?777,?215"):
+        load(tmp_path)
+
+
 def test_a_guessed_split_pattern_is_a_warning(load, tmp_path):
     with pytest.warns(AutotokWarning, match="pat_str"):
         tok = load(small.config(small.ranks(tmp_path, "own.tiktoken"), "GPT2Tokenizer"))

@@ -12,10 +12,12 @@ from pydantic import (
     StrictBool,
     Tag,
     ValidationError,
+    WithJsonSchema,
     model_validator,
 )
 
 from autotok.errors import ConfigError
+from autotok.tokens import MAX_TOKEN_ID
 
 
 def _no_boolean(value: object) -> object:
@@ -25,7 +27,7 @@ def _no_boolean(value: object) -> object:
 
 
 def _whole(value: object) -> object:
-    if value == float("inf"):  # Python's json writes it as Infinity
+    if value in (-1, float("inf")):  # Python's json writes the second as Infinity
         value = 1e30  # stands for no limit
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -59,8 +61,14 @@ class NamedTemplate(_Open):
 _NOT_A_TOKEN = {"custom_error_type": "token", "custom_error_message": "Input should be a string or a token object"}
 _NOT_TOKENS = {"custom_error_type": "tokens", "custom_error_message": "Input should be a list or an object of tokens"}
 
-TokenId = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_no_boolean)]
-Length = Annotated[int, Field(gt=0), BeforeValidator(_whole), BeforeValidator(_no_boolean)]
+TokenId = Annotated[int, Field(ge=0, le=MAX_TOKEN_ID), BeforeValidator(_no_boolean)]
+Length = Annotated[
+    int,
+    Field(gt=0),
+    BeforeValidator(_whole),
+    BeforeValidator(_no_boolean),
+    WithJsonSchema({"type": "integer", "minimum": -1, "not": {"const": 0}}),
+]
 Side = Literal["left", "right"]
 Token = Annotated[
     Annotated[str, Tag("<string>")] | Annotated[TokenObject, Tag("<object>")],

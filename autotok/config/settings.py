@@ -10,7 +10,7 @@ from autotok.errors import AutotokWarning, ConfigError, FileError
 from autotok.files import folder as names
 from autotok.files.folder import Folder
 from autotok.files.source import Source
-from autotok.tokens import token_fields
+from autotok.tokens import MAX_TOKEN_ID, token_fields
 
 Settings = dict[str, Any]
 
@@ -49,7 +49,7 @@ def _stop_ids(folder: Folder) -> list[int]:
         for section in (*configs, *(config.get("text_config") for config in configs)):
             found = section.get("eos_token_id") if isinstance(section, dict) else None
             listed = found if isinstance(found, list) else [found]
-            if ids := [item for item in listed if type(item) is int and 0 <= item < 2**32]:
+            if ids := [item for item in listed if type(item) is int and 0 <= item <= MAX_TOKEN_ID]:
                 return ids
     return []
 

@@ -11,10 +11,11 @@ from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_token_lines
 from autotok.pipeline import stages
-from autotok.pipeline.model import MAX_TOKEN_ID, Model
+from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import IdLayout
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
+from autotok.tokens import MAX_TOKEN_ID
 
 _SYMBOL = r"[\p{S}²µºØŋƱ〇]"  # PaddleNLP splits these off like punctuation
 _EXTENSION_START = "chinese_continuations_from"  # the setting that remembers `extend_chinese_char`

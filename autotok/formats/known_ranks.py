@@ -48,6 +48,11 @@ def _gpt2() -> dict[int, str]:
     return _numbered(50_256, ["endoftext"])
 
 
+def _whisper() -> dict[int, str]:
+    """The ids of the later ones depend on how many languages the model has, which the file does not say."""
+    return _numbered(50_257, ["endoftext", "startoftranscript"])
+
+
 def _cl100k() -> dict[int, str]:
     return _numbered(100_257, ["endoftext", "fim_prefix", "fim_middle", "fim_suffix"]) | {100_276: "<|endofprompt|>"}
 
@@ -68,6 +73,7 @@ _KNOWN = (
     KnownVocabulary("Qwen", 151_643, _LIKE_CL100K, patterns.QWEN, _qwen, _END, nfc=True),
     KnownVocabulary("r50k_base", 50_256, _LIKE_GPT2, patterns.GPT2, _gpt2, _END),
     KnownVocabulary("p50k_base", 50_280, _LIKE_GPT2, patterns.GPT2, _gpt2, _END),
+    KnownVocabulary("Whisper", 50_257, {b" t": 256, b" the": 264, b"": 50_256}, patterns.GPT2, _whisper, _END),
     KnownVocabulary("cl100k_base", 100_256, _LIKE_CL100K, patterns.CL100K, _cl100k, _END),
     KnownVocabulary("o200k_base", 199_998, _LIKE_O200K, patterns.O200K, _o200k, _END),
 )

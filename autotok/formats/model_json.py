@@ -7,8 +7,9 @@ from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
 from autotok.formats.stages_json import checked_fields, unsupported
 from autotok.pipeline.merges import Merges
-from autotok.pipeline.model import MAX_TOKEN_ID, MODEL_OPTIONS
+from autotok.pipeline.model import MODEL_OPTIONS
 from autotok.pipeline.stages import Stage
+from autotok.tokens import MAX_TOKEN_ID
 
 
 def read_model(value: Any, file: str) -> Stage:

@@ -8,11 +8,10 @@ from autotok.errors import AutotokWarning, FormatError
 from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.known_ranks import recognise
 from autotok.pipeline import patterns, stages
-from autotok.pipeline.model import MAX_TOKEN_ID
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel
 from autotok.pipeline.stages import Stage
-from autotok.tokens import AddedToken
+from autotok.tokens import MAX_TOKEN_ID, AddedToken
 
 _ANCHORS = {
     "^": r"\A",
@@ -29,7 +28,8 @@ def read_ranks(source: Source) -> RankModel:
         if fields := line.split():
             try:
                 token, rank = fields
-                ranks[binascii.a2b_base64(token, strict_mode=True)] = int(rank)
+                # Whisper's file ends in an empty token, which is spelled "=" and only holds an id.
+                ranks[b"" if token == b"=" else binascii.a2b_base64(token, strict_mode=True)] = int(rank)
             except ValueError:
                 raise _not_ranks(source, f"line {number} is not a token in base64 and a rank") from None
     if not ranks or min(ranks.values()) < 0 or max(ranks.values()) > MAX_TOKEN_ID:

@@ -6,6 +6,7 @@ from autotok.errors import FormatError, UnsupportedStageError
 from autotok.files.source import REPLACE_IT
 from autotok.pipeline.stages import FIELDS, SEQUENCE_KEYS, Stage
 from autotok.pipeline.template import Slot, Template
+from autotok.tokens import MAX_TOKEN_ID
 
 _CHOICES = {
     "behavior": ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"),
@@ -88,8 +89,8 @@ def read_template(processors: list[Stage], file: str) -> Template:
             template = Template.parse("cls A sep", pair, lambda name: stage[name][1])
         for slot in (*template.single, *template.pair):
             numbers = (slot.type_id,) if slot.text is not None else (slot.type_id, slot.token_id)
-            if not all(type(number) is int and 0 <= number < 2**32 for number in numbers):
-                raise ValueError("an id is not a whole number")
+            if not all(type(number) is int and 0 <= number <= MAX_TOKEN_ID for number in numbers):
+                raise ValueError(f"an id is not a whole number from 0 to {MAX_TOKEN_ID:,}")
     except (LookupError, TypeError, ValueError) as error:
         cause = f"the post_processor's template is incomplete ({type(error).__name__}: {error})"
         raise FormatError(file, cause, REPLACE_IT) from None

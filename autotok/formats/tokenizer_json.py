@@ -6,6 +6,7 @@ from functools import cache as once
 from typing import Any
 
 from autotok import cache
+from autotok.errors import FormatError
 from autotok.files.source import Source
 from autotok.formats.model_json import check_text, read_model
 from autotok.formats.stages_json import checked_fields, read_stages, read_template
@@ -14,7 +15,7 @@ from autotok.pipeline.model import Model, unmatchable
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.scores import read_score
 from autotok.pipeline.stages import FIELDS, Stage, joined
-from autotok.tokens import AddedToken
+from autotok.tokens import MAX_TOKEN_ID, AddedToken
 
 _FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
 
@@ -77,6 +78,9 @@ def _added_tokens(given: dict[str, Any], model: Model, file: str) -> list[list[A
         entry = entry if isinstance(entry, dict) else {}
         wanted = {"id": int, "content": str, **_FLAGS, "normalized": not entry.get("special")}
         declared, content, *flags = checked_fields(f"added_tokens.{index}", wanted, entry, file).values()
+        if declared > MAX_TOKEN_ID:
+            cause = f"the added token {content!r:.40} has an id above the limit of {MAX_TOKEN_ID:,}"
+            raise FormatError(file, cause, "Correct its id.")
         if content:
             known = model.id_of(content, declared)  # the vocabulary's id wins, as in tokenizers
             rows.append([declared if known is None else known, content, *flags])

@@ -25,6 +25,7 @@ def as_version1(document: dict[str, Any], file: str) -> dict[str, Any]:
             usual = splitters[-1:] == [stages.split(patterns.GPT2)]
             byte_level = stages.pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=usual)
             splitters = [*splitters[: len(splitters) - usual], byte_level]
+            found["decoder"] = stages.decoder("ByteLevel")  # such a model decodes by itself, whatever the file names
         splitters = _with_piece_normalizer(document.get("piece_normalizer"), splitters, file)
     except (AttributeError, LookupError, TypeError) as error:
         raise FormatError(file, f"a stage is incomplete ({type(error).__name__}: {error})", REPLACE_IT) from None

@@ -13,6 +13,8 @@ from autotok.pipeline.model import Model, bpe, vocab_model
 def read_token_lines(source: Source, kind: str = "WordPiece", **options: Any) -> Model:
     """One token on each line, whose number is its id. A repeated token takes the later id, and both decode."""
     lines = source.lines()
+    if len(lines) > 1 and all(line.endswith((" ", "\t")) for line in lines[:-1]):  # so these belong to no token
+        lines = [line.rstrip(" \t") or line[:-1] for line in lines]
     model = vocab_model(kind, dict(zip(lines, range(len(lines)), strict=True)), **options)
     model.tokens = list(lines)
     return model

@@ -12,7 +12,6 @@ from autotok.pipeline.scores import write_score
 from autotok.pipeline.stages import CUSTOM, Stage
 from autotok.pipeline.token_index import TokenIndex, write_index
 
-MAX_TOKEN_ID = 2**24 - 1
 LARGE = 10_000  # tokens, from which a table is slow enough to build that it waits until it is needed
 _TABLES = ("vocab", "merges")
 

@@ -24,7 +24,7 @@ class RankModel(Model):
         return list(map({rank: token for token, rank in self.ids.items()}.get, range(self.end)))
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
-        return self.ranks.get(unspell(token) or b"")
+        return None if (data := unspell(token)) is None else self.ranks.get(data)
 
     def _as_bpe(self) -> Stage:
         return bpe(self.ids, all_merges(self.ids, filter(None, self.tokens)), ignore_merges=True)

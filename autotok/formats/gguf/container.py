@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from autotok import cache
 from autotok.errors import FormatError
 from autotok.files.source import MAX_FILE_BYTES, REPLACE_IT, Source
-from autotok.pipeline.model import MAX_TOKEN_ID
+from autotok.tokens import MAX_TOKEN_ID
 
 MAX_KEYS = 2**16
 MAX_ITEMS = MAX_TOKEN_ID + 1  # in one array
