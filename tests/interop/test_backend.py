@@ -68,6 +68,7 @@ def test_a_new_stage_reaches_the_tokenizer_its_pickle_and_its_folder(make, load,
     untouched, plain = copy.copy(tokenizer), copy.deepcopy(tokenizer.backend_tokenizer)
     for backend in (plain, tokenizer.backend_tokenizer):
         setattr(backend, stage, STAGES[stage]())
+    plain = copy.deepcopy(plain)  # tokenizers 0.22 applies a new normalizer to added tokens only when it loads
     tokenizer.save_pretrained(tmp_path / "saved")
     for edited in (tokenizer, pickle.loads(pickle.dumps(tokenizer)), load(tmp_path / "saved")):
         assert edited.encode(TEXT) == ids(plain, TEXT)
