@@ -1,21 +1,21 @@
 """chat."""
 
+import inspect
 import json
-import re
-import sys
+import os
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
 from functools import partial
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from autotok.chat.renderer import Renderer
 from autotok.cli import Run
+from autotok.cli.conversations import Conversation, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable, wants_color
 from autotok.core.chat.control import control_tokens
-from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
+from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, InputError
 from autotok.files.source import Source
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
@@ -23,14 +23,8 @@ from autotok.validation.prompts import SAMPLES
 
 _CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
 _STYLES = {(True, False): _CONTROL, (False, True): f"30;{_TRAINED}", (True, True): f"{_CONTROL};{_TRAINED}"}
-_SPACE = re.compile(r"\s*")
-_FORMS = 'Write a list of messages, or an object with "messages"; for several, put one on each line.'
-
-
-class Conversation(NamedTuple):
-    place: str  # for errors
-    messages: list[Any]
-    keywords: dict[str, Any]
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_FREE = {"tools", "documents", "chat_template", "continue_final_message", "template_budget"}  # for --set too
 
 
 def chat(parser: ArgumentParser) -> Run:
@@ -50,16 +44,18 @@ def chat(parser: ArgumentParser) -> Run:
 
     def run(options: Namespace) -> None:
         tokenizer = load(options)[0]
-        given = dict(options.set) | {"chat_template": _template(tokenizer, options.template)}
-        found = _read(options.file) if options.file else iter([_sample(tokenizer, given)])
+        given = {"chat_template": _template(tokenizer, options.template)} | dict(options.set)
+        found = read_conversations(options.file) if options.file else iter([_sample(tokenizer, given)])
         for index, (place, messages, keywords) in enumerate(islice(found, options.limit)):
+            keywords |= given
             prompt = options.generation_prompt
             if prompt is None:
                 last = messages[-1] if messages else None
-                prompt = not (isinstance(last, dict) and last.get("role") == "assistant")
-            keywords |= given | {"add_generation_prompt": prompt}
+                answered = isinstance(last, dict) and last.get("role") == "assistant"
+                prompt = not (answered or keywords.get("continue_final_message"))
             try:
-                output = _shown(tokenizer, messages, keywords, options)
+                _check(tokenizer, Conversation(place, messages, keywords))
+                output = _shown(tokenizer, messages, keywords | {"add_generation_prompt": prompt}, options)
             except AutotokError as error:
                 raise InputError(f"{place}: {error}") from error
             print("\n" * (index > 0 and not options.json) + output)
@@ -85,7 +81,13 @@ def _count(word: str) -> int:
 
 def _template(tokenizer: Tokenizer, choice: str | None) -> str | None:
     names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
-    return choice if choice is None or choice in names else Source.read(choice).text()
+    if choice is None or choice in names:
+        if not tokenizer.chat_template:
+            raise InputError("This tokenizer has no chat template. Load the instruct model, or pass --template FILE.")
+        return choice if isinstance(tokenizer.chat_template, dict) else None
+    if not os.path.exists(choice):
+        raise InputError(f"--template {choice} is no file, and none of the tokenizer's names: {', '.join(names)}.")
+    return Source.read(choice).text()
 
 
 def _sample(tokenizer: Tokenizer, given: dict[str, Any]) -> Conversation:
@@ -98,52 +100,17 @@ def _sample(tokenizer: Tokenizer, given: dict[str, Any]) -> Conversation:
     return Conversation("the sample", SAMPLES[1].messages, {})  # so that the template says what is wrong
 
 
-def _read(path: str) -> Iterator[Conversation]:
-    source = Source("standard input", sys.stdin.buffer.read()) if path == "-" else Source.read(path)
-    loose = []  # messages, one on each line
-    for line, value in _values(source):
-        is_batch = isinstance(value, list) and value and all(isinstance(v, list) or _is_record(v) for v in value)
-        for item in value if is_batch else [value]:
-            place = f"{source.name}, line {line}"
-            if isinstance(item, list):
-                yield Conversation(place, item, {})
-            elif _is_record(item):
-                yield Conversation(place, item["messages"], _keywords(item, source, line))
-            elif isinstance(item, dict) and "role" in item:
-                loose.append(item)
-            else:
-                raise FileError(source.name, f"line {line} is no conversation", _FORMS)
-    if loose:
-        yield Conversation(source.name, loose, {})
-
-
-def _is_record(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("messages"), list)
-
-
-def _keywords(record: dict[str, Any], source: Source, line: int) -> dict[str, Any]:
-    try:
-        tools = json.loads(tools) if isinstance(tools := record.get("tools"), str) else tools  # as data sets keep them
-        return {**(record.get("chat_template_kwargs") or {}), "tools": tools, "documents": record.get("documents")}
-    except (ValueError, TypeError):
-        cause = f'in line {line}, "tools" is no list, or "chat_template_kwargs" no object'
-        raise FileError(source.name, cause, "Correct it.") from None
-
-
-def _values(source: Source) -> Iterator[tuple[int, Any]]:
-    """Each JSON value with its line. One may take many lines."""
-    text, start, line, decoder = source.text() if source.raw else "", 0, 1, json.JSONDecoder()
-    if not text.strip():
-        raise FileError(source.name, "there is no conversation in it", _FORMS)
-    end = 0
-    while (following := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line, start = line + text.count("\n", start, following), following
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = f"not valid JSON at line {getattr(error, 'lineno', line)} ({getattr(error, 'msg', error)})"
-            raise FileError(source.name, cause, "Correct it there.") from None
-        yield line, value
+def _check(tokenizer: Tokenizer, conversation: Conversation) -> None:
+    place, messages, keywords = conversation
+    if taken := sorted(keywords.keys() & inspect.signature(tokenizer.apply_chat_template).parameters.keys() - _FREE):
+        raise InputError(f"{taken[0]} is an argument of apply_chat_template, and no variable of a template. Remove it.")
+    source = str(tokenizer.get_chat_template(keywords["chat_template"], keywords.get("tools")))
+    for role in (message.get("role") for message in messages if isinstance(message, dict)):
+        if isinstance(role, str) and role not in _ROLES and f"'{role}'" not in source and f'"{role}"' not in source:
+            advice = f"The usual roles are {', '.join(_ROLES)}, and only the assistant's tokens are trained."
+            message = f"{place}: the chat template does not know the role {role!r:.40}. {advice}"
+            warnings.warn(message, AutotokWarning, stacklevel=1)
+            return
 
 
 def _shown(tokenizer: Tokenizer, messages: list[Any], keywords: dict[str, Any], options: Namespace) -> str:

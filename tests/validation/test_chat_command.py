@@ -1,5 +1,6 @@
 """The command chat, and the prompts that diff shows."""
 
+import gzip
 import io
 import json
 import re
@@ -27,6 +28,7 @@ def test_the_prompt_and_its_counts(chat):
     encode = autotok.AutoTokenizer.from_pretrained(small.EXAMPLE).encode
     assert chat(MESSAGES) == (0, f"{TEXT}-- {len(encode(TEXT))} tokens, 4 control, {len(encode('Yes')) + 1} trained\n")
     assert "<|im_start|>assistant\n--" in chat(MESSAGES[:1])[1]
+    assert chat(MESSAGES, "--template", "default") == chat(MESSAGES)
     assert "assistant" not in chat(MESSAGES[:1], "--no-generation-prompt")[1]
 
 
@@ -49,6 +51,28 @@ def test_forms_of_file(chat, content, count):
     status, output = chat(content, "--json")
     assert (status, [json.loads(line)["text"] for line in output.splitlines()]) == (0, [TEXT] * count)
     assert chat(content, "--limit", "1")[1].count("tokens") == 1
+
+
+def test_a_data_set_is_read_only_as_far_as_it_is_shown(command, tmp_path):
+    good = (json.dumps({"messages": MESSAGES}) + "\n" + "\n" * 99_999).encode()
+    (tmp_path / "set.jsonl.gz").write_bytes(gzip.compress(good * 3 + b"{\xff"))
+    assert command("chat", small.EXAMPLE, "set.jsonl.gz", "--limit", "1")[0] == 0
+    (tmp_path / "set.jsonl").write_bytes(good * 3 + b"{")
+    status, output = command("chat", small.EXAMPLE, "set.jsonl")
+    assert (status, output.count(TEXT), "line 300001 " in output) == (2, 3, True)
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_misspelt_role_gets_a_warning(chat):
+    assert "does not know the role 'Assistant'" in chat([*MESSAGES, {"role": "Assistant", "content": "No"}])[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(("--set", "tokenize=1"), "no variable"), (("--template", "rag"), "names: default")]
+)
+def test_a_wrong_option_is_named(chat, flags, cause):
+    status, output = chat(MESSAGES, *flags)
+    assert (status, cause in output) == (2, True)
 
 
 def test_standard_input_and_the_sample(command, monkeypatch):
