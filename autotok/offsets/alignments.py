@@ -96,18 +96,16 @@ class FromIds:
         """The column of each text of the block, or None where only the aligner can tell."""
         placer, texts = self._placer, self._texts[self._bounds[block] : self._bounds[block + 1]]
         assert placer is not None
-        if name == "ids":
+        placed = self._placed.get(block)
+        if name == "ids" and placed is None:
             return rows_of(self._engine, texts)
         if name == "unknown":
             return [None if placer.unknown in ids else [None] * len(ids) for ids in self._of_block("ids", block)]
-        if block not in self._placed:
-            self._placed[block] = placer.place(texts, self._of_block("ids", block))
-        placed = self._placed[block]
-        values = placed.offsets() if name == "offsets" else placed.words
-        if values is None:
-            return [None] * len(texts)
+        if placed is None or (name == "words" and placed.words is None):
+            placed = self._placed[block] = placer.place(texts, self._of_block("ids", block), name == "words")
+        values = placed.offsets() if name == "offsets" else getattr(placed, name)
         rows: list[Any] = [values[start:end].tolist() for start, end in pairwise(placed.bounds)]
-        for row in placed.doubted:
+        for row in () if name == "ids" else placed.doubted:
             rows[row] = None
         return rows
 

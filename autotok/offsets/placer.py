@@ -1,6 +1,5 @@
 """The offsets of a block of texts from their ids: each stage is run on a sheet, and the tokens are laid over it."""
 
-import re
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -13,12 +12,11 @@ from autotok.offsets import stages
 from autotok.offsets.character_maps import ByLongestMatch
 from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, unknown_id
 from autotok.offsets.pairs import as_pairs
-from autotok.offsets.sheet import ADDED, EDGE, Array, Sheet, of_characters
+from autotok.offsets.sheet import ADDED, EDGE, SEGMENT, Array, Sheet, of_characters
 from autotok.offsets.stages import NoShortcutError
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 
-_SEGMENT = re.compile("[^\ud800-\ud802]+")
 _TRIMMED = WHITESPACE + "Ġ"
 _ID, _START, _END, _LEADING, _TRAILING = range(5)  # the columns of the added tokens that were found
 
@@ -27,6 +25,7 @@ class Placed(NamedTuple):
     """Columns over all tokens of a block. They say nothing of the texts in `doubted`."""
 
     bounds: list[int]
+    ids: Array
     starts: Array
     ends: Array
     words: Array | None
@@ -42,24 +41,30 @@ class Placer:
     def __init__(self, pipeline: Pipeline, finders: Finders) -> None:
         self._pipeline, self._finders, model = pipeline, finders, pipeline.model
         self._normalizing = stages.normalizing(pipeline.normalizers)
-        self._splitting = stages.splitting(pipeline.pre_tokenizers)
+        self._splitting, self._splitting_words = stages.splitting(pipeline.pre_tokenizers)
         self._own_normalizer = None
         if isinstance(model, SentencePieceModel):
             self._own_normalizer = ByLongestMatch(model)
             if pipeline.pre_tokenizers or not model.convertible or not self._own_normalizer.is_exact:
                 raise NoShortcutError
         self._fit = _fitting(pipeline)
-        self.unknown = unknown_id(pipeline)
+        self._unknown = unknown_id(pipeline)
+        # The id whose token shows as the text that it stands for, which only the aligner tells.
+        self.unknown = self._unknown if self._own_normalizer or model.kind == "Unigram" else None
         self._finder_of = np.zeros(max(model.end, max(pipeline.added_tokens, default=0) + 1), np.int8)
         self._finder_of[list(pipeline.added_tokens)] = [1 + t.normalized for t in pipeline.added_tokens.values()]
         self._leading = of_tokens(model, lambda tokens: [_spaces(token)[0] for token in tokens])
         self._trailing = of_tokens(model, lambda tokens: [_spaces(token)[1] for token in tokens])
-        self._finder_of[self._like_other_tokens()] = 0
+        self._finder_for_offsets = self._finder_of.copy()
+        self._finder_for_offsets[self._like_other_tokens()] = 0
         self._asks_for_marker = of_characters(lambda character: character.isspace() or character == MARKER)
 
-    def place(self, texts: list[str], rows: list[list[int]]) -> Placed:
+    def place(self, texts: list[str], rows: list[list[int]], words: bool = False) -> Placed:
+        """With `words`, the result has those even if they take further work."""
+        words = words and isinstance(self._fit, ByLength)
         sheet, tokens = Sheet.of(texts), Tokens(rows)
-        text_starts, finder_of = sheet.edges()[:-1] + 1, self._finder_of.take(tokens.ids)
+        text_starts = sheet.edges()[:-1] + 1
+        finder_of = (self._finder_of if words else self._finder_for_offsets).take(tokens.ids)
         added = self._mark_added(sheet, self._finders[0], tokens.rows_of(np.flatnonzero(finder_of == 1)))
         for step in self._normalizing:
             step(sheet)
@@ -67,12 +72,13 @@ class Placer:
         if len(more):
             added = np.concatenate([added, more])
             added = added[np.argsort(added[:, _START], kind="stable")]
-        for step in self._splitting:
+        for step in self._splitting_words if words else self._splitting:
             step(sheet)
         if self._own_normalizer:
-            fit, at_added, which = self._fit_pieces(self._own_normalizer, sheet, tokens, added[:, _ID])
+            fit, at_added, which = self._fit_pieces(self._own_normalizer, sheet, tokens, added[:, _ID], words)
         else:
             fit = self._fit(sheet, tokens, added[:, _ID])
+            fit = fit._replace(words=_numbered_words(sheet, fit.first)) if words else fit
             at_added, which = _on_added(sheet, tokens, fit, added[:, _ID])
         starts, ends = sheet.origins.take(fit.first), sheet.origins.take(fit.last) + 1
         ends[at_added] = added[which, _END]
@@ -85,10 +91,10 @@ class Placer:
                 leading[(starts == 0) & (leading == 1)] = 0
             starts = np.minimum(starts + leading, ends)
             ends = np.where(ends >= trailing, np.maximum(ends - trailing, starts), ends)
-        words = fit.words
-        if words is not None:
-            words = words - np.repeat(np.append(words, 0)[tokens.bounds[:-1]], tokens.counts)
-        return Placed(tokens.bounds.tolist(), starts, ends, words, sheet.doubted)
+        numbers = fit.words
+        if numbers is not None:
+            numbers = numbers - np.repeat(np.append(numbers, 0)[tokens.bounds[:-1]], tokens.counts)
+        return Placed(tokens.bounds.tolist(), tokens.ids, starts, ends, numbers, sheet.doubted)
 
     def _like_other_tokens(self) -> list[int]:
         """The added tokens that need not be looked for, as their length places them. Gemma's line break is one."""
@@ -103,7 +109,7 @@ class Placer:
         return [
             token_id
             for token_id, token in pipeline.added_tokens.items()
-            if not (token.lstrip or token.rstrip or token.normalized or token_id == self.unknown)
+            if not (token.lstrip or token.rstrip or token.normalized or token_id == self._unknown)
             and token.content == model.token_of(token_id)
             and not any(map(token.content.__contains__, ["<0x", *replaced]))
         ]
@@ -114,7 +120,7 @@ class Placer:
         if finder and rows:
             text, edges, trims = sheet.text(), sheet.edges().tolist(), self._pipeline.trim_offsets
             for row in sorted(rows):
-                for segment in _SEGMENT.finditer(text, edges[row], edges[row + 1]):
+                for segment in SEGMENT.finditer(text, edges[row], edges[row + 1]):
                     tokens, at = finder.find(part := segment[0]), segment.start()
                     if any(left[_END] > right[_START] for left, right in pairwise(tokens)):
                         sheet.doubted.add(row)  # one has swallowed the white space that is the next
@@ -130,7 +136,7 @@ class Placer:
         return added
 
     def _fit_pieces(
-        self, normalize: ByLongestMatch, sheet: Sheet, tokens: Tokens, added_ids: Array
+        self, normalize: ByLongestMatch, sheet: Sheet, tokens: Tokens, added_ids: Array, words: bool
     ) -> tuple[Fit, Array, Array]:
         """For a SentencePiece model. A piece reaches to where the next begins, over any characters that are dropped."""
         scheme, facts = self._pipeline.word_marker, self._pipeline.model.facts  # type: ignore[attr-defined]
@@ -145,7 +151,8 @@ class Placer:
         fit = self._fit(inner, tokens, added_ids)
         first = inner.origins.take(fit.first)
         last = np.maximum(inner.origins.take(fit.last + 1) - 1, first)
-        return Fit(first, last), *_on_added(inner, tokens, fit, added_ids)
+        numbers = _numbered_words(inner, fit.first, self._pipeline.model.kind == "Unigram") if words else None
+        return Fit(first, last, numbers), *_on_added(inner, tokens, fit, added_ids)
 
 
 def _fitting(pipeline: Pipeline) -> ByLength | ByWord:
@@ -156,6 +163,15 @@ def _fitting(pipeline: Pipeline) -> ByLength | ByWord:
     if kind in ("BPE", "Unigram") and not prefix and not options.get("end_of_word_suffix"):
         return ByLength(pipeline)
     raise NoShortcutError
+
+
+def _numbered_words(sheet: Sheet, first: Array, at_markers: bool = False) -> Array:
+    """Each segment and each added token is a word. With `at_markers`, a token that leads with the marker starts one."""
+    codes, moves_on = sheet.codes.take(first), np.diff(first, prepend=-1, append=-1) != 0
+    starts = sheet.marks().take(first - 1) | (codes == ADDED)
+    if at_markers:
+        starts |= (codes == ord(MARKER)) & moves_on[1:]  # and not with one byte of it
+    return np.cumsum(starts & moves_on[:-1])
 
 
 def _on_added(sheet: Sheet, tokens: Tokens, fit: Fit, added_ids: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """A block of texts as arrays of characters, which the stages of a pipeline rewrite all at once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ Rewritten = tuple[int, int, str, Origins]  # the start and end of some cells, th
 # A sheet's texts have no surrogates, so those are free to be marks. A segment is what lies between two marks.
 EDGE = 0xD800  # before each text, and after the last
 ADDED = 0xD801  # an added token
-GAP = 0xD802  # white space that the model does not see
+GAP = 0xD802  # white space that the model does not see, or a cut between two words
+SEGMENT = re.compile("[^\ud800-\ud802]+")
 CODE_POINTS = 0x110000
 
 _BIAS = 2**30  # keeps stored values from being zero, which stands for "not yet known"

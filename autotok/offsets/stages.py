@@ -4,21 +4,22 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
+from autotok.engine import splitters
 from autotok.engine.normalizers import Bert, build_normalizer
 from autotok.engine.rewriting import CharacterMap, Normalizer
 from autotok.engine.unicode import WHITESPACE
 from autotok.offsets.character_maps import ByGrapheme
-from autotok.offsets.sheet import EDGE, GAP, Conversion, Sheet, of_characters
+from autotok.offsets.sheet import EDGE, GAP, SEGMENT, Conversion, Sheet, of_characters
 from autotok.pipeline.patterns import WELL_KNOWN
 from autotok.pipeline.stages import CUSTOM, Stage
 
 Step = Callable[[Sheet], None]
 
 _SPACE = ord(" ")
-_SEGMENT = re.compile("[^\ud800-\ud802]+")
 # No Unicode form joins a character below U+0300 to the one before it.
 _MAY_JOIN = re.compile("[\0-\u02ff]?[\u0300-\ud7ff\ue000-\U0010ffff]+")
 _AT_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
@@ -33,10 +34,13 @@ def normalizing(stages: Iterable[Stage]) -> list[Step]:
     return list(map(_normalizer, stages))
 
 
-def splitting(stages: tuple[Stage, ...]) -> list[Step]:
-    """The characters that pre-tokenizers drop, replace and add. Where they cut shows only at white space."""
+def splitting(stages: tuple[Stage, ...]) -> tuple[list[Step], list[Step]]:
+    """The steps of the pre-tokenizers: those that offsets need, and all, after which each word is a segment.
+
+    Finding where a stage cuts is slow, and offsets depend on it only if a later stage puts a prefix before each word.
+    """
     steps: list[Step] = []
-    has_hidden_cuts = False
+    needless: list[Step] = []
     for index, stage in enumerate(stages):
         kind = stage["type"]
         keeps_all = stage.get("invert") and stage["pattern"].get("Regex") in WELL_KNOWN
@@ -50,12 +54,30 @@ def splitting(stages: tuple[Stage, ...]) -> list[Step]:
         elif kind == "Metaspace":
             steps.append(_replace_one(" ", stage["replacement"]))
             prefix = None if stage["prepend_scheme"] == "never" else stage["replacement"]
-        if prefix and has_hidden_cuts:
-            raise NoShortcutError
         if prefix:
             steps.append(partial(_mark_words, prefix, stage.get("prepend_scheme") == "first"))
-        has_hidden_cuts |= kind != "WhitespaceSplit" and stage.get("split", True)
-    return steps
+            needless.clear()
+        steps += (cuts := _cutting(stage))
+        needless += cuts
+    return [step for step in steps if step not in needless], steps
+
+
+def _cutting(stage: Stage) -> list[Step]:
+    if stage["type"] == "Metaspace":
+        return [partial(_cut_before, ord(stage["replacement"]))] if stage["split"] else []
+    others = (splitters.Rewrite, splitters.WhitespaceSplit)
+    return [partial(_cut, step) for step in splitters.build_steps([stage], "the pipeline") if type(step) not in others]
+
+
+def _cut_before(code: int, sheet: Sheet) -> None:
+    sheet.insert(np.flatnonzero(sheet.codes == code), chr(GAP))
+
+
+def _cut(splitter: splitters.Step, sheet: Sheet) -> None:
+    """Put a gap after each word of a splitter that loses no character."""
+    words = chain.from_iterable(map(splitter.split, SEGMENT.findall(sheet.text())))
+    ends = np.cumsum(np.fromiter(map(len, words), np.intp))
+    sheet.insert(np.flatnonzero(~sheet.marks())[ends - 1] + 1, chr(GAP))
 
 
 def _normalizer(stage: Stage) -> Step:
@@ -122,7 +144,7 @@ def _unicode_form(normalizer: Normalizer, conversion: Conversion, sheet: Sheet) 
 
 def _by_segment(normalizer: Normalizer, unchanged: Conversion, sheet: Sheet) -> None:
     """Strip and most patterns leave most segments as they are."""
-    changed = [found for found in _SEGMENT.finditer(sheet.text()) if normalizer.apply(found[0]) != found[0]]
+    changed = [found for found in SEGMENT.finditer(sheet.text()) if normalizer.apply(found[0]) != found[0]]
     if changed:
         sheet.convert(unchanged, [(*found.span(), *normalizer.align(found[0])) for found in changed])
 

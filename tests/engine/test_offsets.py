@@ -26,12 +26,11 @@ def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
         if not (placer := placer_for(engine)):
             continue
         texts = random_texts(60, seed, MORE)
-        placed = placer.place(texts, engine.rows(texts))
-        offsets, words = placed.offsets().tolist(), None if placed.words is None else placed.words.tolist()
+        placed = placer.place(texts, engine.rows(texts), words=seed % 2 == 1)
+        offsets, words = placed.offsets().tolist(), placed.words.tolist() if seed % 2 else None
         for row in set(range(len(texts))) - placed.doubted:
             expected, part = engine.align(texts[row]), slice(*placed.bounds[row : row + 2])
             assert offsets[part] == [(token.start, token.end) for token in expected], (seed, ascii(texts[row]))
             assert words is None or words[part] == [token.word for token in expected], (seed, ascii(texts[row]))
         placed_texts, doubted = placed_texts + len(texts), doubted + len(placed.doubted)
-    print(name, placed_texts, doubted)
     assert placed_texts - doubted > 200
