@@ -177,20 +177,20 @@ class Encodings:
 
     def __init__(self, rows: Rows) -> None:
         self.rows, self._numbers = rows, range(len(rows))
-        self._made: dict[int, Encoding] = {}
+        self.made: dict[int, Encoding] = {}
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def column(self, row: int, name: str) -> list[Any]:
         """A new list of one field of a row, without making its `Encoding`."""
-        if row in self._made:
-            return list(getattr(self._made[row], name))
+        if row in self.made:
+            return list(getattr(self.made[row], name))
         return self.rows.column(self._numbers[row], name)  # type: ignore[no-any-return]
 
     def __getitem__(self, row: int) -> Encoding:
-        if row not in self._made:
+        if row not in self.made:
             row, encoding = self._numbers[row], Encoding.__new__(Encoding)
             vars(encoding).update(_column=partial(self.rows.column, row), n_sequences=len(self.rows.sides))
-            self._made.setdefault(row, encoding)
-        return self._made[row]
+            self.made.setdefault(row, encoding)
+        return self.made[row]

@@ -155,7 +155,11 @@ class BatchEncoding(dict[str, Any]):
         return Encoding.char_to_word(*self._at(batch_or_char_index, char_index), sequence_index)
 
     def _at(self, first: int, second: int | None) -> tuple[Encoding, int]:
-        return (self._row(0), first) if second is None else (self._row(first), second)
+        row, index = (0, first) if second is None else (first, second)
+        rows = self._rows
+        if isinstance(rows, Encodings) and row in rows.made:  # look-ups come in loops, where each call counts
+            return rows.made[row], index
+        return self._row(row), index
 
     def _column(self, index: int, name: str) -> list[Any]:
         if isinstance(self._rows, Encodings):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # "unknown" has the text that an unknown id stands for, where the model keeps it, and otherwise None.
 Column = Literal["ids", "offsets", "words", "unknown"]
 
-_FEWEST_CHARACTERS = 80  # below this, the aligner is done before NumPy has begun
+_FEWEST_CHARACTERS = 160  # below this, the aligner is done before NumPy has begun
 _BLOCK_CHARACTERS = 50_000  # the arrays of a block stay in the processor's cache
 
 _PLACERS: "WeakKeyDictionary[Runner, Placer | None]" = WeakKeyDictionary()

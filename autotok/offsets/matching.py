@@ -1,13 +1,13 @@
 """Lays the tokens of a block of texts over its sheet. A text on which they do not fit exactly is doubted."""
 
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from autotok.engine.unicode import is_in
-from autotok.memo import lazy
+from autotok.memo import lazy, look_up
 from autotok.offsets.sheet import ADDED, EDGE, GAP, Array, Sheet, Table, of_characters
 from autotok.pipeline.bytes import BYTE_TOKENS
 from autotok.pipeline.model import Model
@@ -27,7 +27,11 @@ class Tokens:
         self.ids = np.fromiter(chain.from_iterable(rows), np.intp, self.bounds[-1])
 
     def rows_of(self, tokens: Array) -> set[int]:
-        return set((np.searchsorted(self.bounds, tokens, "right") - 1).tolist())
+        return set((self.bounds.searchsorted(tokens, "right") - 1).tolist()) if len(tokens) else set()
+
+    def rows_with(self, condition: Array) -> set[int]:
+        """The texts that have a token for which this is true."""
+        return self.rows_of(condition.nonzero()[0])
 
     def in_step(self, sheet: Sheet, ours: Array, theirs: Array) -> Any:
         """Given two running counts at the start of each text, what brings each token's count to that of the sheet.
@@ -69,7 +73,7 @@ class ByLength:
     def __call__(self, sheet: Sheet, tokens: Tokens, added_ids: Array) -> Fit:
         codes = sheet.codes
         lengths, widths = self._lengths(tokens.ids), _WIDTHS(codes)
-        sheet.doubted |= tokens.rows_of(np.flatnonzero(lengths == 0))
+        sheet.doubted |= tokens.rows_with(lengths == 0)
         if len(added_ids):
             widths[codes == ADDED] = self._lengths(added_ids)
         unknown_tokens = np.flatnonzero(tokens.ids == self.unknown) if self.unknown is not None else np.arange(0)
@@ -102,7 +106,8 @@ class ByLength:
 
     def _lengths_of(self, tokens: list[str]) -> list[int]:
         """In bytes; 0 for a token whose length says nothing of its place."""
-        lengths = list(map(len, tokens if self._byte_level else (token.encode(errors="replace") for token in tokens)))
+        spelled: Any = tokens if self._byte_level else map(str.encode, tokens, repeat("utf-8"), repeat("replace"))
+        lengths = list(map(len, spelled))
         for index, token in enumerate(tokens):
             if token == self._unknown_token:
                 lengths[index] = 1
@@ -147,8 +152,9 @@ def of_tokens(model: Model, compute: Callable[[list[str]], list[int]]) -> Table:
     """A table of a property of tokens, by id. An id that the model lacks counts as a token of one letter."""
 
     def by_id(ids: list[int]) -> list[int]:
-        tokens, end = model.tokens, model.end
-        return compute([(tokens[token_id] if token_id < end else None) or "a" for token_id in ids])
+        beyond = ids[-1] == model.end  # they ascend
+        tokens = look_up(model.tokens, ids[:-1] if beyond else ids) + [None] * beyond
+        return compute([token or "a" for token in tokens])
 
     return Table(by_id, model.end + 1)
 
@@ -165,7 +171,7 @@ def unknown_id(pipeline: Pipeline) -> int | None:
 def sums_before(values: Array) -> Array:
     """The n + 1 running sums, from 0."""
     sums = np.zeros(len(values) + 1, np.intp)
-    np.cumsum(values, out=sums[1:])
+    values.cumsum(out=sums[1:])
     return sums
 
 

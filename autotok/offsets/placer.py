@@ -65,10 +65,10 @@ class Placer:
         sheet, tokens = Sheet.of(texts), Tokens(rows)
         text_starts = sheet.edges()[:-1] + 1
         finder_of = (self._finder_of if words else self._finder_for_offsets).take(tokens.ids)
-        added = self._mark_added(sheet, self._finders[0], tokens.rows_of(np.flatnonzero(finder_of == 1)))
+        added = self._mark_added(sheet, self._finders[0], tokens.rows_with(finder_of == 1))
         for step in self._normalizing:
             step(sheet)
-        more = self._mark_added(sheet, self._finders[1], tokens.rows_of(np.flatnonzero(finder_of == 2)))
+        more = self._mark_added(sheet, self._finders[1], tokens.rows_with(finder_of == 2))
         if len(more):
             added = np.concatenate([added, more])
             added = added[np.argsort(added[:, _START], kind="stable")]

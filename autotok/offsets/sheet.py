@@ -98,11 +98,16 @@ class Sheet:
             self.codes, self.origins = self.codes[kept], self.origins[kept]
 
     def insert(self, cells: Array, text: str, origins: Array | None = None) -> None:
-        """Put `text` before each of these cells. It comes from where that cell does, unless `origins` says."""
-        origins = self.origins[cells] if origins is None else origins
-        places = np.repeat(cells, len(text))
-        self.codes = np.insert(self.codes, places, np.tile(to_codes(text), len(cells)))
-        self.origins = np.insert(self.origins, places, np.repeat(origins, len(text)))
+        """Put `text` before each of these ascending cells. It comes from where that cell does, or from `origins`."""
+        size = len(text)
+        counts = np.ones(len(self.codes), np.intp)
+        counts[cells] = 1 + size
+        self.codes, self.origins = self.codes.repeat(counts), self.origins.repeat(counts)
+        places = cells + size * np.arange(len(cells))
+        for index, character in enumerate(text):
+            self.codes[places + index] = ord(character)
+            if origins is not None:
+                self.origins[places + index] = origins
 
     def collapse(self, starts: Array, ends: Array, code: int) -> None:
         """Make one cell of each stretch. They are in order, not empty, and do not overlap."""
@@ -134,9 +139,9 @@ class Sheet:
 
 
 def distinct(numbers: Array) -> Array:
-    """`np.unique` for numbers from 0, whose first call takes long and imports much."""
+    """`np.unique`, whose first call takes long and imports much."""
     numbers = np.sort(numbers)
-    return numbers[np.diff(numbers, prepend=-1) > 0]
+    return np.concatenate([numbers[:1], numbers[1:][numbers[1:] > numbers[:-1]]])
 
 
 def to_codes(text: str) -> Array:
