@@ -130,11 +130,11 @@ class Boundaries:
     def _symbols(self, character: str) -> list[str]:
         """The tokens that a character starts as, or none if it is unknown: unknown neighbours may be fused."""
         model = self._model
-        if character in self._alphabet:
+        if model.id_of(character) is not None:
             return [character]
         options = model.facts if isinstance(model, SentencePieceModel) else model.options
         tokens = [BYTE_TOKENS[byte] for byte in character.encode()]
-        return tokens if options["byte_fallback"] and self._alphabet.issuperset(tokens) else []
+        return tokens if options["byte_fallback"] and None not in map(model.id_of, tokens) else []
 
     @lazy
     def _normalize(self) -> Normalizer:
@@ -152,11 +152,6 @@ class Boundaries:
             "".join(f"{token.content}\0" for token in tokens if not token.normalized),
             "".join(f"{self._normalize.apply(token.content)}\0" for token in tokens if token.normalized),
         )
-
-    @lazy
-    def _alphabet(self) -> set[str]:
-        """The tokens that are one character or one byte."""
-        return {token for token in self._model.tokens if token and (len(token) == 1 or token[0] == "<")}
 
     @lazy
     def _vocabulary(self) -> str:

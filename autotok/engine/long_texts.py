@@ -12,9 +12,10 @@ _IN_PARTS_FROM = 500_000  # characters
 _PART_CHARACTERS = 30_000
 _PARTS_AT_ONCE = 64  # an engine cannot be interrupted, so this is how long Ctrl-C waits
 _CHARACTERS_PER_TOKEN = 5  # a first guess, on the safe side for most text
-_WORTH_A_FIRST_CUT = 20_000  # characters saved; finding the first cut may have to read the vocabulary
+_WORTH_A_FIRST_CUT = 20_000  # characters saved, over all calls; finding the first cut may have to read the vocabulary
 
 _BOUNDARIES: "WeakKeyDictionary[Runner, dict[bool, Boundaries]]" = WeakKeyDictionary()
+_AVOIDABLE: "WeakKeyDictionary[Runner, int]" = WeakKeyDictionary()  # the characters that cuts have or would have saved
 
 
 class Ends(NamedTuple):
@@ -41,7 +42,8 @@ def encode_ends(engine: Runner, texts: list[str], needs: Sequence[int | None], l
         for index, (text, need) in enumerate(zip(texts, needs, strict=True))
     }
     saved = sum(max(len(texts[index]) - 2 * size, 0) for index, size in sizes.items())
-    if not saved or (saved < _WORTH_A_FIRST_CUT and engine not in _BOUNDARIES):
+    _AVOIDABLE[engine] = in_all = _AVOIDABLE.get(engine, 0) + saved
+    if not saved or in_all < _WORTH_A_FIRST_CUT:
         return ends._replace(rows=rows_of(engine, texts))
     boundaries = _boundaries(engine, heads_only=not left)
     while sizes:

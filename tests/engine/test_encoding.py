@@ -121,4 +121,4 @@ def test_spaces_between_added_tokens_leave_no_gap_in_the_word_ids(make):
     tok = make("xlmr")
     tok.add_tokens([AddedToken("<m>", normalized=False)])
     words = tok("a <m> <m> x", add_special_tokens=False).word_ids()
-    assert sorted(set(words)) == list(range(words[-1] + 1))
+    assert sorted(set(words)) == [0, 1, 2, 3]

@@ -17,7 +17,8 @@ from autotok.pipeline.stages import decoder, joined, normalizer, pre_tokenizer, 
 
 pytestmark = needs_offsets
 
-TEXTS = random_texts(400)
+# Long runs of flags and of marks take ways of their own, which keep the time linear.
+TEXTS = [*random_texts(400), "a" + "🇩🇪" * 40 + "🇫\u0301ﬁ", "e" + "\u0301\u0323\u0f73ﾞ\u0345" * 60 + "x\u0301"]
 ONE_TOKEN = {"type": "WordLevel", "vocab": {"<unk>": 0}, "unk_token": "<unk>"}
 CHARSMAP = parse_proto((small.DATA / "unigram.model").read_bytes()).normalizer_spec.precompiled_charsmap
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")

@@ -21,6 +21,7 @@ SENTENCE = "The river rises in the northern hills, and reaches the sea. "
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(long_texts, "_WORTH_A_FIRST_CUT", 0)
+    monkeypatch.setattr(alignments, "_FEWEST_CHARACTERS", 40)
     monkeypatch.setattr(alignments, "_BLOCK_CHARACTERS", 700)
 
 
@@ -94,6 +95,26 @@ def test_truncation_encodes_little_more_than_it_keeps(make, monkeypatch, kind, s
     batch = tok(SENTENCE * 5000, truncation=True, max_length=64, truncation_side=side, return_offsets_mapping=True)
     assert len(batch["offset_mapping"]) == 64
     assert 0 < sum(map(len, seen)) < 2000
+
+
+def test_many_calls_that_each_save_little_get_an_early_cut(make, monkeypatch):
+    tok, seen, text = make("bert"), [], SENTENCE * 50
+    engine = type(tok._compiled.engine())
+    rows = engine.rows
+    monkeypatch.setattr(long_texts, "_WORTH_A_FIRST_CUT", 2 * len(text))
+    monkeypatch.setattr(engine, "rows", lambda self, texts: seen.extend(texts) or rows(self, texts))
+    first, *_, last = (tok.encode(text, truncation=True, max_length=8) for _ in range(3))
+    assert first == last
+    assert seen[0] == text
+    assert len(seen[-1]) < 100
+
+
+@pytest.mark.parametrize("kind", ["bert", "gpt2", "llama", "xlmr"])
+def test_the_usual_tokenizers_need_no_aligner(make, monkeypatch, kind):
+    tok = make(kind)
+    expected = without_shortcuts(tok, [SENTENCE * 3], {})
+    monkeypatch.delattr(BuiltinEngine, "align")
+    assert outcome(tok, [SENTENCE * 3], {}) == expected
 
 
 def test_a_very_long_text_in_parts_has_the_ids_of_the_whole(any_tokenizer, monkeypatch):
