@@ -45,6 +45,8 @@ def follow(name: str, operation: Operation | None, result: Any, args: Sequence[A
         return traced(result, origin_of(subject)) if origin_of(subject) else result
     if isinstance(subject, str) and (start := _start_of_part(name, subject, result)) is not None:
         return _with_origin_of(cut(subject, start, start + len(result)), result)
+    if name == "replace" and len(args) > 1 and isinstance(args[1], str) and result == subject and args[1] not in result:
+        return _with_origin_of(subject, result)  # templates that escape text do this many times for each message
     texts: list[str] = []
     _collect([*args, *kwargs.values()], texts)
     if not any(map(origin_of, texts)):

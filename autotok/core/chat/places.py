@@ -6,6 +6,7 @@ one, and those tokens are compared with the text byte by byte. Where they differ
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 from autotok.engine.added import TokenFinder
 from autotok.engine.detokenizer import Detokenizer
@@ -31,7 +32,7 @@ class Locator:
         raw = {t.content: (id_, t) for id_, t in added.items() if not (t.normalized and pipeline.normalizers)}
         kinds = {stage["type"] for stage in pipeline.normalizers}
         is_custom = has_hooks or pipeline.encodes_in_python
-        self.has_short_cut = pipeline.model.kind == "BPE" and kinds <= _KEEP_MARKERS and not is_custom
+        self.has_short_cut = pipeline.model.kind in ("BPE", "Unigram") and kinds <= _KEEP_MARKERS and not is_custom
         self._finder = TokenFinder(raw) if raw and self.has_short_cut else None
         self._markers = {
             id_: text
@@ -107,6 +108,14 @@ class Locator:
             while done != target:
                 if index == stop:
                     raise _Mismatch
+                if index > first and target - done > _NEAR:  # many tokens at once
+                    pieces = list(map(spelled.__getitem__, ids[index : min(stop, index + (target - done) // 3)]))
+                    count = bisect_right(list(accumulate(map(len, pieces))), target - done)
+                    if not data.startswith(stretch := b"".join(pieces[:count]), done):
+                        raise _Mismatch
+                    if count:
+                        index, done = index + count, done + len(stretch)
+                        continue
                 piece = spelled[ids[index]]
                 if not data.startswith(piece, done):
                     piece = piece.removeprefix(b" ")  # the space that SentencePiece puts before a text
