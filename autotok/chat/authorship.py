@@ -62,6 +62,11 @@ def assistant_turns(renderer: Renderer, trace: Trace) -> list[Span]:
     return list(_blocks(trace)) if renderer.compiled.has_generation_block else located_turns(renderer, trace)
 
 
+def drops_tool_calls(trace: Trace) -> bool:
+    callers = {index for index, message in enumerate(trace.messages) if message.get("tool_calls")}
+    return bool(callers and callers - {source.message for _, _, source in trace.runs if source.call})
+
+
 def located_turns(renderer: Renderer, trace: Trace) -> list[Span]:
     return _Search(renderer, trace).run()
 
@@ -114,7 +119,8 @@ class _Search:
     def run(self) -> list[Span]:
         roles, passages, latest = self._roles, self._passages, -1
         if ASSISTANT not in roles and (unknown := [role for role in roles if role not in _ROLES]):
-            raise not_established(f"no message has the role 'assistant', and {unknown[0]!r} may stand for it")
+            cause = f"no message has the role 'assistant', and {unknown[-1]!r} may stand for it"
+            raise not_established(cause, "Give the model's replies the role 'assistant'.")
         spoken = list(dict.fromkeys(p.message for p in passages if p.message >= 0 and p.role in (USER, ASSISTANT)))
         if spoken != sorted(spoken):
             raise not_established("the chat template writes the messages in another order")
@@ -161,7 +167,8 @@ class _Search:
         texts = [part.get("text") for part in content if isinstance(part, dict)] if type(content) is list else [content]
         # What stands before a marker may be reasoning, which templates drop.
         if any(isinstance(text, str) and MARKER.split(text)[-1].strip() for text in texts):
-            raise not_established(f"the chat template leaves out the text of message {index}")
+            fix = "Give the message the form that the template reads, such as a string in place of a list of parts."
+            raise not_established(f"the chat template leaves out the text of message {index}", fix)
         if (start := self._start(index, following.start, False)) is None:
             return
         if (end := self._end(start, bool(message.get("tool_calls")), index, following)) is not None and start < end:
@@ -180,13 +187,14 @@ class _Search:
             if opening and (found := _opening_in(opening, gap, after_empty and has_data)):
                 at, start = self._from + found[0], self._from + found[1]
                 # The prompt may go on past the gap: over empty reasoning, or into a message that opens with <think>.
-                if opening.rests and opening.rests[0].strip() and self._trace.text.startswith(opening.rests[0], at):
-                    start = max(start, at + len(opening.rests[0]))
+                after_user = self._framing.opening(USER) or opening
+                for rest in (after_user if previous == ASSISTANT else opening).rests[:1]:
+                    if rest.strip() and self._trace.text.startswith(rest, at):
+                        start = max(start, at + len(rest))
                 if self._text[start:done].strip():
                     continue
-                header = self._framing.opening(USER) if previous == TOOL else None
-                if header and self._text.startswith(header.landmark, start, limit):
-                    start += len(header.landmark)  # the prompt after a result has none, but the reply got one
+                if previous == TOOL and self._text.startswith(after_user.landmark, start, limit):
+                    start += len(after_user.landmark)  # the prompt after a result has no header, but the reply got one
                 if opening.landmark:
                     return max(start, done)
                 if without_header is None:  # it fits any gap, so it is the last resort

@@ -36,8 +36,8 @@ def past_budget(limit: str) -> TemplateLimitError:
     return TemplateLimitError(f"{past_limit(limit)} If the template is sound, allow it more with `template_budget=10`.")
 
 
-def not_established(cause: str) -> ChatTemplateError:
-    return ChatTemplateError(
-        f"The assistant's text cannot be located: {cause}. "
-        "Put {% generation %} and {% endgeneration %} around the assistant's text in the chat template."
-    )
+def not_established(
+    cause: str,
+    fix: str = "Put {% generation %} and {% endgeneration %} around the assistant's text in the chat template.",
+) -> ChatTemplateError:
+    return ChatTemplateError(f"The assistant's text cannot be located: {cause}. {fix}")

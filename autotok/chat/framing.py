@@ -33,6 +33,7 @@ _HISTORIES: dict[str, list[list[Message]]] = {
     LATER_USER: [[QUESTION, CALL, RESULT, ANSWER, QUESTION]],
 }
 _NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot(?![a-z])|response:|answer:|/INST", re.IGNORECASE)
+_PROSE = re.compile(r"\w \w")
 _REASONING_SWITCHES = ("enable_thinking", "thinking")
 _REMEMBERED = 64
 
@@ -126,6 +127,9 @@ class Framing:
         usual = at_end if usual is None else usual
         # What follows the reply both at the end and in the middle of a conversation is its own.
         own = self._before_next_header(at_end[: shared(at_end, usual)])
+        head, closer, tail = own.partition(self._after_question or "\0")
+        if _PROSE.search(MARKER.sub("", tail)):  # a note of the template's own, which follows every reply
+            own = head + closer
         if self._eos and self._eos in own:
             own = own[: own.find(self._eos) + len(self._eos)]
         elif (markers := MARKER.findall(own)) and markers[-1] in self._closers:
@@ -210,7 +214,8 @@ class Framing:
 
 
 def _have_in_common(prompt: str, header: str) -> bool:
-    return bool(prompt[: shared(prompt, header)].strip() or not header.strip() or find_end(header, prompt) is not None)
+    has_a_word = any(map(str.isalpha, prompt[: shared(prompt, header)]))
+    return has_a_word or not header.strip() or find_end(header, prompt) is not None
 
 
 _FRAMINGS: dict[tuple[str, str, bool, bool], Framing] = {}

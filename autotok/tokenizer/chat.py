@@ -1,15 +1,21 @@
 """From conversations to model inputs."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from autotok.batch.keywords import Options, read_options
 from autotok.batch.options import choose_truncation
 from autotok.core.compiled import Compiled
-from autotok.errors import InputError
+from autotok.errors import AutotokWarning, InputError
 from autotok.files.source import Source
+
+_DROPS_TOOL_CALLS = (
+    "The chat template leaves out the tool calls of a message, so a model would learn that reply without them. "
+    "Use a template that writes tool calls, or put them into the content."
+)
 
 
 class ChatOptions(NamedTuple):
@@ -35,6 +41,7 @@ class ChatOptions(NamedTuple):
 
 
 def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
+    from autotok.chat.authorship import drops_tool_calls
     from autotok.chat.inputs import read_conversation
     from autotok.chat.renderer import Renderer
     from autotok.chat.shortening import shortened
@@ -51,6 +58,10 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     renderer = Renderer(
         template, asked.tools, asked.documents, tokenizer.special_tokens_map | variables, asked.template_budget
     )
+    for name in variables.keys() - renderer.compiled.names:
+        if meant := _argument_like(name):
+            message = f"apply_chat_template has no argument {name!r}, and the template does not read it. Use {meant!r}."
+            warnings.warn(message, AutotokWarning, stacklevel=3)
     ending = (asked.add_generation_prompt, asked.continue_final_message)
     chats = [read_conversation(chat) for chat in (conversation if is_batch else [conversation])]
 
@@ -72,7 +83,10 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
         limit = _limit_for_turns(tokenizer, options)
         chats, kept = map(list, zip(*(shortened(chat, length_of, limit) for chat in chats), strict=True))
     if asked.tokenize and (names or traced):
-        encoding = encoder().encode([renderer.trace(chat, *ending) for chat in chats], names, not is_batch, kept)
+        traces = [renderer.trace(chat, *ending) for chat in chats]
+        encoding = encoder().encode(traces, names, not is_batch, kept)
+        if (MASKS in names or LABELS in names) and any(map(drops_tool_calls, traces)):
+            warnings.warn(_DROPS_TOOL_CALLS, AutotokWarning, stacklevel=3)
     else:
         texts = [renderer.text(chat, *ending) for chat in chats]
         if not asked.tokenize:
@@ -80,6 +94,14 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
         encoding = tokenizer(texts if is_batch else texts[0], **keywords)
     encoding.convert_to_tensors(return_tensors, not is_batch and "overflow_to_sample_mapping" not in encoding)
     return encoding if asked.return_dict else encoding["input_ids"]
+
+
+@lru_cache(maxsize=256)
+def _argument_like(name: str) -> str | None:
+    """Any keyword may be a variable, so a misspelt `sanitize_control_tokens` would otherwise go unnoticed."""
+    from difflib import get_close_matches
+
+    return None if name in Options._fields else next(iter(get_close_matches(name, ChatOptions._fields, 1, 0.85)), None)
 
 
 def _limit_for_turns(tokenizer: Any, options: Options) -> int:

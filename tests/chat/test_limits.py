@@ -130,3 +130,17 @@ def test_refused_when_compiled(template):
 def test_sandbox(template):
     with pytest.raises(ChatTemplateError, match=r"SecurityError|UndefinedError|only a namespace"):
         render_chat(template, "Hi")
+
+
+LOOKS_BACK = "{% for m in messages %}{% for earlier in messages[:loop.index0] %}{% endfor %}{{ m.content }}{% endfor %}"
+
+
+def test_a_template_may_look_back_from_every_message(small_limits):
+    assert render_chat(LOOKS_BACK, [{"content": "a"}] * 400).text == "a" * 400  # 80,000 steps
+
+
+def test_the_budget_can_be_set(small_limits):
+    template = "{% for _ in range(30000) %}{% endfor %}done"
+    with pytest.raises(ChatTemplateError, match="template_budget"):
+        render_chat(template, "Hi")
+    assert render_chat(template, "Hi", template_budget=2).text == "done"

@@ -16,7 +16,8 @@ from autotok.memo import lazy
 from autotok.pipeline.patches import patch
 from autotok.pipeline.pipeline import Pipeline
 
-_PLAINLY_A_MARKER = re.compile(r"<[|｜].+[|｜]>")  # a template may build it from a role, and never spell it out
+# A template may build a marker from a role, or leave it to the model, and so never spell it out.
+_PLAINLY_A_MARKER = re.compile(r"<[|｜].+[|｜]>|[<\[].*(?:think|tool_).*[>\]]", re.IGNORECASE)
 _COULD_BE_A_MARKER = re.compile(r"(?=.*[^\w\s])\S.+", re.DOTALL)
 _OF_REASONING = re.compile(r"(?<!no)(?<!no_)think|thought|reasoning", re.IGNORECASE)
 
@@ -35,7 +36,9 @@ def control_tokens(pipeline: Pipeline, listed: Collection[str] | None, template_
     def is_control(text: str) -> bool:
         if listed is not None:
             return text in listed
-        return bool(_PLAINLY_A_MARKER.fullmatch(text) or (_COULD_BE_A_MARKER.match(text) and text in template_text))
+        if not _COULD_BE_A_MARKER.match(text):
+            return False
+        return bool(_PLAINLY_A_MARKER.fullmatch(text)) or text in template_text
 
     return frozenset(t.content for t in pipeline.added_tokens.values() if t.special or is_control(t.content))
 
