@@ -51,19 +51,41 @@ class _Tokenizers:
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
         try:
-            rows = [encoding.ids for encoding in self._encode_batch(texts, add_special_tokens=False)]
+            encodings = self._encode_batch(texts, add_special_tokens=False)
         except BaseException as error:
             # What made tokenizers fail either works in Python, or gets an error there that says what is wrong.
             raise _declined(error) from error
+        encoded = _Unlisted(encodings)
         if self._follows_new_unicode:  # ids must not change with an upgrade
             for index, text in enumerate(texts):
                 if not text.isascii() and unicode.has_revised(text):
-                    rows[index] = self._builtin.rows([text])[0]
-        return Encoded.from_rows(rows)
+                    encoded.rows()[index] = self._builtin.rows([text])[0]
+        return encoded
 
     @lazy
     def _builtin(self) -> BuiltinEngine:
         return BuiltinEngine(self._pipeline)
+
+
+class _Unlisted(Encoded):
+    """Lists are made only on request. On 1.x they cost more than the encoding, and an array needs none."""
+
+    def __init__(self, encodings: list[Any]) -> None:
+        self._encodings = encodings
+
+    def rows(self) -> list[list[int]]:
+        if self._rows is None:
+            self._rows, self._encodings = [encoding.ids for encoding in self._encodings], []
+        return self._rows
+
+    def flat(self) -> tuple[Any, Any]:
+        import numpy as np
+
+        if not (_COMPILES and self._encodings):
+            self.rows()
+            return super().flat()
+        arrays = [np.from_dlpack(encoding.ids_dlpack) for encoding in self._encodings]
+        return np.concatenate(arrays, dtype=np.int32), np.cumsum([0, *map(len, arrays)], dtype=np.int64)
 
 
 class _ModelOnly:
