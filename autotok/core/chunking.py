@@ -12,12 +12,13 @@ from typing import NamedTuple
 from autotok.errors import InputError, InputTypeError
 
 _NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
+_WORD_END = r"\S(?=\s)|[，、；]|[。！？]+[”’」』）]*"
 # From best to worst: the end of a paragraph, a sentence, a line and a word. White space comes after the match.
 _BREAKS = (
     r"\S(?=[^\S\n]*\n[^\S\n]*\n|[^\S\r]*\r\r|\u2029)",
     rf"[.!?…।؟]{_NO_ABBREVIATION}[\"'”’»)\]]*(?=\s)|[。！？]+[”’」』）]*",
     r"\S(?=[^\S\r\n]*[\r\n])",
-    r"\S(?=\s)|[，、；]",
+    _WORD_END,
 )
 _WORD_START = r"[\s。！？，、；](?=[^\s。！？，、；”’」』）])"
 _CHARACTERS_PER_TOKEN = 5  # a first guess, on the high side
@@ -104,8 +105,8 @@ class _Chunker:
         """The end of a first word that fits after all, or its start if only the white space before it is too much."""
         if not (letter := re.compile(r"\S").search(self._text, start, limit)):
             return None
-        space = re.compile(r"\s").search(self._text, letter.start())
-        first, last = letter.start(), space.start() if space else len(self._text)
+        word_end = re.compile(_WORD_END).search(self._text, letter.start())
+        first, last = letter.start(), word_end.end() if word_end else len(self._text)
         if self._fits(start, last):
             return self._with_space(start, last)
         return first if start < first and self._fits(start, first) and self._fits(first, last) else None

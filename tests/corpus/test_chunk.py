@@ -69,7 +69,7 @@ def test_random_texts():
         check(text, list(chunks(text, len, max_length, overlap)), len, max_length, overlap)
 
 
-@pytest.mark.parametrize("unit", ["word ", "x", " ", "\n", "A.\n\n", "\u0301", "x" * 70 + " "])
+@pytest.mark.parametrize("unit", ["word ", "x", " ", "\n", "A.\n\n", "\u0301", "x" * 70 + " ", "字" * 70 + "。"])
 def test_the_text_that_is_encoded_grows_linearly(unit):
     def work(size):
         lengths = []
