@@ -137,6 +137,8 @@ def _text_of(record: Any, kind: str, reading: Reading) -> str | None:
         record = record.removeprefix("\ufeff")  # files that were joined have one in the middle
         if not record or record.isspace():
             return None
+        if record.startswith("["):
+            raise _BadLine("a JSON list, not an object", "Put one object on each line (jq -c '.[]' does)")
         try:
             record = json.loads(record)
         except (ValueError, RecursionError) as error:
@@ -169,16 +171,14 @@ def _document(file: str, stream: IO[bytes], reading: Reading, cut: Cut | None) -
     bad: list[FileError] = []
 
     def texts() -> Iterator[str]:
-        wrapper = io.TextIOWrapper(stream, "utf-8" if reading.keep_bytes else "utf-8-sig", "surrogateescape", "\n")
-        line = 1
+        encoding, newline = ("utf-8", "\n") if reading.keep_bytes else ("utf-8-sig", None)
+        wrapper, line = io.TextIOWrapper(stream, encoding, "surrogateescape", newline), 1
         try:
             while text := wrapper.read(BLOCK_SIZE) + wrapper.readline(BLOCK_SIZE):
-                while text.endswith("\r") and (following := wrapper.read(1)):
-                    text += following
                 good = _without_bad_lines(file, text, line, bad)
                 if bad and not reading.skip_bad:
                     raise bad[0]
-                yield good if reading.keep_bytes else good.replace("\r\n", "\n")
+                yield good
                 line += text.count("\n")
         finally:
             _release(wrapper)

@@ -5,6 +5,7 @@ import gzip
 import json
 import lzma
 import sys
+import tracemalloc
 
 import pytest
 import small
@@ -58,7 +59,8 @@ def test_fields_and_parquet(run):
     ("line", "cause"),
     [
         (b'{"text": "cut', "not JSON"),
-        (b'["Hello"]', "not a JSON object"),
+        (b'"Hello"', "not a JSON object"),
+        (b"[", "a JSON list"),
         (b'{"body": "a"}', "no field 'text' among ['body']"),
         (b'{"text": 3}', "the field 'text' is 3"),
         (b'{"text": "\xff"}', "not UTF-8"),
@@ -92,6 +94,32 @@ def test_a_streamed_file_has_the_ids_of_the_whole(run, tmp_path, folders, sample
     assert facts == {"inputs": [{"name": "a.txt.gz", "tokens": len(ids)}], "total": len(ids), "documents": 1}
 
 
+@pytest.mark.parametrize(("command", "name"), [(["count"], "a.txt"), (["pack", "--out", "x"], "a.jsonl")])
+def test_memory_does_not_grow_with_the_file(run, tmp_path, monkeypatch, use_fast, command, name):
+    for constant in ("inputs.BLOCK_SIZE", "tasks.BLOCK_SIZE", "workers.PART_SIZE", "draft._ENDS_AT_ONCE"):
+        monkeypatch.setattr(f"autotok.corpus.{constant}", 4000)
+    line = json.dumps({"text": "Hello" + " world" * 300}) + "\n"
+
+    def peak(size):
+        small.write(tmp_path, name, line * (size // len(line)))
+        tracemalloc.start()
+        try:
+            run(*command, FOLDER, name, "--workers=1", "--engine", "tokenizers" if use_fast else "builtin")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(100_000)  # imports and compiles
+    assert peak(500_000) < peak(100_000) + 200_000
+
+
+def test_a_bar_shows_on_a_terminal_only(run, tmp_path, monkeypatch):
+    small.write(tmp_path, "a.txt", "Hello world " * 12_000)
+    assert run("count", FOLDER, "a.txt").err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "/144k" in run("count", FOLDER, "a.txt").err
+
+
 def test_paths_are_read_and_words_are_not(run, tmp_path):
     for name, content in {"b.txt": "Hello", "a/z.jsonl": RECORDS, ".git/index": b"\xff", "empty.txt": ""}.items():
         small.write(tmp_path / "Hello", name, content)
@@ -110,6 +138,7 @@ def test_lines_and_line_ends(run):
     assert json.loads(run("count", FOLDER, "--lines", "--json", stdin=b"").out)["inputs"] == []
     assert run("encode", FOLDER, "--lines", stdin=b"Hello world\rHello\r").out == ROWS
     assert run("count", FOLDER, "--lines", stdin=b"Hello world\n\nHello\n").out == "2\t-:1\n0\t-:2\n1\t-:3\n3\ttotal\n"
+    assert run("encode", FOLDER, stdin=b"Hello\rHello\r\n").out == f"{HELLO} {NEWLINE} {HELLO} {NEWLINE}\n"
     text, tokenizer = "\ufeffHello\r\nworld\r\n", AutoTokenizer.from_pretrained(FOLDER)
     assert run("encode", FOLDER, "--keep-bytes", "--json", stdin=text.encode()).out == f"{tokenizer.encode(text)}\n"
 

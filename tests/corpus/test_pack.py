@@ -92,6 +92,15 @@ def test_the_width_of_the_ids(run, tmp_path, last_id, dtype):
     assert documents("x") == [[last_id]]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_megatron_reads_it(run, texts):
+    reader = pytest.importorskip("megatron.core.datasets.indexed_dataset")
+    run("pack", FOLDER, "in", "-o", "x")
+    tokenizer, dataset = AutoTokenizer.from_pretrained(FOLDER), reader.IndexedDataset("x")
+    assert [row.tolist() for row in dataset[:]] == [[*tokenizer.encode(text), tokenizer.eos_token_id] for text in texts]
+    assert dataset.document_indices.tolist() == list(range(len(texts) + 1))
+
+
 def test_the_fingerprint_follows_the_ids_and_not_the_place(run, tmp_path, folders):
     def fingerprint(folder):
         printed = run("pack", folder, "-", "-o", "x", "--no-eos", "--json", stdin=b'{"text": "A"}').out
