@@ -1,11 +1,15 @@
-"""Tokenize a sharded corpus into Parquet files with Ray Data. Needs ray[data].
+"""Start a local Ray cluster, and pack a corpus on it with `autotok pack --ray`. Needs ray.
 
-The cluster here is local. On a real one, call `ray.init()` without arguments and use paths that every node reaches.
-The tokenizer travels as a pickle, so its folder is needed only where this script runs.
+On a real cluster only the command is needed. The nodes need autotok, but neither the corpus nor the tokenizer's folder.
 """
 
+import json
 import os
+import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -13,42 +17,29 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on every system, this k
 
 import ray
 
-from autotok import AutoTokenizer
 
-
-class Tokenize:
-    """Each worker builds one and keeps it for all its batches."""
-
-    def __init__(self, tokenizer):
-        self.tokenizer = tokenizer
-
-    def __call__(self, batch):
-        return dict(self.tokenizer(batch["text"], return_attention_mask=False, return_length=True))
-
-
-def write_corpus(folder: Path) -> None:
-    folder.mkdir()
-    for shard in range(4):
-        lines = (f"River {shard} passes {count} towns.\n" for count in range(250))
-        (folder / f"shard-{shard}.txt").write_text("".join(lines), encoding="utf-8")
-
-
-def start_local_cluster(home: Path) -> None:
+@contextmanager
+def local_cluster(home: Path) -> Iterator[str]:
+    """Gives the cluster's address. `home` becomes the home folder of this process and of those that it starts."""
     # Without this file in its home, Ray asks the metadata services which cloud it is on, even with statistics off.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     os.environ["HOME"] = os.environ["USERPROFILE"] = str(home)
-    ray.init(address="local", num_cpus=3, include_dashboard=False)
+    ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=2**28)
+    try:
+        yield ray.get_runtime_context().gcs_address
+    finally:
+        ray.shutdown()
+
+
+def pack_rivers(folder: Path, address: str) -> None:
+    (corpus := folder / "corpus").mkdir()
+    for shard in range(4):
+        records = (json.dumps({"text": f"River {shard} passes {count} towns."}) for count in range(10_000))
+        (corpus / f"shard-{shard}.jsonl").write_text("\n".join(records), encoding="utf-8")
+    arguments = ["pack", Path(__file__).parent / "tiny-tokenizer", corpus, "--out", folder / "rivers", "--ray", address]
+    subprocess.run([sys.executable, "-m", "autotok", *arguments], check=True)
 
 
 if __name__ == "__main__":
-    tokenizer = AutoTokenizer.from_pretrained(Path(__file__).parent / "tiny-tokenizer")
-    with tempfile.TemporaryDirectory() as scratch:
-        start_local_cluster(Path(scratch))
-        corpus, output = Path(scratch, "corpus"), str(Path(scratch, "ids"))
-        write_corpus(corpus)
-        workers = ray.data.ActorPoolStrategy(size=2)
-        texts = ray.data.read_text(str(corpus))
-        texts.map_batches(Tokenize, fn_constructor_args=[tokenizer], compute=workers).write_parquet(output)
-        rows = ray.data.read_parquet(output).take_all()
-        print(len(rows), "rows,", sum(row["length"] for row in rows), "tokens")
-        ray.shutdown()
+    with tempfile.TemporaryDirectory() as scratch, local_cluster(Path(scratch)) as address:
+        pack_rivers(Path(scratch), address)
