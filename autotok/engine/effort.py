@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from autotok.pipeline.model import Model
 from autotok.pipeline.ranks import RankModel
 
+BULK_CHARACTERS = 60_000
+
 
 class Allowance:
     """So many characters may take the slower way. Both ways give the same ids, so a race of threads does no harm."""
@@ -32,3 +34,8 @@ def before_engine(model: Model) -> int:
 def before_recompiling(model: Model) -> int:
     """Those in which Python finds the added tokens after an edit, before the engine is compiled anew."""
     return 200_000 if model.is_large else 0
+
+
+def suits_arrays(model: Model, texts: Sequence[str]) -> bool:
+    """Whether NumPy is done with these texts sooner than Python with its cache of words."""
+    return model.kind in ("WordPiece", "Unigram") and sum(map(len, texts)) >= BULK_CHARACTERS

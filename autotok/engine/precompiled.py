@@ -3,6 +3,7 @@
 import base64
 import re
 import struct
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -40,19 +41,24 @@ class Precompiled(Normalizer):
             raise self._damaged from None
         self._replacements = blob[4 + size :]
         self._graphemes = Memo(self._rewrite)
-        self._ascii = CharacterMap(self._rewrite)
+        self._characters = CharacterMap(self._rewrite)
 
     def apply(self, text: str) -> str:
-        if text.isascii() and "\r\n" not in text:
-            return self._ascii.apply(text)
+        if _goes_by_character(text):
+            return self._characters.apply(text)
+        lines = text.split("\n")  # a grapheme ends after each line feed
+        lines[:-1] = [line + "\n" for line in lines[:-1]]
+        return "".join(self._characters.apply(t) if _goes_by_character(t) else self._by_grapheme(t) for t in lines)
+
+    def _by_grapheme(self, text: str) -> str:
         parts = _MAYBE_JOINED.split(text)
-        parts[::2] = map(self._ascii.apply, parts[::2])
+        parts[::2] = map(self._characters.apply, parts[::2])
         parts[1::2] = ["".join(look_up(self._graphemes, _GRAPHEME.findall(part))) for part in parts[1::2]]
         return "".join(parts)
 
     def align(self, text: str) -> tuple[str, Origins]:
         if text.isascii() and "\r\n" not in text:
-            return self._ascii.align(text)
+            return self._characters.align(text)
         parts, start = [], 0
         for grapheme in _GRAPHEME.findall(text):
             for old in [grapheme] if len(grapheme) == 1 or self._lookup(grapheme) is not None else grapheme:
@@ -116,6 +122,21 @@ class Precompiled(Normalizer):
             return self._replacements[start : self._replacements.index(0, start)].decode()
         except (IndexError, ValueError):
             raise self._damaged from None
+
+
+def _goes_by_character(text: str) -> bool:
+    """Whether no grapheme of several characters is short enough to be looked up whole."""
+    return "\r\n" not in text and (text.isascii() or not _maybe_short_grapheme().search(text))
+
+
+@cache
+def _maybe_short_grapheme() -> re.Pattern[str]:
+    """Any character that joins a neighbour, but for an ending of three bytes after another three or more."""
+    plane = "".join(map(chr, range(0x300, 0x10000)))
+    endings = regex.findall(r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]", plane)
+    joining = "".join(endings + regex.findall(r"\p{GCB=Prepend}", plane))
+    wide = "".join(ending for ending in endings if ending >= "\u0800")
+    return re.compile(f"[{joining}\U00010000-\U0010ffff](?<![^\\0-\u07ff][{wide}])")
 
 
 def are_one_grapheme(pair: str) -> bool:

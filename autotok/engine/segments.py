@@ -1,8 +1,9 @@
 """Encoders for segments: the normalized texts between added tokens."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from autotok.engine import effort, native, splitters
 from autotok.engine.bpe import BPE, UnbuiltBPE
@@ -14,6 +15,9 @@ from autotok.pipeline.model import Model
 from autotok.pipeline.patterns import GPT2, WELL_KNOWN
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM, Stage
+
+if TYPE_CHECKING:
+    from autotok.engine.bulk.chunks import BulkEncoder
 
 # An id, its start and end in the input, and the text of an unknown piece.
 Placed = tuple[int, int, int, str | None]
@@ -53,6 +57,10 @@ class Segments:
         model = self._with_pattern[1] if self._with_pattern else self._word_model
         return model.runs_on if model else "Python"
 
+    def build_no_tables(self) -> None:
+        if self._waiting.left:
+            self._waiting = effort.Allowance(sys.maxsize)
+
     def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
         """`firsts` holds the indexes of the segments that start an input."""
         if self._waiting.left:
@@ -84,6 +92,10 @@ class Segments:
             rows = model.encode_batch(texts)
             return [self._encode_in_python(texts[i]) if ids is None else ids for i, ids in enumerate(rows)]
         ids_of, steps = self._chunks, self._outer
+        if not model and not self._plain_words and effort.suits_arrays(self._pipeline.model, segments):
+            return self._bulk.encode(
+                splitters.split(steps, t, at in firsts) if t else [] for at, t in enumerate(segments)
+            )
         return [
             list(chain.from_iterable(look_up(ids_of, splitters.split(steps, text, index in firsts)))) if text else []
             for index, text in enumerate(segments)
@@ -115,6 +127,15 @@ class Segments:
     def _python_model(self) -> WordModel:
         model = self._pipeline.model
         return _shared(model, "python", lambda: _MODELS[model.kind](model))
+
+    @lazy
+    def _bulk(self) -> "BulkEncoder":
+        from autotok.engine.bulk.chunks import BulkEncoder
+        from autotok.engine.bulk.models import BulkUnigram, BulkWordPiece
+
+        model = self._pipeline.model
+        arrays = _shared(model, "bulk", lambda: BulkUnigram(model) if model.kind == "Unigram" else BulkWordPiece(model))
+        return BulkEncoder(arrays, self._python_model, self._pipeline.pre_tokenizers, self._inner)
 
     @lazy
     def _word_model(self) -> BatchModel | None:

@@ -35,6 +35,15 @@ def character_class(table: str, ascii_only: bool = False) -> str:
     return "".join(f"{re.escape(chr(first))}-{re.escape(chr(last))}" for first, last in runs)
 
 
+@cache
+def mask(table: str) -> Any:
+    """A NumPy array that says for each code point whether it is in the table."""
+    import numpy as np
+
+    bounds = [0, *_tables()[table], 0x110000]
+    return np.repeat(np.arange(len(bounds) - 1) % 2 == 1, np.diff(bounds))
+
+
 def has_revised(text: str) -> bool:
     """Whether the text has a character on which these tables and today's Unicode disagree."""
     return any(is_in("revised", character) for character in _maybe_revised().findall(text))

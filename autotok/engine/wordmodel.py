@@ -75,13 +75,13 @@ class WordPiece(WordModel):
 class Unigram(WordModel):
     """The cut with the best sum of scores; of equal ones, that whose last token is the longest."""
 
-    _UNKNOWN_PENALTY = 10.0
+    UNKNOWN_PENALTY = 10.0
 
     @lazy
     def _tables(self) -> tuple[Mapping[str, float], Mapping[str, int], float]:
         scores: dict[Any, float] = dict(zip(self.model.tokens, self.model.scores, strict=True))
         longest = {token[:2]: len(token) for token in sorted(scores, key=len)}
-        return scores, longest, min(scores.values()) - self._UNKNOWN_PENALTY
+        return scores, longest, min(scores.values()) - self.UNKNOWN_PENALTY
 
     def cut(self, word: str) -> list[Cut]:
         scores, longest, unknown_score = self._tables
@@ -120,7 +120,7 @@ class UnbuiltUnigram(Unigram):
         super().__init__(model)
         if (index := model.index) is not None:
             longest = cache.remember_json("longest", model.key, lambda: max(map(len, filter(None, model.tokens))))
-            unknown_score = min(model.scores) - self._UNKNOWN_PENALTY
+            unknown_score = min(model.scores) - self.UNKNOWN_PENALTY
             vars(self).update(ids=index, _tables=(_Scores(index, model.scores), _Always(longest), unknown_score))
 
 
