@@ -3,6 +3,7 @@
 from autotok.core.character_bpe_recipe import CharacterBPERecipe, character_bpe
 from autotok.core.family import Family
 from autotok.core.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
+from autotok.engine.builtin import open_engine as builtin_engine
 from autotok.engine.protocol import Description, Encoded, Engine
 from autotok.errors import EngineDeclinedError
 from autotok.files.source import Source
@@ -34,6 +35,7 @@ __all__ = [
     "Source",
     "Stage",
     "WordPieceRecipe",
+    "builtin_engine",
     "character_bpe",
     "custom_model",
     "decoder",

@@ -84,6 +84,7 @@ class Runner:
         python = {PEER: options.peer, "plain": options.plain}.get(library, options.fast)
         environment = os.environ | {"AUTOTOK_CACHE_DIR": str(cache or self.warm), "TRANSFORMERS_VERBOSITY": "error"}
         environment |= {"BENCHMARK_CPU_TIME": "1"} if options.cpu_time else {}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # a checkout gets the bytecode that pip gives an install
         command, started = [python, WORKER, library, folder, self.texts, ",".join(jobs)], time.time()
         done = subprocess.run(command, capture_output=True, text=True, env=environment)
         if done.returncode:

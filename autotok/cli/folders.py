@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
+from autotok.engine.auto import explain
 from autotok.tokenizer.base import compiled_view
 
 
@@ -20,6 +21,7 @@ def inspect(parser: ArgumentParser) -> Run:
         engine = compiled.engine()
         pipeline = engine.pipeline
         steps = (*pipeline.normalizers, *pipeline.pre_tokenizers, {"type": pipeline.model.kind})
+        running, passed_over = explain(compiled.engine_name, pipeline)
         facts = {
             "class": type(loaded).__name__,
             "class_reason": plan.choice.reason,
@@ -30,6 +32,8 @@ def inspect(parser: ArgumentParser) -> Run:
             "engine": "fast" if tokenizer.is_fast else "slow",
             "engine_name": compiled.engine_name,
             "engine_reason": f"{plan.engine_reason}; the model runs on {engine.runs_on}",
+            "engine_running": running,
+            "other_engines": passed_over,
             "stages": [stage["type"] for stage in steps],
             "decoders": [stage["type"] for stage in pipeline.decoders],
             "template": [
@@ -45,6 +49,10 @@ def inspect(parser: ArgumentParser) -> Run:
             print(json.dumps(facts, indent=2))
             return
         for name, value in facts.items():
+            if name == "other_engines":
+                for other, reason in passed_over.items():
+                    print(f"  {'not ' + printable(other):13} {printable(reason)}")
+                continue
             if isinstance(value, dict):
                 value = [f"{role.removesuffix('_token')}={token}" for role, token in value.items()]
             label = "  because" if name.endswith("_reason") else name.replace("_", " ")

@@ -12,7 +12,7 @@ def add_tokenizer_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("tokenizer", help="a folder, a vocabulary file or a hub id")
     group = parser.add_argument_group("loading")
     group.add_argument("--fast", action="store_true", help="take the fast class, for which tokenizer.json decides")
-    group.add_argument("--engine", help="who does the work: builtin, tokenizers or a plugin's name")
+    group.add_argument("--engine", help="who does the work: builtin, tokenizers, auto or a plugin's name")
     group.add_argument("--type", dest="tokenizer_type", metavar="MODEL_TYPE", help="outranks the folder's configs")
     group.add_argument("--pat-str", metavar="PATTERN", help="the split pattern of a TikToken rank file")
     group.add_argument("--revision", help="a branch, tag or commit on the hub")

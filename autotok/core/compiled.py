@@ -11,9 +11,10 @@ from autotok.core.parts import Parts
 from autotok.core.roles import Declared, number_tokens
 from autotok.core.state import FORMAT_ROLE, State
 from autotok.core.templates import declared_template
+from autotok.engine.auto import BUILTIN, TOKENIZERS
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.detokenizer import Detokenizer
-from autotok.engine.fallback import BUILTIN, TOKENIZERS, runner
+from autotok.engine.fallback import runner
 from autotok.engine.protocol import Runner
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.memo import lazy

@@ -30,6 +30,7 @@ def without_surrogates(text: str) -> str:
 
 
 def open_engine(description: Description) -> "BuiltinEngine":
+    """The built-in engine for a description. Another engine can hand it the texts that it is not sure of."""
     return BuiltinEngine(description.pipeline)
 
 
@@ -72,6 +73,12 @@ class BuiltinEngine:
     def runs_on(self) -> str:
         """The library that does the model's work."""
         return self._segments.runs_on
+
+    def without_tables(self) -> Self:
+        """Keeps this engine from building the model's large tables, however much text comes."""
+        if isinstance(self._segments, Segments):
+            self._segments.build_no_tables()
+        return self
 
     def with_segments(self, segments: Any) -> Self:
         """The same added tokens and normalizers before another encoder of segments."""

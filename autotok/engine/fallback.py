@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from autotok.engine import effort
+from autotok.engine.auto import AUTO, BUILTIN, start
 from autotok.engine.builtin import BuiltinEngine, without_surrogates
 from autotok.engine.protocol import Description, Encoded, Engine, Finders, Runner
 from autotok.engine.repeats import Remembering
@@ -12,8 +13,6 @@ from autotok.errors import AutotokWarning, EngineDeclinedError
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
 from autotok.registry import plugins
-
-AUTO, BUILTIN, TOKENIZERS = "auto", "builtin", "tokenizers"
 
 
 def runner(name: str, pipeline: Pipeline, asked_for: bool, earlier: Runner | None = None) -> Runner:
@@ -52,7 +51,7 @@ class WithFallback:
         """The engine, or its reason for declining."""
         self._earlier, self._waiting = None, effort.Allowance(0)
         try:
-            return self._make(Description(self.pipeline))
+            return start(self._name, self._make, Description(self.pipeline))
         except EngineDeclinedError as error:
             if self._warns:
                 message = f"The engine {self._name!r} declines this tokenizer ({error}), so {BUILTIN!r} runs it."

@@ -32,6 +32,14 @@ def open_engine(description: Description) -> Engine:
         return _ModelOnly(BuiltinEngine(pipeline, _Model(_Tokenizers(Pipeline(pipeline.model)))))
 
 
+def _speed(description: Description) -> float:
+    description.check()
+    return 1.0 if _COMPILES else 0.15
+
+
+open_engine.speed = _speed  # type: ignore[attr-defined]
+
+
 class _Tokenizers:
     runs_on = "tokenizers"
 

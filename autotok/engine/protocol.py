@@ -33,13 +33,17 @@ class Description:
     @lazy
     def json(self) -> str:
         """The text of a tokenizer.json. Raises `EngineDeclinedError` where no such file gives the same ids."""
+        self.check()
+        return write_tokenizer_json(self.pipeline, encoder_only=True)
+
+    def check(self) -> None:
+        """Raises what `json` would, without the cost of writing it."""
         if isinstance(self.pipeline.model, SentencePieceModel):
             raise EngineDeclinedError("a SentencePiece file decides the ids, and only sentencepiece runs it exactly")
         if self.pipeline.encodes_in_python:
             raise EngineDeclinedError("the pipeline has a step in Python")
         if pins := matchable_pins(self.pipeline):
             raise EngineDeclinedError(f"a tokenizer.json cannot give {pins[0]!r} both its id and its rules")
-        return write_tokenizer_json(self.pipeline, encoder_only=True)
 
 
 class Encoded:
@@ -95,6 +99,9 @@ class Engine(Protocol):
 
     That callable gets a `Description`. It raises `EngineDeclinedError` for one that it cannot run exactly, and
     `encode` may do the same for one batch. The built-in engine then does the work.
+
+    `engine="auto"` considers it if the callable has a function `speed(description)`, which declines in the same way or
+    gives the engine's speed as a multiple of that of tokenizers 1.x. Such an engine is probed before it runs.
     """
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:

@@ -8,7 +8,7 @@ from autotok.core.declaring import constructor_parameters
 from autotok.core.family import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE
 from autotok.core.state import FORMAT_ROLE
 from autotok.core.twins import is_only_data, slow_twin
-from autotok.engine.fallback import BUILTIN, TOKENIZERS
+from autotok.engine.auto import BUILTIN, TOKENIZERS
 from autotok.errors import InputTypeError, RegistryError
 from autotok.files.folder import Folder
 from autotok.files.source import Source

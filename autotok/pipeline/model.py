@@ -44,6 +44,18 @@ class Model:
             merges = Merges(vocab, self.options["continuing_subword_prefix"]).read(merges)
         return merges, vocab
 
+    @property
+    def repeats_a_merge(self) -> bool:
+        """Whether a BPE lists some pair twice."""
+
+        def count() -> bool:
+            merges = self.merges()[0]
+            return len({left << 24 | right for left, right in zip(merges.lefts, merges.rights, strict=True)}) < len(
+                merges
+            )
+
+        return bool(cache.remember_json("repeats", self.key, count))
+
     @lazy
     def summary(self) -> dict[str, Any]:
         def summarize() -> dict[str, Any]:

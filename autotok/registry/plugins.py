@@ -13,6 +13,7 @@ ENGINES, FORMATS = "autotok.engines", "autotok.formats"
 
 _BUILT_IN: dict[str, dict[str, str]] = {
     ENGINES: {
+        "auto": "autotok.engine.auto:Fastest",
         "builtin": "autotok.engine.builtin:open_engine",
         "tokenizers": "autotok.engine.on_tokenizers:open_engine",
     },

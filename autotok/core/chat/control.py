@@ -9,7 +9,8 @@ from typing import NamedTuple
 from autotok.chat.authorship import Untrusted
 from autotok.core.compiled import Compiled
 from autotok.engine.added import TokenFinder
-from autotok.engine.fallback import BUILTIN, runner
+from autotok.engine.auto import BUILTIN
+from autotok.engine.fallback import runner
 from autotok.engine.protocol import AlignedToken, Runner
 from autotok.errors import ChatTemplateError, InputError
 from autotok.memo import lazy
