@@ -10,6 +10,7 @@ PAGE = ROOT / "docs" / "model-types.md"
 ON_PUBLISHED_FILES = {
     *("bert", "gpt2", "mpnet", "roberta", "bart", "xlm-roberta", "t5"),
     *("llama", "mistral", "qwen3", "gemma3", "whisper", "wav2vec2"),
+    *("esm", "owlvit", "siglip", "siglip2"),
 }
 FROM_PUBLISHED_CODE = {"Yi", "baichuan", "chatglm", "internlm", "kimi_k2", "qwen"}
 REFERENCES = {"transformers": "transformers 4.57", "transformers 5": "transformers 5.23", "paddlenlp": "PaddleNLP 3.0"}

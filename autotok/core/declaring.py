@@ -46,6 +46,8 @@ def declare(cls: Any, given: Settings, loaded: Origin | None) -> tuple[State, Se
         files = {JSON_ROLE: Source("tokenizer_object", backend.to_str().encode())}
     attributes = {"name_or_path": str(settings.pop("name_or_path", "")), **take_call_defaults(settings)}
     by_name = {*origin.arguments, *(settings.pop("autotok_applied", None) or ())}
+    if JSON_ROLE not in files:
+        by_name.update(name for name in declaring.family.without_json_only if settings.get(name) is not None)
     decoder, encoder = (settings.pop(name, None) or {} for name in ("added_tokens_decoder", "added_tokens_encoder"))
     roles, additional = declared_roles(declaring.family, settings, settings.pop("autotok_lists_all_tokens", False))
     state = State(

@@ -60,6 +60,7 @@ class Family:
     saves_tokenizer_json: bool = True
     target_recipe: Recipe | None = None  # where `text_target` has files of its own
     recipe_only: Sequence[str] = ()  # patches that a config gives to the recipe, and never to a tokenizer.json
+    without_json_only: Sequence[str] = ()  # patches that a config gives only in a folder that has no tokenizer.json
     tokens_after_vocabulary: Sequence[str] = ()  # special tokens that are in no file, in the order of their ids
     finds_tokens_in_raw_text: bool = False  # the normalizers would mangle an added token, so none is `normalized`
 

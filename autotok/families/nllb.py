@@ -59,8 +59,8 @@ class SeamlessM4TTokenizer(MultilingualTokenizer):
         SentencePieceRecipe(IdLayout(head=("<pad>", "<unk>", "<s>", "</s>"), skip=3)),
         files=FAIRSEQ.files,
         special_tokens={role: token for role, token in FAIRSEQ.special_tokens.items() if role != "mask_token"},
-        # A config's add_prefix_space is passed over: transformers saves false there, though the prefix is on.
         settings={"src_lang": "eng", "tgt_lang": "fra", "legacy": False},
+        without_json_only=("add_prefix_space",),  # transformers' fast class saves false, though the prefix is on
         saved_under_own_name=True,
     ).but(**_LANGUAGE_FIRST)
 

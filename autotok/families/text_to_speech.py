@@ -79,6 +79,11 @@ class VitsTokenizer(PreTrainedTokenizer):
         settings={"language": None, "add_blank": True, "normalize": True, "phonemize": True, "is_uroman": False},
     )
 
+    @property
+    def vocab_size(self) -> int:
+        """The number of tokens in vocab.json, which in the MMS models lacks the unknown token."""
+        return len(read_vocab_json(self._state.files["vocab_file"]))
+
     def normalize_text(self, input_string: str) -> str:
         """Lowercase all but the tokens of the vocabulary."""
         compiled = self._compiled

@@ -7,6 +7,7 @@ import pytest
 import small
 from records import PASSAGE, built_in_cases, compare
 from records.lasting import assert_streams
+from records.layouts import assert_loads_by_model_type, assert_prefix_space_follows_tokenizer_json
 
 from autotok import AutoTokenizer, AutotokWarning
 from autotok.errors import FormatError, InputError, MissingDependencyError
@@ -25,6 +26,9 @@ BY_TYPE = {
     "tipsv2": "tipsv2",
     "videoprism": "videoprism",
     "lasr": "lasr_ctc",
+    "parakeet": "parakeet_ctc",
+    "dprquestionencoder": "dpr",
+    **{name: name for name in ("clvp", "dia", "gpt-sw3", "mgp-str", "myt5", "nougat", "siglip", "speecht5", "vits")},
 }
 
 
@@ -34,19 +38,8 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "model_type"), BY_TYPE.items())
-def test_the_record_holds_by_model_type_and_with_either_vocabulary_file(name, model_type, folder, load, tmp_path):
-    case, given, saved = CASES[name], folder(name), tmp_path / "saved"
-    tok = load(given)
-    tok.save_pretrained(saved)
-    for place in (given, saved):
-        config = json.loads((place / "tokenizer_config.json").read_bytes())
-        small.write(place, "tokenizer_config.json", config | {"tokenizer_class": None, "autotok_class": None})
-        small.write(place, "config.json", {"model_type": model_type})
-    for file in tok.vocab_files_names.values():
-        (saved / file).unlink()
-        (given / "tokenizer.json").unlink(missing_ok=True)
-    assert compare(case, load(given)) == {}
-    assert compare(case, load(saved)) == {}
+def test_the_record_holds_by_model_type_and_with_either_vocabulary_file(name, model_type, load, tmp_path):
+    assert_loads_by_model_type(CASES[name], model_type, load, tmp_path, name != "gpt-sw3")  # for its decode_fast
 
 
 @pytest.mark.parametrize("name", ["nllb", "seamless-m4t", "code-llama", "cohere", "codegen", "dpr-reader", "parakeet"])
@@ -86,6 +79,10 @@ def test_seamless_writes_the_source_language_though_its_file_has_the_target_s(fo
     assert load(tmp_path).encode("") == [tok.get_lang_id("eng"), 3]
     with pytest.raises(InputError, match="eng, fra, deu"):
         tok("The river", src_lang="xyz")
+
+
+def test_seamless_takes_add_prefix_space_from_a_config_only_without_tokenizer_json(load, tmp_path):
+    assert_prefix_space_follows_tokenizer_json(CASES["seamless-m4t"], load, tmp_path)
 
 
 def test_code_llama_fills_gaps_in_a_padded_batch(folder, load):

@@ -5,6 +5,7 @@ import pytest
 import small
 from records import TEXTS, cases_in, compare
 from records.lasting import assert_lasts
+from records.layouts import assert_loads_by_model_type
 
 from autotok import AutoTokenizer
 from autotok.errors import InputError, MissingDependencyError, TokenizerNotFoundError
@@ -21,6 +22,28 @@ def test_class_agrees_with_its_reference_and_lasts(case, load, tmp_path):
     tok = load(case.write_folder(tmp_path / "given"))
     assert compare(case, tok) == {}
     assert_lasts(tok, load, tmp_path / "saved", [*TEXTS, "今天 天气\n非常好"])
+
+
+@pytest.mark.parametrize(
+    ("name", "model_type"),
+    [("cpm-ant", "cpmant"), ("roc-bert", "roc_bert"), ("gpt-neox-japanese", "gpt_neox_japanese")],
+)
+def test_a_model_type_alone_finds_the_class(name, model_type, tmp_path):
+    assert_loads_by_model_type(CASES[name], model_type, AutoTokenizer.from_pretrained, tmp_path, json_alone=False)
+
+
+def test_rocbert_gives_its_columns_for_words_and_windows(load, tmp_path):
+    tok = load(CASES["roc-bert"].write_folder(tmp_path))
+    assert tok(["the", "河"], is_split_into_words=True)["input_shape_ids"] == [1, 6, 5, 1]
+    windows = tok("the 河 我", truncation=True, max_length=4, return_overflowing_tokens=True)
+    assert windows["input_shape_ids"] == [[1, 6, 5, 1], [1, 4, 1]]
+
+
+def test_gpt_neox_japanese_joins_bytes_and_refuses_to_mask(tmp_path):
+    tok = AutoTokenizer.from_pretrained(CASES["gpt-neox-japanese"].write_folder(tmp_path))
+    assert tok.decode(tok.encode(" 東京 мир")) == " 東京 мир"
+    with pytest.raises(InputError, match="do_clean_text"):
+        AutoTokenizer.from_pretrained(tmp_path, do_clean_text=True)
 
 
 def test_roformer_keeps_jieba_over_a_tokenizer_json(load, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import small
 from records import cases_in, compare
 from records.lasting import assert_lasts, assert_streams
+from records.layouts import assert_loads_by_model_type
 
 from autotok import AutoTokenizer
 from autotok.errors import FormatError, InputError, MissingDependencyError, TokenizerNotFoundError
@@ -63,6 +64,10 @@ def test_transfo_xl_vocabulary_files(tmp_path):
         load(tmp_path)
     small.write(tmp_path, "vocab.pkl", pickle.dumps({"pattern": re.compile("a"), "idx2sym": ["<unk>", "a"]}))
     assert load(tmp_path).encode("a b") == [1, 0]
+
+
+def test_a_model_type_alone_finds_biogpt(tmp_path):
+    assert_loads_by_model_type(CASES["biogpt"], "biogpt", load, tmp_path)
 
 
 class TestConformance(TokenizerSuite):

@@ -4,6 +4,7 @@ import pytest
 from phonemizer.backend import EspeakBackend
 from records import cases_in, compare
 from records.lasting import assert_lasts
+from records.layouts import assert_loads_by_model_type
 
 from autotok import AutoTokenizer
 from autotok.errors import InputError, MissingDependencyError
@@ -39,6 +40,10 @@ def test_only_phonemizing_needs_espeak(tmp_path, monkeypatch):
     assert tok.decode(tok.encode("h h ə", do_phonemize=False)) == "h ə"
     with pytest.raises(MissingDependencyError, match="espeak-ng"):
         tok("hallo")
+
+
+def test_a_model_type_alone_finds_fastspeech(tmp_path):
+    assert_loads_by_model_type(CASES["fastspeech"], "fastspeech2_conformer", load, tmp_path)
 
 
 class TestConformance(TokenizerSuite):

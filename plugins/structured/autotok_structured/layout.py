@@ -12,6 +12,7 @@ from autotok import (
     T5Tokenizer,
     XLMRobertaTokenizer,
 )
+from autotok.plugin import Family, SentencePieceRecipe
 
 from ._inputs import bad_setting, listed
 from ._words import WORD_SETTINGS, WordsTokenizer, page_words
@@ -90,11 +91,14 @@ class LayoutXLMTokenizerFast(PreTrainedTokenizerFast, LayoutXLMTokenizer): ...
 
 
 class UdopTokenizer(_LayoutTokenizer):
-    family = T5Tokenizer.family.but(
-        special_tokens={"sep_token": "</s>"},
+    family = Family(
+        SentencePieceRecipe(),
+        files=T5Tokenizer.family.files,
+        special_tokens={**T5Tokenizer.family.special_tokens, "sep_token": "</s>"},
         single="A sep",
         pair="A sep B sep",
-        settings=_SETTINGS | {"extra_ids": 0},  # its config lists its own
+        settings=_SETTINGS | {"legacy": True},
+        without_json_only=("add_prefix_space",),  # transformers' fast class saves false, though the prefix is on
         saved_under_own_name=True,
     )
 

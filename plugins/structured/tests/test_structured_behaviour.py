@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 import small
 from records import cases_in
+from records.layouts import assert_loads_by_model_type, assert_prefix_space_follows_tokenizer_json
 
 from autotok.errors import AutotokWarning, ConfigError, FormatError, InputError, TokenizerNotFoundError
 from autotok.testing import TokenizerSuite
 
 CASES = {case.name: case for case in cases_in(Path(__file__).with_name("cases.py"))}
-TYPES = ["layoutlmv2", "layoutlmv3", "layoutxlm", "luke", "mluke", "tapas", "tapex"]
+TYPES = ["layoutlmv2", "layoutlmv3", "layoutxlm", "udop", "markuplm", "luke", "mluke", "tapas", "tapex"]
 BOX = [1, 2, 3, 4]
 TEXT, RIVER, HILLS = "The river rises in the northern hills", (4, 9), (23, 37)
 TABLE = {"name": ["river", "the northern hills"], "length": ["3", "14"]}
@@ -38,7 +39,7 @@ def test_a_saved_folder_keeps_the_class_for_other_libraries(name, named, tmp_pat
     assert config["tokenizer_class"] == CASES[name].tokenizer_class
 
 
-@pytest.mark.parametrize("name", TYPES[:3])
+@pytest.mark.parametrize("name", TYPES[:4])
 def test_each_word_is_labelled_once_across_windows(name, named):
     words, labels = ["東京😀", "zqzqzqzq", "the", "\x00river"], [1, 2, 3, 4]
     options = {"truncation": True, "max_length": 4, "return_overflowing_tokens": True}
@@ -47,12 +48,30 @@ def test_each_word_is_labelled_once_across_windows(name, named):
     assert [label for row in rows for label in row if label != -100] == labels
 
 
-@pytest.mark.parametrize("name", TYPES[:3])
+@pytest.mark.parametrize("name", TYPES[:4])
 def test_the_question_gets_no_labels(name, named):
     encoded = named(name)("where is the river", ["the"], boxes=np.array([BOX]), word_labels=np.array([7]))
     expected = [-100] * len(encoded["input_ids"])
     expected[encoded.sequence_ids().index(1)] = 7
     assert encoded["labels"] == expected
+
+
+@pytest.mark.parametrize(("name", "model_type"), [("udop", "udop"), ("markuplm", "markuplm"), ("layoutlmv3", "lilt")])
+def test_a_model_type_alone_finds_the_class(name, model_type, load, tmp_path):
+    assert_loads_by_model_type(CASES[name], model_type, load, tmp_path)
+
+
+def test_udop_takes_add_prefix_space_from_a_config_only_without_tokenizer_json(load, tmp_path):
+    assert_prefix_space_follows_tokenizer_json(CASES["udop"], load, tmp_path)
+
+
+def test_markuplm_refuses_what_is_no_path(named):
+    with pytest.raises(InputError, match=r"div or div\[2\]"):
+        named("markuplm")(["the"], xpaths=["/html/div[@id='a']"])
+    with pytest.raises(InputError, match="one item for each node"):
+        named("markuplm")(["the", "river"], xpaths=["/html"])
+    with pytest.raises(ConfigError, match="tags_dict"):
+        named("markuplm", tags_dict=None)(["the"], xpaths=["/html"])
 
 
 def test_editing_a_box_of_the_result_changes_nothing_else(named):

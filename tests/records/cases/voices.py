@@ -15,6 +15,7 @@ AMOUNTS = "$1,234.50 or -€7 is 10% of 1000019, 0.5, 3.00 and 110 x2 2x 3.14159
 def vits_calls(tok):
     calls = usual_calls(tok, [*TEXTS, "Kayak trekking, țară"])
     del calls["pair cut"]  # the question alone is too long
+    calls["letters"] = lambda: tok.vocab_size
     # The reference skips the blanks, and then every second letter in their place.
     return {name: call for name, call in calls.items() if not name.endswith("skipped")}
 
