@@ -153,6 +153,8 @@ class CustomModel(WordModel):
 
     def cut(self, word: str) -> list[Cut]:
         tokens = self.options["function"](word)
+        if spans := self.options.get("spans"):
+            return [(self._id(token), start, end) for token, (start, end) in zip(tokens, spans(word), strict=True)]
         surfaces = [self.options["surface"](token) for token in tokens]
         origins, cuts, at, end = estimate_origins(word, "".join(surfaces)), [], 0, 0
         for token, surface in zip(tokens, surfaces, strict=True):

@@ -1,8 +1,10 @@
 """MyT5: ByT5 over bytes in which each known morpheme has been replaced by a short code."""
 
-from collections.abc import Sequence
+import codecs
+from collections.abc import Callable, Iterator
 
 from autotok.core.recipes import Files, Settings
+from autotok.engine.decoders import Step
 from autotok.errors import FormatError
 from autotok.families.characters import ByT5Tokenizer, first_tokens
 from autotok.files.source import REPLACE_IT
@@ -27,15 +29,36 @@ class _Rules:
         return _Rules({new: old for old, new in self._table.items()})
 
     def __call__(self, data: bytes) -> bytes:
-        result, at = bytearray(), 0
+        return b"".join(new for _, _, new in self._steps(data))
+
+    def carry(self, data: bytes, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """From the span of each byte of `data` to that of each byte of the result."""
+        return [(spans[at][0], spans[end - 1][1]) for at, end, new in self._steps(data) for _ in new]
+
+    def in_portions(self) -> Callable[[bytes, bool], bytes]:
+        """A function for a stream. Until the last portion, it holds back an end that a rule may begin with."""
+        held = b""
+
+        def rewrite(portion: bytes, last: bool) -> bytes:
+            nonlocal held
+            data = held + portion
+            steps = list(self._steps(data, last))
+            held = data[steps[-1][1] :] if steps else data
+            return b"".join(new for _, _, new in steps)
+
+        return rewrite
+
+    def _steps(self, data: bytes, whole: bool = True) -> Iterator[tuple[int, int, bytes]]:
+        at = 0
         while at < len(data):
             end = reach = at + 1
             while reach <= len(data) and data[at:reach] in self._starts:
                 end = reach if data[at:reach] in self._table else end
                 reach += 1
-            result += self._table.get(data[at:end], data[at:end])
+            if reach > len(data) and not whole:
+                return
+            yield at, end, self._table.get(data[at:end], data[at:end])
             at = end
-        return bytes(result)
 
 
 def _morphemes(files: Files, settings: Settings) -> Pipeline:
@@ -53,14 +76,24 @@ def _morphemes(files: Files, settings: Settings) -> Pipeline:
     def cut(text: str) -> list[str]:
         return merge(decompose(text.encode())).hex(" ").split()
 
-    def join(tokens: Sequence[str]) -> str:
-        data = b"".join(bytes.fromhex(token) if token in _BYTES else token.encode() for token in tokens)
-        return decompose.backwards(merge.backwards(data)).decode(errors="ignore")
+    def spans(text: str) -> list[tuple[int, int]]:
+        data, of_bytes = text.encode(), [(at, at + 1) for at, letter in enumerate(text) for _ in letter.encode()]
+        return merge.carry(decompose(data), decompose.carry(data, of_bytes))
+
+    def joining() -> Step:
+        unmerge, compose = merge.backwards.in_portions(), decompose.backwards.in_portions()
+        letters = codecs.getincrementaldecoder("utf-8")("ignore")
+
+        def step(tokens: list[str], last: bool) -> list[str]:
+            data = b"".join(bytes.fromhex(token) if token in _BYTES else token.encode() for token in tokens)
+            return [letters.decode(compose(unmerge(data, last), last), last)]
+
+        return step
 
     first = first_tokens(ByT5Tokenizer.family.special_tokens, settings)
     vocab = {token: len(first) + byte for token, byte in _BYTES.items()}
-    model = custom_model(vocab, cut, surface=lambda token: bytes.fromhex(token).decode("ascii", "ignore"))
-    return Pipeline(model, decoders=(stages.decoder("Custom", function=join),), added_tokens=first)
+    model = custom_model(vocab, cut, spans=spans)
+    return Pipeline(model, decoders=(stages.decoder("Custom", new_step=joining),), added_tokens=first)
 
 
 class MyT5Tokenizer(PreTrainedTokenizer):

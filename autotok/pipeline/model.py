@@ -223,7 +223,14 @@ def custom_model(
     function: Callable[[str], list[str]],
     unk_token: str | None = None,
     surface: Callable[[str], str] = lambda token: token.removeprefix("##").removeprefix("▁").removesuffix("@@"),
+    *,
+    spans: Callable[[str], list[tuple[int, int]]] | None = None,
 ) -> Model:
-    """A model whose `function` cuts a word into tokens. `surface` gives a token's text, for offsets."""
+    """A model whose `function` cuts a word into tokens.
+
+    Offsets are estimated from `surface`, which gives a token's text. Where tokens do not spell the text, give `spans`
+    instead: a function from a word to the start and the end of each of its tokens.
+    """
     stage = {"type": CUSTOM, "function": function, "surface": surface, "unk_token": unk_token, "vocab": dict(vocab)}
+    stage["spans"] = spans
     return Model(lambda: stage)

@@ -127,6 +127,12 @@ def test_gpt_sw3_7b_has_other_default_tokens(tmp_path):
     assert (tok.pad_token, tok.bos_token) == ("<unk>", "<|endoftext|>")
 
 
+def test_each_byte_of_a_myt5_morpheme_points_at_all_of_it(folder, load):
+    text = "The rivers é"
+    offsets = load(folder("myt5"))(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+    assert [text[start:end] for start, end in offsets] == ["T", "The", "The", " ", "river", "river", "s", " ", *"ééé"]
+
+
 def test_frames_stream_as_they_decode(folder, load):
     tok = load(folder("parakeet"))
     assert_streams(tok, tok.convert_tokens_to_ids(["▁the", "▁the", "<pad>", "s", "<unk>", "s", "s", "<pad>", "s"]))

@@ -45,6 +45,8 @@ def test_offsets_cover_the_text_and_a_stream_gives_it(name, folder, load):
     offsets = tok(PASSAGE, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
     for token, (start, end) in zip(tok.tokenize(PASSAGE), offsets, strict=True):
         letters = re.sub("##|@@|</w>|[Ġ▁ ]", "", token).lower()
+        if name == "myt5":  # its tokens do not spell the text; test_newer_families.py has its offsets
+            break
         assert letters == PASSAGE[start:end].strip().lower() or not letters or token == tok.unk_token
     places = {at for start, end in offsets for at in range(start, end)}
     assert places >= {at for at, letter in enumerate(PASSAGE) if letter != " "}

@@ -1,10 +1,13 @@
 """ABEJA's GPT-NeoX-Japanese, in whose vocabulary the spellings of one word share an id."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 
 from autotok import PreTrainedTokenizer
 from autotok.errors import FormatError, InputError
 from autotok.plugin import Family, Files, Pipeline, Settings, Source, custom_model, decoder
+
+Span = tuple[int, int]
 
 _REWRITTEN = {" ": "<SP>", "\u3000": "<SP>", "\r\n": "<BR>", "\n": "<BR>", "\r": "<BR>", "\t": "<TAB>"}
 _REWRITTEN |= dict.fromkeys("—−", "ー")
@@ -31,6 +34,15 @@ def _unknown(character: str) -> list[str]:
     return named or [f"<|byte{byte}|>" for byte in character.encode()]
 
 
+def _origins_after(text: str, origins: list[Span], old: str, new: str) -> list[Span]:
+    """Where each character comes from, once `old` has been replaced with `new`."""
+    after, at = [], 0
+    for match in re.finditer(re.escape(old), text):
+        after += origins[at : match.start()] + [(origins[match.start()][0], origins[match.end() - 1][1])] * len(new)
+        at = match.end()
+    return after + origins[at:]
+
+
 def _recipe(files: Files, settings: Settings) -> Pipeline:
     if settings["do_clean_text"]:
         raise InputError("autotok lacks do_clean_text, which masks addresses, dates and prices. Set it to False.")
@@ -40,11 +52,11 @@ def _recipe(files: Files, settings: Settings) -> Pipeline:
     emoji, emoji_of = _emoji_tables(files["emoji_file"])
     longest, texts = max(map(len, vocab), default=0), {**_DECODED, **emoji_of}
 
-    def cut(text: str) -> list[str]:
+    rewritten = (*_REWRITTEN.items(), *emoji.items())
+
+    def scan(text: str) -> Iterator[tuple[str, int, int]]:
         """At each place the longest tag, or else the word with the lowest id."""
-        for old, new in (*_REWRITTEN.items(), *emoji.items()):
-            text = text.replace(old, new)
-        tokens, at = [], 0
+        at = 0
         while at < len(text):
             is_tag = text[at] == "<"
             starts = (text[at : at + length] for length in range(longest if is_tag else _LONGEST_WORD, 0, -1))
@@ -52,16 +64,28 @@ def _recipe(files: Files, settings: Settings) -> Pipeline:
             if is_tag and found and len(found[0]) > 2:
                 found = found[:1]
             word = min(found, key=vocab.__getitem__, default="")
-            tokens += [word] if word else _unknown(text[at])
-            at += len(word) or 1
-        return tokens
+            end = at + (len(word) or 1)
+            yield from ((token, at, end) for token in ([word] if word else _unknown(text[at])))
+            at = end
+
+    def cut(text: str) -> list[str]:
+        for old, new in rewritten:
+            text = text.replace(old, new)
+        return [token for token, _, _ in scan(text)]
+
+    def spans(text: str) -> list[Span]:
+        origins = [(at, at + 1) for at in range(len(text))]
+        for old, new in rewritten:
+            if old in text:
+                text, origins = text.replace(old, new), _origins_after(text, origins, old, new)
+        return [(origins[start][0], origins[end - 1][1]) for _, start, end in scan(text)]
 
     def join(tokens: list[str]) -> str:
         return b"".join(_BYTES.get(token) or texts.get(token, token).encode() for token in tokens).decode(
             errors="replace"
         )
 
-    model = custom_model(vocab, cut, settings.get("unk_token"), lambda t: "" if t in _BYTES else texts.get(t, t))
+    model = custom_model(vocab, cut, settings.get("unk_token"), spans=spans)
     model.summary = model.summary | {"size": len(lines), "end": len(lines)}
     model.tokens = [line[0] for line in lines]
     return Pipeline(model, decoders=(decoder("Custom", function=join),))

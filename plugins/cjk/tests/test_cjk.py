@@ -39,6 +39,12 @@ def test_rocbert_gives_its_columns_for_words_and_windows(load, tmp_path):
     assert windows["input_shape_ids"] == [[1, 6, 5, 1], [1, 4, 1]]
 
 
+def test_gpt_neox_japanese_places_tags_and_bytes(tmp_path):
+    tok, text = AutoTokenizer.from_pretrained(CASES["gpt-neox-japanese"].write_folder(tmp_path)), "м\r\n😀¡ 東京"
+    offsets = tok(text, return_offsets_mapping=True)["offset_mapping"]
+    assert [text[start:end] for start, end in offsets] == ["м", "м", "\r\n", "😀", "¡", " ", "東京"]
+
+
 def test_gpt_neox_japanese_joins_bytes_and_refuses_to_mask(tmp_path):
     tok = AutoTokenizer.from_pretrained(CASES["gpt-neox-japanese"].write_folder(tmp_path))
     assert tok.decode(tok.encode(" 東京 мир")) == " 東京 мир"
