@@ -172,12 +172,12 @@ class BuiltinEngine:
     def finders(self) -> Finders:
         """One for the tokens that are looked for in the raw text, and one for those in the normalized text."""
         tokens, (known, raw, normalized) = self.pipeline.added_tokens, self._earlier_finders
-        entries = list(tokens.items())
-        if entries[: len(known)] != list(known.items()):
+        ids, values, count = list(tokens), list(tokens.values()), len(known)
+        if ids[:count] != list(known) or values[:count] != list(known.values()):
             known, raw, normalized = {}, None, None
         new_raw: dict[str, tuple[int, AddedToken]] = {}
         new_normalized: dict[str, tuple[int, AddedToken]] = {}
-        for entry in entries[len(known) :]:
+        for entry in zip(ids[len(known) :], values[len(known) :], strict=True):
             token = entry[1]
             if not token.normalized:
                 new_raw[token.content] = entry

@@ -58,7 +58,7 @@ class Adapter:
         """May look at the vocabulary, and decline it."""
 
     def doubted_tokens(self) -> list[str]:
-        """The added tokens whose texts go to the built-in engine."""
+        """The added tokens, or other strings, whose texts go to the built-in engine."""
         return ruled_tokens(self.pipeline)
 
     def doubted_results(self, encoded: Encoded) -> list[int]:

@@ -2,7 +2,7 @@
 
 First each code point goes through the bare library, on a vocabulary that hides no difference. `--characters write`
 stores those that it handles otherwise. Then the adapter must give the reference's ids for the corpus and for random
-Unicode. Each kind is tested on the vocabulary of every FOLDER with its sort of model.
+Unicode. Each kind is tested on that vocabulary, and on that of every FOLDER with its sort of model.
 """
 
 import json
@@ -168,6 +168,10 @@ def main() -> int:
         checked = () if options.characters == "skip" else adapters
         results = [check_characters(adapter, pipelines, options.characters == "write") for adapter in checked]
         results += [check_texts(adapters, pipeline, corpus, options.random) for pipeline in pipelines]
+        for sort, donor in {KINDS[kind_of(pipeline)].model: pipeline for pipeline in pipelines}.items():
+            if model := revealing_model(sort):  # a trained vocabulary hides most wrong cuts
+                revealing = donor._replace(model=model, added_tokens={}, files=("the revealing vocabulary",))
+                results.append(check_texts(adapters, revealing, [], options.random))
     except EngineDeclinedError as error:
         parser.error(f"a tokenizer is declined: {error}")
     print("Admitted." if all(results) else "Not admitted.")

@@ -33,6 +33,10 @@ class Fastokens(Adapter):
 
         return encode
 
+    def doubted_tokens(self) -> list[str]:
+        """A pattern that ignores case does not take the long s for an s, as in "it'ſ"."""
+        return [*super().doubted_tokens(), "ſ"]
+
 
 class Gigatoken(Adapter):
     """gigatoken, for BPE."""

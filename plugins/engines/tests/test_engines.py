@@ -71,6 +71,14 @@ def test_each_admitted_kind_on_random_unicode(adapter, kind, tmp_path):
     assert_exact(adapter(Description(pipeline)), pipeline, [*texts, "<a><a>>a><a> [x] <a>\n\n\n"])
 
 
+def test_fastokens_leaves_the_long_s_to_the_built_in_engine():
+    long_s = ["Å¿", "Å¿Å¿"]  # one, and two of them, in the byte-level alphabet
+    vocab = {token: token_id for token_id, token in enumerate([*ALPHABET, *long_s])}
+    model = {"type": "BPE", "vocab": vocab, "merges": [["Å", "¿"], ["Å¿", "Å¿"]]}
+    engine = Fastokens(Description(admission.as_kind(ours(document(model)), "Llama 3")))
+    assert engine.encode(["'ſſ"]).rows() == [[ord("'"), 256, 256]]  # 'ſ is an ending like 's
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google-bert/bert-base-uncased"])
 def test_tokie_on_published_tokenizers(name):
