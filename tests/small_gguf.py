@@ -21,6 +21,7 @@ TEXT = (
 SPECIAL_TEXTS = ["<s>Hello</s> world <s> a", "a<tool>b <tool> c", "<|im_end|>  \nx<|fim_prefix|>y <mask> <unk> z"]
 PLAIN_TEXTS = ["", " ", "Hello world", "  Hello   world ", "a\nb\t c\x0bd\x85e", "İÉ ﬁ①Ａ 한 \u1161 e\u0301"]
 TEXTS = [*PLAIN_TEXTS, *SPECIAL_TEXTS, TEXT.replace("\r", "")]
+MARKED_TEXTS = ["Vie\u0323\u0302t", "ハ\u309a ｶﾞ", "\u1112\u1161\u11ab", "①\u0301", "ب\u0651\u064e", "ক\u09c7\u09be"]
 _EXTRA = {"<tool>": USER_DEFINED, "<|im_end|>": NORMAL, "<|fim_prefix|>": NORMAL, "<mask>": CONTROL, "[PAD9]": UNUSED}
 
 
@@ -60,6 +61,12 @@ def unigram():
         | roles
         | _from_model("unigram.model")
     )
+
+
+def _unigram_with(letters):
+    values = unigram()
+    new = dict.fromkeys(sorted(set(letters) - set(values["tokens"])), NORMAL)
+    return values | _with_extra(values["tokens"], values["token_type"], values["scores"], new)
 
 
 def wordpiece():
@@ -115,6 +122,7 @@ CASES = KINDS | {
         unigram() | {"remove_extra_whitespaces": False, "add_bos_token": True, "bos_token_id": 1}
     ),
     "unigram-no-prefix": lambda: unigram() | {"remove_extra_whitespaces": None, "add_space_prefix": None},
+    "unigram-marks": lambda: _unigram_with("".join(MARKED_TEXTS) + "ệẹパガカ한\u09cb"),
     "unigram-no-map": lambda: unigram() | {"precompiled_charsmap": None, "add_space_prefix": False},
     "wordpiece-cased": lambda: wordpiece() | {"normalizer.lowercase": False},
     "wordpiece-accents": lambda: wordpiece() | {"normalizer.strip_accents": False},
@@ -146,4 +154,6 @@ def summary(ids):
 
 def case(name):
     """The metadata and the texts of one of `CASES`, or of `pre:` and a pre-tokenizer."""
-    return (CASES[name](), TEXTS) if name in CASES else (bpe(name.removeprefix("pre:")), [TEXT, "Hello"])
+    if name in CASES:
+        return CASES[name](), MARKED_TEXTS if name == "unigram-marks" else TEXTS
+    return bpe(name.removeprefix("pre:")), [TEXT, "Hello"]

@@ -63,8 +63,31 @@ def describe_unigram(metadata: Metadata) -> dict[str, Any]:
         "collapse": metadata.get("remove_extra_whitespaces", False),
         "nfc": metadata.get("normalizer.nfc", False),
         "charsmap": base64.b64encode(charsmap).decode(),
+        "composes": bool(charsmap) and _is_nfkc(metadata, charsmap),
         "spans_words": MARKER not in metadata.ids or any(MARKER in token[1:] for token in metadata.tokens),
     }
+
+
+def _is_nfkc(metadata: Metadata, charsmap: bytes) -> bool:
+    """Whether the map is like SentencePiece's default, which joins marks to letters and drops control characters."""
+    try:
+        return sentencepiece.load_character_map(charsmap)("e\u0301\x01") == "é"
+    except (OSError, RuntimeError, ValueError):
+        raise metadata.damaged("tokenizer.ggml.precompiled_charsmap is not a character map") from None
+
+
+def _composing(mapping: Stage) -> list[Stage]:
+    """llama.cpp joins a letter with all its marks, while the stage alone joins only some, and drops others.
+
+    So the map sees them apart and NFC joins them. A control character keeps NFC from sorting Arabic and Hebrew marks.
+    """
+    return [
+        stages.replace("(?<=[^\x01])(?=[\u0300-\u036f])", "\x01", regex=True),
+        mapping,
+        stages.replace("(?<=\\p{Mn})(?=[\\p{Mn}&&[^\u0300-\u036f]])", "\x01", regex=True),
+        stages.normalizer("NFC"),
+        stages.replace("\x01", ""),
+    ]
 
 
 def build_unigram(metadata: Metadata, facts: dict[str, Any]) -> Pipeline:
@@ -76,7 +99,8 @@ def build_unigram(metadata: Metadata, facts: dict[str, Any]) -> Pipeline:
 
     normalizers = [stages.normalizer("NFC")] if facts["nfc"] else []
     if facts["charsmap"]:
-        normalizers.append(stages.normalizer("Precompiled", precompiled_charsmap=facts["charsmap"]))
+        mapping = stages.normalizer("Precompiled", precompiled_charsmap=facts["charsmap"])
+        normalizers += _composing(mapping) if facts["composes"] else [mapping]
     if facts["collapse"]:  # llama.cpp then puts a marker before every word, the first one too
         normalizers += [stages.replace(" {2,}", " ", regex=True), stages.replace(r"\A | \z", "", regex=True)]
     prefix = facts["prefix"] or facts["collapse"]
