@@ -18,6 +18,7 @@ from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, Classes
 from autotok.registry.plugins import DISTRIBUTION
 
 GENERIC_NAMES = {"PreTrainedTokenizer", "PretrainedTokenizer", "TokenizersBackend", "SentencePieceBackend"}
+_MISTRAL_COMMON = ("MistralCommonTokenizer", "MistralCommonBackend")
 _NAMING_KEYS = ("autotok_class", "tokenizer_class", "init_class", "auto_map")
 
 # Where only the files are there to go by: their names, and the model type that they suggest.
@@ -48,12 +49,23 @@ def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) 
     found = formats.named(folder, config)
     if found and folder.only and tokenizer_type is None:
         return Choice(None, f"{found.reason}, which needs no class", format=found)
+    if tokenizer_type is None and (choice := _as_mistral_common(folder, config, found)):
+        return choice
     try:
         return _by_configs(folder, config, tokenizer_type, bool(found))._replace(format=found)
     except (TokenizerNotFoundError, UnknownTokenizerError):
         if tokenizer_type is not None or not (found := formats.search(folder)):
             raise
         return Choice(None, f"{found.reason}, which needs no class", format=found)
+
+
+def _as_mistral_common(folder: Folder, config: Settings, found: formats.Found | None) -> Choice | None:
+    """These classes of transformers read Mistral's own file even beside a tokenizer.json, and no token in a text."""
+    name = config.get("tokenizer_class")
+    if name not in _MISTRAL_COMMON or mapping.by_class_name(name) or not (found := found or formats.search(folder)):
+        return None
+    reason = f"tokenizer_class {name!r} in tokenizer_config.json, and {found.reason}"
+    return Choice(None, reason, format=found, settings={"split_special_tokens": True})
 
 
 def of_called_class(cls: Any, folder: Folder, config: Settings) -> Choice:

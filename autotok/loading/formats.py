@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import MAX_FILE_BYTES, Source
 from autotok.formats.format import Format
 from autotok.registry import plugins
+
+# What lies beside a model's main GGUF file: its later parts, and the projector for images
+_WITHOUT_TOKENIZER = re.compile(r"(-(?!00001)\d{5}-of-\d{5}|mmproj[^/]*)\.gguf$", re.IGNORECASE)
 
 
 class Found(NamedTuple):
@@ -65,7 +69,10 @@ def _first(folder: Folder, matches: Callable[[str], list[str]]) -> Found | None:
     for tier in (plugins.built_in, plugins.installed):
         found: dict[str, Found] = {}
         for plugin, format_ in _usable(tier(plugins.FORMATS)):
+            if found and tier is plugins.built_in:
+                break  # the table is in order of precedence
             files = sorted({file for pattern in format_.patterns for file in matches(pattern)})
+            files = [file for file in files if not _WITHOUT_TOKENIZER.search(file)] or files[:1]
             if len(files) > 1:
                 cause = f"several files are in the format {plugin.name}: {', '.join(files[:8])}"
                 raise TokenizerNotFoundError(
@@ -73,8 +80,6 @@ def _first(folder: Folder, matches: Callable[[str], list[str]]) -> Found | None:
                 )
             if files:
                 reason = f"{files[0]} is in the format {plugin.name}"
-                if found and tier is plugins.built_in:
-                    continue  # the table is in order of precedence
                 found[f"{plugin.distribution} ({plugin.name})"] = Found(plugin.name, format_, files[0], reason)
         if found:
             plugins.check_single(f"A format for {folder.name}", found, "Uninstall one, or give the path of one file.")

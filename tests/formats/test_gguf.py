@@ -38,6 +38,15 @@ def test_a_file_a_folder_and_gguf_file(load, write, tmp_path):
         assert load(tmp_path, gguf_file=name).encode("Hello world") == HELLO
 
 
+def test_a_model_in_parts_with_a_projector(load, write, tmp_path):
+    for name in ("a-00002-of-00002.gguf", "mmproj-a-f16.gguf"):
+        small_gguf.write(tmp_path / name, {})
+    with pytest.raises(FormatError, match="holds no tokenizer"):
+        load(tmp_path)
+    write("a-00001-of-00002.gguf")
+    assert load(tmp_path).encode("Hello world") == HELLO
+
+
 def test_a_wrong_gguf_file(load, write, tmp_path):
     write(), write("model2.gguf")
     with pytest.raises(TokenizerNotFoundError, match=r"there is no a\.gguf.*model\.gguf, model2\.gguf"):

@@ -67,6 +67,24 @@ def test_beside_the_configs_of_a_model(load, tmp_path, name):
     check(load(tmp_path), Tekkenizer.from_file(file))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["MistralCommonTokenizer", "MistralCommonBackend"])
+def test_the_classes_of_mistral_common_take_its_file_and_no_token_from_text(load, tmp_path, name):
+    reference = Tekkenizer.from_file(small.write(small.config(tmp_path, name), "tekken.json", small_tekken.content()))
+    shutil.copy(small.EXAMPLE / "tokenizer.json", tmp_path)
+    expected = [reference.encode(text, bos=True, eos=False) for text in MARKED]
+    assert load(tmp_path)(MARKED)["input_ids"] == expected
+    for saved in (tmp_path / "saved", tmp_path):
+        load(tmp_path).save_pretrained(saved)
+        assert load(saved)(MARKED)["input_ids"] == expected
+
+
+def test_tekken_comes_before_gguf_files(load, tmp_path):
+    file = small.write(tmp_path, "tekken.json", small_tekken.content())
+    small.write(tmp_path, "a.gguf", ""), small.write(tmp_path, "b.gguf", "")
+    assert load(tmp_path).encode("Hello") == Tekkenizer.from_file(file).encode("Hello", bos=True, eos=False)
+
+
 def test_tokenizer_json_comes_first_unless_the_file_is_named(load, tmp_path):
     file = small.write(tmp_path, "tekken.json", small_tekken.content())
     shutil.copy(small.EXAMPLE / "tokenizer.json", tmp_path)
