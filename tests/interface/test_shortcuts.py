@@ -6,8 +6,9 @@ import random
 import pytest
 from oracle import random_texts
 from random_pipelines import EXTRA, ROUNDS
+from records import built_in_cases
 
-from autotok import AddedToken
+from autotok import AddedToken, AutoTokenizer
 from autotok.core.compiled import Compiled
 from autotok.engine import long_texts
 from autotok.engine.builtin import BuiltinEngine
@@ -16,6 +17,7 @@ from autotok.offsets import alignments
 from autotok.porting.engines import PreparedEngine
 
 SENTENCE = "The river rises in the northern hills, and reaches the sea. "
+FAMILIES = [case for case in built_in_cases() if case.name not in ("rag", "speech-to-text-2-decode-only")]
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +74,24 @@ def test_random_calls(any_tokenizer):
     for seed in range(ROUNDS // 3):
         rng = random.Random(f"{seed} {type(tok).__name__}")
         call = random_call(rng, [*EXTRA, *tok.all_special_tokens[:3]])
+        assert outcome(tok, *call) == without_shortcuts(tok, *call), seed
+
+
+def test_texts_with_next_to_no_tokens(any_tokenizer):
+    tok = any_tokenizer
+    for texts in ([" " * 50], ["\0" * 50, ""], ["\u0301" * 50], [tok.all_special_tokens[0] * 20], ["", "\ud800" * 50]):
+        for offsets in (False, True):
+            call = [texts], {"return_offsets_mapping": offsets}
+            assert outcome(tok, *call) == without_shortcuts(tok, *call), ascii(texts)
+
+
+@pytest.mark.filterwarnings("ignore::autotok.AutotokWarning")
+@pytest.mark.parametrize("case", FAMILIES, ids=lambda case: case.name)
+def test_every_family(case, tmp_path):
+    tok = AutoTokenizer.from_pretrained(case.write_folder(tmp_path))
+    for seed in range(ROUNDS // 25):
+        inputs, options = random_call(random.Random(f"{seed} {case.name}"), [*EXTRA, *tok.all_special_tokens[:3]])
+        call = inputs, options | {"padding": False}
         assert outcome(tok, *call) == without_shortcuts(tok, *call), seed
 
 
