@@ -35,7 +35,7 @@ def _fairseq_with(languages: Languages, **changes: Any) -> Family:
 
 class MBartTokenizer(MultilingualTokenizer):
     languages = Languages({"": language_codes.MBART})
-    family = _fairseq_with(languages, **_LANGUAGE_LAST, settings={"src_lang": "en_XX"})
+    family = _fairseq_with(languages, **_LANGUAGE_LAST, settings={"src_lang": "en_XX", "tgt_lang": None})
 
 
 class MBartTokenizerFast(PreTrainedTokenizerFast, MBartTokenizer): ...
@@ -48,7 +48,7 @@ class MBart50Tokenizer(MultilingualTokenizer):
         single="lang A eos",
         pair="lang A B eos",
         special_tokens={"bos_token": ""},
-        settings={"src_lang": "en_XX"},
+        settings={"src_lang": "en_XX", "tgt_lang": None},
     )
 
 
@@ -59,7 +59,9 @@ class PLBartTokenizer(MultilingualTokenizer):
     """It takes a language as "java" or "__java__" and reports the latter. Without one, the template has none."""
 
     languages = Languages(language_codes.PLBART, "language_codes", "__{}__")
-    family = _fairseq_with(languages, **_LANGUAGE_LAST, settings={"language_codes": "base"})
+    family = _fairseq_with(
+        languages, **_LANGUAGE_LAST, settings={"src_lang": None, "tgt_lang": None, "language_codes": "base"}
+    )
     clean_up_tokenization_spaces = True
 
     @property
@@ -105,7 +107,7 @@ class M2M100Tokenizer(MultilingualTokenizer):
         recipe=_m2m100,
         special_tokens={"sep_token": "</s>"},
         additional_special_tokens=languages.tokens,
-        settings={"src_lang": "en", "language_codes": "m2m100", "num_madeup_words": 8},
+        settings={"src_lang": "en", "tgt_lang": None, "language_codes": "m2m100", "num_madeup_words": 8},
     )
 
 
@@ -129,7 +131,7 @@ class Speech2TextTokenizer(MultilingualTokenizer):
     family = _LISTED.but(
         recipe=_speech_to_text,
         additional_special_tokens=languages.tokens,
-        settings={"do_lower_case": False, "do_upper_case": False, "lang_codes": None},
+        settings={"do_lower_case": False, "do_upper_case": False, "lang_codes": None, "tgt_lang": None},
     )
 
     _source_setting = "tgt_lang"

@@ -27,7 +27,7 @@ class NllbTokenizer(MultilingualTokenizer):
         recipe=SentencePieceRecipe(FAIRSEQ_IDS),
         special_tokens={"mask_token": _MASK},
         additional_special_tokens=lambda given: () if given.get("additional_special_tokens") else language_codes.NLLB,
-        settings={"src_lang": "eng_Latn", "legacy_behaviour": False},
+        settings={"src_lang": "eng_Latn", "tgt_lang": None, "legacy_behaviour": False},
         saved_under_own_name=True,
         **_LANGUAGE_FIRST,
     )

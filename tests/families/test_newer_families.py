@@ -55,6 +55,16 @@ def test_nllb_numbers_its_languages_as_the_published_models_without_any_file_for
     assert compare(CASES["nllb"], load(given)) == {}
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["nllb", "seamless-m4t", "mbart", "mbart50", "plbart", "m2m100"])
+def test_languages_as_arguments_are_used_without_a_warning(name, folder, load):
+    given = folder(name)
+    (source, source_id), (target, target_id), *_ = load(given).lang_code_to_id.items()
+    batch = load(given, src_lang=source, tgt_lang=target)("river", text_target="river")
+    assert source_id in batch["input_ids"]
+    assert target_id in batch["labels"]
+
+
 def test_nllb_takes_a_language_that_was_added(folder, load, tmp_path):
     tok = load(folder("nllb"))
     with pytest.raises(InputError, match="fra_Latn"):
