@@ -80,6 +80,8 @@ class TokenTable:
         known = self.id_of(token.content, declared_id)
         token_id = known if known is not None else self._next if declared_id is None else declared_id
         before = self.tokens.get(token_id)
+        if before == token and token.content in self.ids:  # a config repeats the file's tokens, which may be thousands
+            return False
         self.place(token, token_id)
         return known is None or (before is not None and before != token)
 

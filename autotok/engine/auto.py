@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from autotok.engine import probes
 from autotok.engine.protocol import Description, Encoded, Engine
 from autotok.errors import AutotokError, EngineDeclinedError
 from autotok.pipeline.pipeline import Pipeline
@@ -19,6 +18,8 @@ def start(name: str, make: Any, description: Description) -> Engine:
     """The engine that `make` makes. An outside one that offers itself to "auto" has to pass the probes."""
     engine: Engine = make(description)
     if name != TOKENIZERS and hasattr(make, "speed"):
+        from autotok.engine import probes
+
         probes.check(engine, name, description.pipeline)
     return engine
 

@@ -104,10 +104,10 @@ class Source:
 
     def check_depth(self, value: object) -> None:
         """Refuse a part of this file that is nested past the limit."""
-        level = [value]
+        level, containers = [value], (dict, list)
         for _ in range(MAX_JSON_DEPTH):
             children = (node.values() if isinstance(node, dict) else node for node in level)
-            level = [item for items in children for item in items if isinstance(item, dict | list)]  # type: ignore[attr-defined]
+            level = [item for items in children for item in items if isinstance(item, containers)]  # type: ignore[attr-defined]
             if not level:
                 return
         raise self._too_deep()

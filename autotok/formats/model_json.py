@@ -1,10 +1,12 @@
 """Checks a model stage: its options, its vocabulary and its merges."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
+from autotok.formats.merge_blocks import MergeBlocks
 from autotok.formats.stages_json import checked_fields, unsupported
 from autotok.pipeline.merges import Merges
 from autotok.pipeline.model import MODEL_OPTIONS
@@ -52,16 +54,20 @@ def check_text(text: str, file: str) -> None:
 
 def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | None = None) -> Merges:
     """They come as pairs, or as "left right"."""
-    if not isinstance(merges, list):
+    if not isinstance(merges, list | MergeBlocks):
         raise FormatError(file, "the BPE model has no list of merges", REPLACE_IT)
 
     def pairs() -> Iterable[Any]:
+        if isinstance(merges, MergeBlocks):
+            return chain.from_iterable(merges.blocks())
         if merges and isinstance(merges[0], str):
             return (line.split(" ") for line in map(str, merges) if not line.startswith("#version"))
         return merges
 
     try:
         return Merges(vocab, prefix).read(pairs())
+    except FormatError:
+        raise
     except (LookupError, TypeError, ValueError):
         faults = (_fault(number, pair, vocab, len(prefix or "")) for number, pair in enumerate(pairs(), 1))
         fix = "Take the merges and the vocabulary from the same, whole export."

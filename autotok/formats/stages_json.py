@@ -48,6 +48,9 @@ def checked_fields(where: str, fields: dict[str, Any], given: dict[str, Any], fi
     found = {}
     for field, default in fields.items():
         value = default if given.get(field) is None else given[field]
+        if type(value) is type(default) is bool:  # the flags of thousands of added tokens
+            found[field] = value
+            continue
         if expected := _expectation(field, default, value):
             shown = "nothing" if value is default else f"{value!r:.60}"
             raise FormatError(file, f"{where}: {field}: expected {expected}, found {shown}", REPLACE_IT)

@@ -8,12 +8,12 @@ from typing import Any
 from autotok import cache
 from autotok.errors import FormatError
 from autotok.files.source import Source
+from autotok.formats.merge_blocks import parse_document
 from autotok.formats.model_json import check_text, read_model
 from autotok.formats.stages_json import checked_fields, read_stages, read_template
 from autotok.formats.version2 import as_version1
 from autotok.pipeline.model import Model, unmatchable
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.scores import read_score
 from autotok.pipeline.stages import FIELDS, Stage, joined
 from autotok.tokens import MAX_TOKEN_ID, AddedToken
 
@@ -21,7 +21,7 @@ _FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
 
 
 def read_tokenizer_json(source: Source) -> Pipeline:
-    document = once(lambda: source.json(parse_float=read_score))
+    document = once(lambda: parse_document(source))
 
     def checked_model() -> Stage:
         stage = read_model(document().get("model"), source.name)

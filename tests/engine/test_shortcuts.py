@@ -12,6 +12,11 @@ from autotok.engine import effort, native, repeats
 from autotok.engine.bpe import BPE, UnbuiltBPE
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.fallback import runner
+from autotok.errors import FormatError
+from autotok.files.source import Source
+from autotok.formats import merge_blocks
+from autotok.formats.merge_blocks import MergeBlocks
+from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.pipeline import model as models
 from autotok.pipeline.token_index import TokenIndex, write_index
 from autotok.registry import plugins
@@ -162,3 +167,29 @@ def test_a_growing_chat_encodes_each_turn_once_in_bounded_memory(monkeypatch):
         tokenizer("".join(turns[start : start + 10]), verbose=False)
     assert sum(len(part) + 8 * len(ids) for part, ids in (engine._newer | engine._older).items()) < 2**20
     assert turns[0] not in engine._newer | engine._older
+
+
+def test_merges_in_blocks_are_read_and_refused_as_in_one_piece(monkeypatch):
+    def outcome(data, from_bytes):
+        monkeypatch.setattr(merge_blocks, "_FROM_BYTES", from_bytes)
+        try:
+            return read_tokenizer_json(Source("tokenizer.json", data)).model.stage
+        except FormatError as error:
+            return str(error)
+
+    monkeypatch.setenv("AUTOTOK_NO_CACHE", "1")
+    monkeypatch.setattr(merge_blocks, "_BLOCK_BYTES", 40)
+    refused = 0
+    for seed in range(400):
+        rng = random.Random(seed)
+        tokens, merges = edited_merges(rng)
+        vocab = {token: token_id for token_id, token in enumerate(dict.fromkeys(tokens))}
+        data = json.dumps(document({"type": "BPE", "vocab": vocab, "merges": merges}), indent=2).encode()
+        assert isinstance(merge_blocks.parse_document(Source("", data + b" " * 2**20))["model"]["merges"], MergeBlocks)
+        at = rng.randrange(data.index(b'"merges"'), len(data))
+        damage = rng.choice([b"", b",", b"]", b"[", b'"', b"\xff", b"\n      ],\n", b"\n    ]", b" "])
+        data = data[:at] + damage + data[at + rng.randrange(2) :]
+        whole = outcome(data, 2**20)
+        assert outcome(data, 0) == whole, seed
+        refused += isinstance(whole, str)
+    assert 100 < refused < 350
