@@ -119,8 +119,10 @@ def mask_faults(tokenizer, messages, options):
         if prompt != bare and text.startswith(prompt) and not spans[0][0] <= len(prompt) < spans[0][1]:
             yield f"message {index} does not start where its prompt ends"
         through = rendered(tokenizer, messages[: index + 1], **options).rstrip()
-        left_out = through[spans[-1][1] :].strip() if text.startswith(through) and through != text.rstrip() else ""
-        if left_out:
+        # A template may end with a header or an eos that it does not write when the user speaks next.
+        answered = rendered(tokenizer, [*messages[: index + 1], messages[0] | {"role": "user"}], **options) or text
+        is_own = text.startswith(through) and answered.startswith(through) and through != text.rstrip()
+        if is_own and (left_out := through[spans[-1][1] :].strip()):
             yield f"message {index} lacks its end {left_out!r}"
 
 

@@ -145,6 +145,10 @@ class _Search:
             start = passage.start
         elif start is None and self._turns and self._turns[-1][1:] == (self._from, self._left_open):
             start = self._from  # two replies with neither an end of turn nor a header between them
+        elif start is None and passage.has_calls:
+            gap = self._text[self._from : passage.start].lstrip()
+            if gap and self._framing.before_call.endswith(gap):  # no header, and all of the gap is the call's own
+                start = passage.start - len(gap)
         if start is None:
             raise not_established(f"message {passage.message} does not follow the template's generation prompt")
         if self._trace.continued and following.role == END:

@@ -106,6 +106,12 @@ class Framing:
         lead_in, prompt = plain[0][len(heads[0]) :], prompted[shared(prompted, bare) :]
         return Opening(landmark, past_landmark(prompts), switched, lead_in, prompt)
 
+    @lazy
+    def before_call(self) -> str:
+        """What the assistant writes between the prompt and the data of a tool call."""
+        opening, gap = self.opening(USER), self.prober.gap([QUESTION, CALL, RESULT], 0) or ""
+        return gap[shared(gap, opening.landmark) :] if opening and starts_with(gap, opening.landmark) else ""
+
     def _gap_after(self, has_calls: bool, following: str) -> str | None:
         reply = CALL if has_calls else ANSWER
         more = [] if following in (END, PROMPT) else [RESULT if following == TOOL else said(following)]
@@ -147,8 +153,12 @@ class Framing:
         marker = self._eos if self._eos and rest.lstrip().startswith(self._eos) else first_marker(rest)
         if marker in self._closers or (self._ends_at_next_header and following in (USER, TOOL)):
             return closed + leading_space(rest) + marker if marker else closed
-        if has_calls and following == TOOL and (end := self.end_of_turn_in(rest)):
-            return closed + rest[:end]  # such as after an id that is written only once the result follows
+        if has_calls and following != END:
+            last = self.closing(True, END)
+            if not closed and last and last.own and last.own in rest:  # the data ends elsewhere in a last message
+                return rest[: rest.index(last.own) + len(last.own)]
+            if following != ASSISTANT and (end := self.end_of_turn_in(rest)):
+                return closed + rest[:end]  # such as after an id that is written only once a message follows
         if has_calls and following == END:  # all of it, but for what also follows a plain answer's turn
             plain = self.closing(False, END)
             return self._before_next_header(gap.removesuffix(plain.rest if plain else "")).rstrip()

@@ -143,6 +143,26 @@ def test_a_turn_that_is_closed_only_after_several_calls():
     assert turns(template, CALLING) == [F + G + "</s>", "b</s>"]
 
 
+def test_a_call_that_the_template_writes_without_a_header():
+    template = each(
+        "{% if m.role != 'assistant' %}<|{{ m.role }}|>{{ m.content }}{% else %}"
+        "{{ '<|assistant|>' if loop.index < 4 or not m.tool_calls }}{{ m.content or '' }}" + CALLS + "</s>{% endif %}",
+        "<|assistant|>",
+    )
+    assert turns(template, [*TWO_TURNS[:3], *CALLING[1:]]) == ["b</s>", F + G + "</s>", "b</s>"]
+
+
+def test_a_reply_that_goes_on_after_the_results_of_its_calls():
+    template = each(
+        "{% if m.role == 'user' %}<|user|>{{ m.content }}<|end|><|model|>{% elif m.role == 'assistant' %}"
+        + CALLS
+        + "{% if m.tool_calls and not loop.last %}<|wait|>{{ loop.nextitem.content }}<|go|>{% endif %}{{ m.content }}"
+        "{{ '<|end|>' if not m.tool_calls else '<|wait|>' if loop.last }}{% endif %}"
+    )
+    messages = [user("a"), reply("", tool_calls=[call("f", x=1)]), result("r"), reply("b")]
+    assert marked(template, messages) == f"<|user|>a<|end|><|model|>⟦{F}<|wait|>⟧r<|go|>⟦b<|end|>⟧"
+
+
 def test_a_continued_reply_is_marked_to_the_end():
     assert turns(CHATML, [*TWO_TURNS[:3], reply("d ")], continue_final_message=True) == ["b<|im_end|>", "d "]
     assert turns(CHATML, TWO_TURNS[:3], continue_final_message=True) == ["b<|im_end|>"]
