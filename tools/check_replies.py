@@ -1,0 +1,181 @@
+"""Measures derived response templates: python tools/check_replies.py TEMPLATE.jinja...
+
+Each chat template writes random replies, none of them a probe of the derivation. What a model would have generated is
+cut out and parsed, whole and in chunks, with and without its stop token. Each part that was written has to come back.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import random
+import re
+import warnings
+from collections import Counter
+from pathlib import Path
+
+from autotok import AutoTokenizer
+from autotok.chat.replies.stops import turn_ends
+from autotok.errors import AutotokError
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "tiny-tokenizer"
+LAST, ANSWER, THOUGHT = "Lastword", "Walrus", "Ponder"
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
+NAMES = ["get_weather", "search-web", "fs.readFile", "Calc2"]
+KEYS = ["city", "max_results", "userId", "file-path", "name", "arguments", "q1"]
+TEXTS = [
+    *("", "Two\n\nparagraphs, naïve 東京 🙂.", "```python\nprint({'a': [1, 2]})\n```", "x < y && \"q\" > 'z' \\n"),
+    *("1. one\n| a | b |", "<b>bold</b> [link](u) [NOTE]", '{"answer": 42, "name": "Bob"}', "[1, 2, 3]"),
+    *("call foo(bar=1) to go", "assistant to=user final analysis"),
+]
+VALUES = [
+    *("Paris", "São Paulo, BR", "", "12345", "true", "null", "a\nb\n\tc", " padded ", 'say "hi"', "it's", "line\n"),
+    *("back\\slash \\n", '{"x": 1}', "<div class='a'>x</div>", "a, b=2)", "50%: {a}", 0, -7, 2.5, 1e-7, 10**15),
+    *(
+        True,
+        False,
+        None,
+        [],
+        {},
+        ["a", "b c"],
+        [1, [2, 3]],
+        {"k": {"n": [1, "x"]}},
+        [{"t": 'it\'s "x"'}],
+        {"a b": None},
+    ),
+]
+TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+EARLIER_CALL = ("clock", {"zone": "UTC"})
+HISTORIES = [
+    [("user", LAST, [])],
+    [("system", "Be kind.", []), ("user", LAST, [])],
+    [("user", "Before", []), ("assistant", "Old reply", []), ("user", LAST, [])],
+    [("user", "Before", []), ("assistant", "", [EARLIER_CALL]), ("tool", LAST, [])],
+]
+
+
+def tool(name, arguments):
+    properties = {key: {"type": TYPES.get(type(value), "null"), "description": "d"} for key, value in arguments.items()}
+    parameters = {"type": "object", "properties": properties, "required": []}
+    return {"type": "function", "function": {"name": name, "description": "d", "parameters": parameters}}
+
+
+class Trial:
+    """One random reply, after one of the histories."""
+
+    def __init__(self, tokenizer, chance):
+        def text(word):
+            if chance.random() < 0.1:
+                return chance.choice(['{"%s": [1]}', '["%s"]', "[%s(x=1)]", '{"name": "%s"}']) % word
+            return " ".join(chance.sample([word, chance.choice(TEXTS)], 2)).strip()
+
+        self.tokenizer, self.chance, self.history = tokenizer, chance, chance.choice(HISTORIES)
+        self.calls = [
+            (name, {key: chance.choice(VALUES) for key in chance.sample(KEYS, chance.choice([0, 1, 1, 2, 4]))})
+            for name in chance.sample(NAMES, chance.choice([0, 0, 1, 1, 2, 3]))
+        ]
+        self.content = text(ANSWER) if not self.calls or chance.random() < 0.4 else ""
+        self.thought = text(THOUGHT) if chance.random() < 0.5 else ""
+        with_tools = self.calls or self.history is HISTORIES[-1] or chance.random() < 0.4
+        self.tools = [tool(*call) for call in (*self.calls, EARLIER_CALL)] if with_tools else None
+        self.switches = chance.choice([{}, {}, *({"enable_thinking": on, "thinking": on} for on in (True, False))])
+
+    def written(self, content, thought):
+        """The prompt and the reply, in the first form of messages of which the template writes the most."""
+        keys = [key for key in REASONING_KEYS if thought and key in self.tokenizer.chat_template] or [None]
+        forms = itertools.product(keys, (False, True), (False, True), ("", None))
+        found = filter(None, (self._written(content, thought, *form) for form in forms))
+        return max(found, key=lambda pair: sum(word in pair[1] for word in (ANSWER, THOUGHT, *NAMES)), default=None)
+
+    def _written(self, content, thought, key, as_parts, as_text, no_content):
+        def message(role, text, calls):
+            made = {"role": role, "content": [{"type": "text", "text": text}] if as_parts else text or no_content}
+            for number, (name, arguments) in enumerate(calls):
+                spelled = json.dumps(arguments, ensure_ascii=False) if as_text else arguments
+                call = {"type": "function", "id": f"abcDEF12{number}", "function": {"name": name, "arguments": spelled}}
+                made.setdefault("tool_calls", []).append(call)
+            return made | ({"name": EARLIER_CALL[0], "tool_call_id": "abcDEF120"} if role == "tool" else {})
+
+        history = [message(*entry) for entry in self.history]
+        reply = message("assistant", content, self.calls) | ({key: thought} if key else {})
+        keywords = {"tools": self.tools, "tokenize": False, **self.switches}
+        try:
+            prompt = self.tokenizer.apply_chat_template(history, add_generation_prompt=True, **keywords)
+            whole = self.tokenizer.apply_chat_template([*history, reply], **keywords)
+        except AutotokError:
+            return None
+        (before, found, opening), turn = prompt.rpartition(LAST), whole.rpartition(LAST)[2]
+        if not found or LAST not in whole or "'type': 'text'" in turn:
+            return None
+        if self.history is HISTORIES[-1] and "UTC" not in prompt:  # it writes no calls, so it has no tool results
+            return None
+        if not turn.startswith(opening):  # such as a <think> that only the prompt has
+            units = [re.findall(r"<[^<>\s]+>|\w+|.", text, re.DOTALL) for text in (opening, turn)]
+            opening = "".join(os.path.commonprefix(units))
+        return before + LAST + opening, turn[len(opening) :]
+
+    def verdict(self, stops):
+        if not (pair := self.written(self.content, self.thought)):
+            return "not written", ""
+        if self.content and self.calls and ANSWER in pair[1] and pair == self.written("", self.content):
+            return "written like reasoning", ""
+        prompt, turn = pair
+        cuts = [turn.partition(stop)[:2] for stop in stops if stop in turn]
+        text, stop = min(cuts, key=lambda cut: len(cut[0]), default=(turn, ""))
+        expected = [
+            self.content * (ANSWER in text),
+            self.thought * (THOUGHT in text),
+            [call for call in self.calls if call[0] in text],
+        ]
+        size = self.chance.choice([1, 2, 3, 7])
+        for chunks in ([text + stop], [text], re.findall(f"(?s).{{1,{size}}}", text + stop)):
+            try:
+                got = self._parsed(prompt, chunks)
+            except AutotokError as error:
+                return "error", f"{text!r}: {error}"
+            if json.dumps(got, sort_keys=True) != json.dumps(expected, sort_keys=True):
+                return "WRONG", f"{prompt[-40:]!r} + {text!r}: {got!r}"
+        return "right", ""
+
+    def _parsed(self, prompt, chunks):
+        parser = self.tokenizer.get_response_parser(prefix=prompt, tools=self.tools)
+        for chunk in chunks:
+            parser.feed(chunk)
+        message = parser.finalize()[0]
+        calls = [(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
+        return [message.get("content", ""), "".join(message.get(key, "") for key in REASONING_KEYS), calls]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("templates", nargs="+", type=Path)
+    parser.add_argument("--replies", type=int, default=40, help="for each template")
+    parser.add_argument("--seed", default="0")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    tokenizer = AutoTokenizer.from_pretrained(EXAMPLE, bos_token="<s>", eos_token="</s>")
+    templates, replies = Counter(), Counter()
+    for path in options.templates:
+        tokenizer.chat_template = path.read_text(encoding="utf-8")
+        try:
+            fields = tokenizer.get_response_template()["fields"]
+        except AutotokError:
+            print(f"{path.name}: refused")
+            templates["refused"] += 1
+            continue
+        chance = random.Random(options.seed + path.name)
+        stops = turn_ends(tokenizer.chat_template, tokenizer.special_tokens_map)
+        verdicts = [Trial(tokenizer, chance).verdict(stops) for _ in range(options.replies)]
+        replies.update(kind for kind, _ in verdicts)
+        examples = dict(verdicts)
+        worst = next((kind for kind in ("WRONG", "error", "right") if kind in examples), "not written")
+        templates.update({worst: 1, "with calls": int("tool_calls" in fields)})
+        templates["with reasoning"] += any(key in fields for key in REASONING_KEYS)
+        if worst != "right":
+            print(f"{path.name}: {worst}: {examples[worst]:.500}")
+    print(f"Templates: {dict(templates)}\nReplies: {dict(replies)}")
+    return "WRONG" in templates
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
