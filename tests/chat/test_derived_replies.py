@@ -190,10 +190,11 @@ def test_a_prefix_that_is_no_prompt_is_an_error(prefix):
         chat(reasoning="{{ m.reasoning_content }} "),
         chat(each_call("<use>{{ f.name }} {{ f.arguments.values() | join(' ') }}</use>")),
         chat(each_call("<use {{ f.name }}>" + each_argument("<arg {{ k }}>{{ v | e }}</arg>") + "</use>")),
+        chat(each_call("{{ f.name }}\n{{ f.arguments | tojson }};")),
         "{% for m in messages %}{{ m.content }}\n{% endfor %}",
         "{{ raise_exception('No.') }}",
     ],
-    ids=["unmarked reasoning", "no keys", "escapes of its own", "no turns", "refuses all"],
+    ids=["unmarked reasoning", "no keys", "escapes of its own", "calls like answers", "no turns", "refuses all"],
 )
 def test_a_template_that_cannot_be_read_back_gives_no_parser(template):
     with pytest.raises(ChatTemplateError, match="none can be derived"):

@@ -33,6 +33,7 @@ from autotok.chat.sandbox.template import compile_template
 from autotok.errors import AutotokError
 
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
+_LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 1}}', f"{ANSWER}(a=1)")  # answers
 _MUSING = f"{THOUGHT}, so:\n\n- f(x) < 2"
 
 
@@ -96,6 +97,7 @@ def _failures(derived: dict[str, Any], prober: Prober) -> Iterator[str]:
     if "tool_calls" in derived["fields"]:
         replies += Reply(calls=[AWKWARD]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [SIMPLE, AWKWARD])
         replies += Reply(_PROSE, calls=[SIMPLE]), Reply(calls=[{}, SIMPLE])
+        replies += map(Reply, _LIKE_CALLS)
         histories[RESULT] = prober.tool_round()
     replies = list(filter(prober.is_distinct, replies))
     for last_word, history in histories.items():
