@@ -20,7 +20,8 @@ MODEL, GENERATION = "config.json", "generation_config.json"
 )
 def test_other_ids_are_other_behaviour(command, sample, change, expected):
     sample("chat", "a"), change(sample("chat", "b"))
-    assert command("diff", "a", "b") == (1, "\n".join([*expected, "The tokenizers behave differently.\n"]))
+    verdict = "Each text that was tried has the same ids in both.\nThe tokenizers behave differently.\n"
+    assert command("diff", "a", "b") == (1, "\n".join([*expected, verdict]))
 
 
 def test_a_lost_generation_config_counts_if_it_had_ids_of_its_own(command, sample):
