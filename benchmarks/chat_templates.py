@@ -146,14 +146,16 @@ def verdicts(path):
     markers = sorted({"<s>", "</s>", *MARKER.findall(rendered(tokenizer, [USER, REPLY]) + uncommented(template))})
     tokenizer.add_tokens(markers)
     tokenizer.chat_control_tokens = markers
+    # A template may itself refuse a message that holds a certain marker.
+    accepted = [marker for marker in markers if prepared(tokenizer, [USER], marker)[0]]
     for name, conversation in CONVERSATIONS.items():
-        for check, payload in (("masks", ""), ("markers", " ".join(markers))):
+        for check, payload in (("masks", ""), ("markers", " ".join(accepted))):
             messages, options = prepared(tokenizer, conversation, payload)
             if messages is None:
                 continue
             faults = (
                 forgeries(tokenizer, messages, options, markers)
-                if payload
+                if check == "markers"
                 else mask_faults(tokenizer, messages, options)
             )
             try:
