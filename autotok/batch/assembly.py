@@ -1,6 +1,7 @@
 """From ids to model inputs: truncation, the template, the other columns, padding."""
 
 from collections.abc import Sequence
+from operator import imul
 
 from autotok.batch.alignment import Rows
 from autotok.batch.batch_encoding import BatchEncoding
@@ -57,30 +58,29 @@ def assemble(
     padding, limit, multiple = None, options.max_length, options.pad_to_multiple_of
     if options.padding:
         padding = plan_padding(defaults, options)
-    rows: list[Sequence[list[int]]] = list(zip(*encoded, strict=True))
-    samples: Sequence[int] = range(len(rows))
+    samples: Sequence[int] = range(len(encoded[0]))
     if (options.truncation or limit is not None) and (truncation := plan_truncation(defaults, options)):
         if padding and multiple and truncation.length % multiple:
             raise InputError(f"max_length ({truncation.length}) must be a multiple of pad_to_multiple_of ({multiple}).")
         cuts = [
             (sample, window)
-            for sample, row in enumerate(rows)
+            for sample, row in enumerate(zip(*encoded, strict=True))
             for window in windows(
                 list(map(len, row)), layout.special_count, truncation, options.return_overflowing_tokens
             )
         ]
-        rows = [list(map(list.__getitem__, rows[sample], window)) for sample, window in cuts]
+        encoded = [[side[sample][window[at]] for sample, window in cuts] for at, side in enumerate(encoded)]
         samples = [sample for sample, _ in cuts]
         if record is not None:
             record.windows = cuts
     columns: Columns = {"input_ids": []}
     if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
-        columns["token_type_ids"] = list(map(layout.type_ids, rows))
-    special = list(map(layout.special_mask, rows)) if options.return_special_tokens_mask else None
-    columns["input_ids"] = ids = list(map(layout.wrap, rows))
+        columns["token_type_ids"] = list(map(layout.type_ids, zip(*encoded, strict=True)))
+    special = list(map(layout.special_mask, zip(*encoded, strict=True))) if options.return_special_tokens_mask else None
+    columns["input_ids"] = ids = list(map(layout.wrap, zip(*encoded, strict=True)))
     lengths = list(map(len, ids))
     if is_wanted(defaults, "attention_mask", options.return_attention_mask):
-        columns["attention_mask"] = [[1] * length for length in lengths]
+        columns["attention_mask"] = _ones(lengths)
     if special is not None:
         columns["special_tokens_mask"] = special
     if is_wanted(defaults, "position_ids", options.return_position_ids):
@@ -96,6 +96,11 @@ def assemble(
         if record is not None:
             record.padding = amounts, padding.left, defaults.pad_token_id or 0, defaults.pad_token_type_id
     return columns
+
+
+def _ones(lengths: list[int]) -> list[list[int]]:
+    """New lists set off the garbage collector, which reads all their items. So they grow only once all are made."""
+    return list(map(imul, [[1] for _ in lengths], lengths))
 
 
 def shortened(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from autotok.engine.protocol import Description, Encoded, Engine
+from autotok.engine.protocol import Description, Encoded, Engine, encode_to_lists
 from autotok.errors import AutotokError, EngineDeclinedError
 from autotok.pipeline.pipeline import Pipeline
 from autotok.registry import plugins
@@ -42,6 +42,9 @@ class Fastest:
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
         return self._engine.encode(texts, offsets)
+
+    def rows(self, texts: list[str]) -> list[list[int]]:
+        return encode_to_lists(self._engine, texts)
 
 
 def explain(asked: str, pipeline: Pipeline) -> tuple[str, dict[str, str]]:

@@ -7,7 +7,7 @@ from typing import Any
 from autotok.engine import effort
 from autotok.engine.auto import AUTO, BUILTIN, start
 from autotok.engine.builtin import BuiltinEngine, without_surrogates
-from autotok.engine.protocol import Description, Encoded, Engine, Finders, Runner
+from autotok.engine.protocol import Description, Encoded, Engine, Finders, Runner, encode_to_lists
 from autotok.engine.repeats import Remembering
 from autotok.errors import AutotokWarning, EngineDeclinedError
 from autotok.memo import lazy
@@ -72,7 +72,7 @@ class WithFallback:
         if self._waiting.left and self._waiting.covers(texts):
             earlier, builtin = self._earlier, self._builtin
             return (builtin.with_segments(_OnEarlier(earlier, builtin.segments)) if earlier else builtin).rows(texts)
-        encoded = self._attempt(texts, False)
+        encoded = self._attempt(texts, False, as_lists=True)
         return self._builtin.rows(texts) if encoded is None else encoded.rows()
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
@@ -99,14 +99,14 @@ class WithFallback:
         unknown = self.pipeline.model.options.get("unk_id")
         return unknown is not None and any(unknown in row for row in encoded.rows())
 
-    def _attempt(self, texts: list[str], offsets: bool) -> Encoded | None:
+    def _attempt(self, texts: list[str], offsets: bool, as_lists: bool = False) -> Encoded | None:
         if isinstance(engine := self.engine, str):
             return None
         try:
-            return engine.encode(texts, offsets)
+            return Encoded.from_rows(encode_to_lists(engine, texts)) if as_lists else engine.encode(texts, offsets)
         except Exception as error:
             if (clean := list(map(without_surrogates, texts))) != texts:
-                return self._attempt(clean, offsets)
+                return self._attempt(clean, offsets, as_lists)
             if isinstance(error, EngineDeclinedError):
                 return None
             raise

@@ -5,6 +5,7 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
 from autotok.engine.added import TokenFinder
+from autotok.engine.lists import as_rows
 from autotok.errors import EngineDeclinedError
 from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.memo import lazy
@@ -82,6 +83,8 @@ class Encoded:
         """One list of ids for each text."""
         if self._rows is not None:
             return self._rows
+        if hasattr(self._ids, "astype"):
+            return as_rows(self._ids, _listed(self._bounds))
         return [_listed(self._ids[start:end]) for start, end in pairwise(_listed(self._bounds))]
 
     def flat(self) -> tuple[Any, Any]:
@@ -102,10 +105,19 @@ class Engine(Protocol):
 
     `engine="auto"` considers it if the callable has a function `speed(description)`, which declines in the same way or
     gives the engine's speed as a multiple of that of tokenizers 1.x. Such an engine is probed before it runs.
+
+    An engine whose library makes lists sooner than an array becomes lists may also have a method `rows(texts)`, which
+    gives a new list of the same ids for each text.
     """
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
         """The ids without special tokens. Offsets and words are optional even when `offsets` asks for them."""
+
+
+def encode_to_lists(engine: Engine, texts: list[str]) -> list[list[int]]:
+    """A new list of ids for each text, by the engine's quickest way."""
+    rows: Callable[[list[str]], list[list[int]]] | None = getattr(engine, "rows", None)
+    return rows(texts) if rows else engine.encode(texts, False).rows()
 
 
 class Runner(Protocol):

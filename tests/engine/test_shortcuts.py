@@ -2,7 +2,9 @@
 
 import json
 import random
+from itertools import accumulate
 
+import numpy as np
 import pytest
 import small
 from oracle import document, edited_merges, ours
@@ -12,6 +14,7 @@ from autotok.engine import effort, native, repeats
 from autotok.engine.bpe import BPE, UnbuiltBPE
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.fallback import runner
+from autotok.engine.lists import as_rows
 from autotok.errors import FormatError
 from autotok.files.source import Source
 from autotok.formats import merge_blocks
@@ -193,3 +196,15 @@ def test_merges_in_blocks_are_read_and_refused_as_in_one_piece(monkeypatch):
         assert outcome(data, 0) == whole, seed
         refused += isinstance(whole, str)
     assert 100 < refused < 350
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "int64"])
+@pytest.mark.parametrize("end", [1, 2**15 + 1, 2**16, 2**19, 2**19 + 1])
+def test_rows_that_share_their_ints_hold_the_same_ids(dtype, end):
+    rng = random.Random(end)
+    end = min(end, np.iinfo(dtype).max + 1)
+    rows = [[end - 1], [], *([rng.randrange(end) for _ in range(1000)] for _ in range(101)), []]
+    bounds = [0, *accumulate(map(len, rows))]
+    got = as_rows(np.array([token_id for row in rows for token_id in row], dtype), bounds)
+    assert got == rows
+    assert {type(token_id) for row in got for token_id in row} == {int}

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count, pairwise
+from itertools import chain, count
 
 import numpy as np
 
 from autotok.engine import splitters, unicode
 from autotok.engine.bulk.models import NOTHING, BulkUnigram, BulkWordPiece, spread
 from autotok.engine.bulk.trie import Array, Words, as_words
+from autotok.engine.lists import as_rows
 from autotok.engine.splitters import Step
 from autotok.engine.wordmodel import WordModel
 from autotok.memo import look_up
@@ -59,7 +60,7 @@ class BulkEncoder:
         edges, which = np.append(0, places.searchsorted(chunk_ends)), np.fromiter(numbers, np.int64, len(numbers))
         lengths = np.diff(edges).take(which)
         flat = all_ids.take(spread(edges.take(which), lengths))
-        return [flat[start:end].tolist() for start, end in pairwise(np.append(0, lengths.cumsum())[bounds].tolist())]
+        return as_rows(flat, np.append(0, lengths.cumsum())[bounds].tolist())
 
     def _by_steps(self, chunks: list[str]) -> tuple[Words, Array]:
         """The words, and where in their code points each chunk ends."""

@@ -11,7 +11,7 @@ from autotok.plugin import Description, Encoded, Engine, EngineDeclinedError, bu
 from autotok_engines.doubts import Doubts, doubted_characters, ruled_tokens
 from autotok_engines.kinds import KINDS, kind_of
 
-Encode = Callable[[list[str], bool], Encoded]  # the texts, and whether threads may share them
+Encode = Callable[[list[str], bool, bool], Encoded]  # the texts, whether threads may share them, and lists are wanted
 
 
 class Adapter:
@@ -67,13 +67,20 @@ class Adapter:
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
         """The ids alone. autotok works out the offsets from them."""
+        return self._encoded(texts, False)
+
+    def rows(self, texts: list[str]) -> list[list[int]]:
+        """The same ids as lists."""
+        return self._encoded(texts, True).rows()
+
+    def _encoded(self, texts: list[str], as_lists: bool) -> Encoded:
         if not texts:
             return Encoded.from_rows([])
         if self._characters > self.lifetime:
             self._encode, self._characters = self._compiled(Description(self.pipeline)), 0
         self._characters += sum(map(len, texts))
         parallel = os.environ.get("TOKENIZERS_PARALLELISM", "").lower() not in ("0", "false", "off", "no")
-        encoded: Encoded = self._guarded(self._encode, texts, parallel and len(texts) > 1)
+        encoded: Encoded = self._guarded(self._encode, texts, parallel and len(texts) > 1, as_lists)
         if not (doubted := sorted(self._doubts.among(texts).union(self.doubted_results(encoded)))):
             return encoded
         rows = encoded.rows()

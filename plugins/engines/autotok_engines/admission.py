@@ -117,7 +117,7 @@ def check_characters(adapter: type[Adapter], pipelines: list[Pipeline], write: b
         if donor := next((pipeline for pipeline in pipelines if KINDS[kind_of(pipeline)].model == sort), None):
             bare = as_kind(donor, name)._replace(model=revealing_model(sort) or donor.model, added_tokens={})
             encode = adapter.compile(import_module(adapter.name), Description(bare).json)
-            codes = set(differing_codes(lambda texts: encode(texts, True).rows(), _reference(bare)))  # noqa: B023
+            codes = set(differing_codes(lambda texts: encode(texts, True, False).rows(), _reference(bare)))  # noqa: B023
             print(f"{adapter.name}, {name}: {len(codes)} of {len(_CODES)} code points differ", flush=True)
             found.setdefault(sort, set()).update(codes)
     if write:
@@ -140,8 +140,8 @@ def check_texts(adapters: list[type[Adapter]], donor: Pipeline, corpus: list[str
         expected = _reference(pipeline)(texts)
         for adapter in admitted:
             engine = adapter(Description(pipeline))
-            rows = engine.encode(texts).rows()
-            wrong = [text for text, got, right in zip(texts, rows, expected, strict=True) if got != right]
+            both = zip(texts, engine.encode(texts).rows(), engine.rows(texts), expected, strict=True)
+            wrong = [text for text, flat, listed, right in both if not flat == listed == right]
             alone = zip(texts[::10], expected[::10], strict=True)
             wrong += [text for text, right in alone if engine.encode([text]).rows() != [right]]
             shortest = f", such as {min(wrong, key=len)!a:.200}" if wrong else ""

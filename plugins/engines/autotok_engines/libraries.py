@@ -25,9 +25,11 @@ class Fastokens(Adapter):
     def compile(cls, library: Any, tokenizer_json: str) -> Encode:
         tokenizer = library.Tokenizer.from_json_str(tokenizer_json)
 
-        def encode(texts: list[str], parallel: bool) -> Encoded:
+        def encode(texts: list[str], parallel: bool, as_lists: bool) -> Encoded:
             if not parallel:
                 return Encoded.from_rows([tokenizer.encode(text).ids for text in texts])
+            if as_lists:  # its own lists come sooner than ours from its array
+                return Encoded.from_rows([encoding.ids for encoding in tokenizer.encode_batch(texts)])
             ids, bounds = tokenizer.encode_batch_flat(texts)
             return Encoded(np.frombuffer(ids, "<u4"), np.frombuffer(bounds, "<i8"))
 
@@ -48,7 +50,7 @@ class Gigatoken(Adapter):
     def compile(cls, library: Any, tokenizer_json: str) -> Encode:
         encode = library.Tokenizer.from_json(tokenizer_json).encode_batch_list
         # With None, it uses threads except in a forked or a worker process.
-        return lambda texts, parallel: Encoded.from_rows(encode(texts, parallel=None if parallel else False))
+        return lambda texts, parallel, _: Encoded.from_rows(encode(texts, parallel=None if parallel else False))
 
     def prepare(self) -> None:
         if self.pipeline.model.repeats_a_merge:
@@ -70,7 +72,7 @@ class Tokie(Adapter):
             file.write_bytes(tokenizer_json.encode())
             tokenizer = library.Tokenizer.from_json(str(file))
 
-        def encode(texts: list[str], parallel: bool) -> Encoded:
+        def encode(texts: list[str], parallel: bool, as_lists: bool) -> Encoded:
             if not parallel:
                 return Encoded.from_rows([tokenizer.encode(text, add_special_tokens=False).ids for text in texts])
             ids, lengths = tokenizer.encode_batch_flat(texts, add_special_tokens=False)

@@ -34,7 +34,7 @@ def pipeline_of(folder):
 
 def assert_exact(engine, pipeline, texts):
     expected = builtin_engine(Description(pipeline)).encode(texts).rows()
-    assert engine.encode(texts).rows() == expected
+    assert engine.encode(texts).rows() == engine.rows(texts) == expected
     assert [engine.encode([text]).rows()[0] for text in texts[:100]] == expected[:100]
 
 
