@@ -45,7 +45,7 @@ def _sorted_merges(model: Model) -> bytes:
     lefts, rights, results = (ids[np.asarray(places)] for places in (merges.lefts, merges.rights, merges.results))
     pairs = lefts * PAIR + rights
     order = np.argsort(pairs, kind="stable")
-    return np.concatenate([pairs[order], (order + 1) * PAIR + results[order]]).tobytes()
+    return bytes(np.concatenate([pairs[order], (order + 1) * PAIR + results[order]]))
 
 
 def merge(symbols: list[int], table: MergeTable | SortedMerges) -> int:
