@@ -188,3 +188,9 @@ def test_fix_mistral_regex_on_a_small_vocabulary_warns(described):
     small.write(described, "config.json", {})
     with pytest.warns(AutotokWarning, match="not a large byte-level vocabulary"):
         AutoTokenizer.from_pretrained(described, fix_mistral_regex=True)
+
+
+def test_a_called_class_needs_no_readable_model_config(tmp_path):
+    expected = BertTokenizer(small.wordpiece(tmp_path) / "vocab.txt").encode("the")
+    (tmp_path / "config.json").write_text('{"model_type": "bert",}')
+    assert BertTokenizer.from_pretrained(tmp_path).encode("the") == expected

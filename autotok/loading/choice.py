@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from autotok.config.auto_map import Code, shipped_code
 from autotok.config.settings import Settings, read_model_config
 from autotok.core.family import GENERIC
-from autotok.errors import AutotokWarning, TokenizerNotFoundError, UnknownTokenizerError
+from autotok.errors import AutotokWarning, FileError, RegistryError, TokenizerNotFoundError, UnknownTokenizerError
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import Source
 from autotok.loading import formats, own_code
@@ -74,11 +74,14 @@ def of_called_class(cls: Any, folder: Folder, config: Settings) -> Choice:
     choice = Choice(None, "the class that was called", format=found)
     if cls.family is GENERIC or not cls.__module__.startswith("autotok."):
         return choice
-    if named := _named_class(config, "tokenizer_config.json"):
-        classes, reason = mapping.by_class_name(named[0]), named[1]
-    else:
-        model_type = read_model_config(folder).get("model_type", "")
-        classes, reason = mapping.by_model_type(model_type), f"model_type {model_type!r} in the model's config"
+    try:
+        if named := _named_class(config, "tokenizer_config.json"):
+            classes, reason = mapping.by_class_name(named[0]), named[1]
+        else:
+            model_type = read_model_config(folder).get("model_type", "")
+            classes, reason = mapping.by_model_type(model_type), f"model_type {model_type!r} in the model's config"
+    except (FileError, RegistryError):  # the load needs neither, only the warning does
+        return choice
     entry = next(filter(None, classes or ()), None)
     if entry is None or entry.distribution != DISTRIBUTION:
         return choice
