@@ -114,7 +114,8 @@ def _completed(config: Config, compiled: Compiled, root: str) -> Config:
     folder = names.Folder(root, root)
     there = read_settings(folder)
     as_written = next((source.json(ConfigError) for source in folder.configs(names.TOKENIZER_CONFIG)), {})
-    unset = {name for name in CALL_DEFAULTS if config.get(name) == getattr(compiled.cls, name)}
+    implied = {"model_input_names": compiled.cls.model_input_names, **compiled.declared.call_defaults}
+    unset = {name for name in CALL_DEFAULTS if vars(compiled.owner).get(name) in (None, implied.get(name))}
     merged = config | {key: value for key, value in there.items() if config.get(key) is None or key in unset}
     merged.pop("added_tokens_encoder", None)  # added_tokens.json stays
     merged[ADDITIONAL] = [*(there.get(ADDITIONAL) or ())]

@@ -80,3 +80,19 @@ def test_without_jinja_files_the_template_is_in_the_config(make, load, tmp_path,
     assert not list((tmp_path / "out").rglob("*.jinja"))
     assert "chat_template" in json.loads((tmp_path / "out" / "tokenizer_config.json").read_bytes())
     assert load(tmp_path / "out").chat_template == template
+
+
+def test_a_setting_that_is_put_back_to_its_default_replaces_too(make, load, tmp_path):
+    make("bert", padding_side="left", truncation_side="left").save_pretrained(tmp_path / "model")
+    load(tmp_path / "model" / "tokenizer.json", padding_side="right").save_pretrained(tmp_path / "model")
+    twin = load(tmp_path / "model")
+    assert (twin.padding_side, twin.truncation_side) == ("right", "left")
+
+
+def test_a_side_in_tokenizer_json_does_not_replace_that_of_the_config(make, load, tmp_path):
+    make("bert", truncation_side="right").save_pretrained(folder := tmp_path / "model")
+    cutting = {"truncation": {"direction": "Left", "max_length": 9, "stride": 0}}
+    load(
+        small.write(folder, "tokenizer.json", json.loads((folder / "tokenizer.json").read_bytes()) | cutting)
+    ).save_pretrained(folder)
+    assert load(folder).truncation_side == "right"
