@@ -44,7 +44,7 @@ def save(
         # Never under its own name: we may hold only the first part of that file.
         files[FORMAT_FILE], config["autotok_format"] = state.files[FORMAT_ROLE].raw, state.format
     at_home = any(_is_in(source.name, root) for source in state.files.values())
-    unread = at_home and not state.read_configs and not prefix
+    unread = at_home and not state.read_configs and not prefix and not _holds_earlier_config(compiled, root)
     if unread:
         config = _completed(config, compiled, root)
     templates = _take_templates(config, jinja_files)
@@ -107,6 +107,14 @@ def _kept_naming(compiled: Compiled, root: str) -> Config:
     code = shipped_code(naming)
     is_there = code is not None and os.path.exists(os.path.join(root, f"{code.module}.py"))
     return naming if is_there or compiled.family is GENERIC else {}
+
+
+def _holds_earlier_config(compiled: Compiled, root: str) -> bool:
+    """A script that trains a vocabulary and calls a constructor on it finds the config of its last run there."""
+    if compiled.owner.name_or_path:  # it was loaded, and a published config may rename tokens of its vocabulary
+        return False
+    listed = read_settings(names.Folder(root, root)).get("added_tokens_decoder") or {}
+    return any(compiled.token_of(int(id_)) not in (None, token["content"]) for id_, token in listed.items())
 
 
 def _completed(config: Config, compiled: Compiled, root: str) -> Config:

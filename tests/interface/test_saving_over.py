@@ -5,7 +5,7 @@ import json
 import pytest
 import small
 
-from autotok import AutotokWarning, BertTokenizer
+from autotok import AutotokWarning, BertTokenizer, PreTrainedTokenizer
 from autotok.cli import main
 
 TEMPLATE = "{{ messages[0].content }}{{ eos_token }}"
@@ -96,3 +96,13 @@ def test_a_side_in_tokenizer_json_does_not_replace_that_of_the_config(make, load
         small.write(folder, "tokenizer.json", json.loads((folder / "tokenizer.json").read_bytes()) | cutting)
     ).save_pretrained(folder)
     assert load(folder).truncation_side == "right"
+
+
+def test_a_vocabulary_that_was_trained_again_does_not_take_the_tokens_of_the_last_run(load, tmp_path):
+    for words in (["<unk>", "<old>", "a", "b"], ["<unk>", "a", "b", "c"]):
+        model = {"type": "WordLevel", "unk_token": "<unk>", "vocab": {word: at for at, word in enumerate(words)}}
+        file = small.write(tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "WhitespaceSplit"}})
+        roles = {"unk_token": "<unk>"} | ({"pad_token": "<old>"} if "<old>" in words else {})
+        PreTrainedTokenizer(tokenizer_file=file, **roles).save_pretrained(tmp_path)
+    twin = load(tmp_path)
+    assert (twin.convert_ids_to_tokens(range(len(twin))), twin.pad_token) == (words, None)
