@@ -1,7 +1,7 @@
 """Roles, files and settings as attributes of a tokenizer."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from autotok.core.compiled import Compiled
@@ -51,9 +51,9 @@ class Overridable:
 class SettingsView(dict[str, Any]):
     """A copy of the settings, of which each change is an edit of the tokenizer."""
 
-    def __init__(self, settings: Mapping[str, Any], commit: Callable[[Mapping[str, Any]], None]) -> None:
-        super().__init__(settings)
-        self._commit = commit
+    def __init__(self, tokenizer: Any) -> None:
+        super().__init__(tokenizer._state.settings)
+        self._tokenizer = tokenizer
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
@@ -61,8 +61,10 @@ class SettingsView(dict[str, Any]):
 
 def _committing(name: str) -> Callable[..., Any]:
     def change(self: SettingsView, *arguments: Any, **keywords: Any) -> Any:
+        dict.clear(self)
+        dict.update(self, self._tokenizer._state.settings)  # they may have changed since this copy was made
         result = getattr(dict, name)(self, *arguments, **keywords)
-        self._commit(self)
+        self._tokenizer.init_kwargs = self
         return result
 
     return change

@@ -244,7 +244,7 @@ class PreTrainedTokenizerBase:
     @property
     def init_kwargs(self) -> dict[str, Any]:
         """The settings from the config files and the arguments. A change of this dict changes the tokenizer."""
-        return SettingsView(self._state.settings, lambda settings: setattr(self, "init_kwargs", settings))
+        return SettingsView(self)
 
     @init_kwargs.setter
     def init_kwargs(self, settings: Mapping[str, Any]) -> None:

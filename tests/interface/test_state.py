@@ -188,3 +188,11 @@ def test_signatures_show_the_keywords(name):
     parameters = inspect.signature(getattr(PreTrainedTokenizer, name)).parameters
     assert (parameters["add_special_tokens"].default, parameters["max_length"].default) == (True, None)
     assert not [p for p in parameters.values() if p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+
+
+def test_init_kwargs_that_were_read_earlier_undo_no_later_edit(make):
+    tok = make("bert", do_lower_case=True)
+    kept = tok.init_kwargs
+    tok.do_lower_case = False
+    kept["note"] = 1
+    assert (tok.note, tok.do_lower_case, tok.tokenize("THE") == ["the"]) == (1, False, False)
