@@ -236,7 +236,8 @@ class PreTrainedTokenizerBase:
         self._change_settings(check_arguments(settings))
 
     def _change_settings(self, settings: dict[str, Any]) -> None:
-        attributes = take_call_defaults(settings)
+        defaults = {name: copy.copy(getattr(type(self), name)) for name in CALL_DEFAULTS if name in settings}
+        attributes = defaults | take_call_defaults(settings)
         self._become(self._settled(edits.change_settings(self._compiled, settings), settings))
         for name, value in attributes.items():
             setattr(self, name, value)

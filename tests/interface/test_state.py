@@ -196,3 +196,10 @@ def test_init_kwargs_that_were_read_earlier_undo_no_later_edit(make):
     tok.do_lower_case = False
     kept["note"] = 1
     assert (tok.note, tok.do_lower_case, tok.tokenize("THE") == ["the"]) == (1, False, False)
+
+
+def test_update_settings_takes_none_as_loading_does(make):
+    tok = make("bert", chat_template="a", padding_side="left", model_input_names=["input_ids"])
+    tok.update_settings(chat_template=None, padding_side=None, model_input_names=None)
+    assert (tok.chat_template, tok.padding_side, list(tok("a"))) == (None, "right", BertTokenizer.model_input_names)
+    assert tok.model_input_names is not BertTokenizer.model_input_names
