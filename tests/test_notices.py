@@ -194,3 +194,15 @@ def test_a_called_class_needs_no_readable_model_config(tmp_path):
     expected = BertTokenizer(small.wordpiece(tmp_path) / "vocab.txt").encode("the")
     (tmp_path / "config.json").write_text('{"model_type": "bert",}')
     assert BertTokenizer.from_pretrained(tmp_path).encode("the") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("do_lowercase", "Did you mean do_lower_case"), ("engine", "Remove it"), ("tokenizer_file", "")],
+)
+def test_update_settings_warns_of_what_nothing_uses(make, name, advice):
+    tok = make("bert")
+    tok.update_settings(do_lower_case=False, padding_side="left", image_token="<i>", extra_special_tokens={"m": "<m>"})
+    with pytest.warns(AutotokWarning, match=f"does not use the argument {name}. {advice}") as caught:
+        tok.update_settings(**{name: "x"})
+    assert [warning.filename for warning in caught] == [__file__]

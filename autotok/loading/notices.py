@@ -1,8 +1,9 @@
 """Warnings for what a load would otherwise drop, or make up, in silence."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from autotok.config.settings import Settings
 from autotok.core.compiled import Compiled
 from autotok.core.declaring import constructor_parameters
 from autotok.core.family import JSON_ROLE, RANKS_ROLE
@@ -16,7 +17,8 @@ from autotok.pipeline.patches import MISTRAL_FIX
 from autotok.pipeline.ranks import RankModel
 
 _LOADING = ("use_fast", "tokenizer_type", "engine", "gguf_file", "subfolder", "trust_remote_code", *HUB_OPTIONS)
-_FOR_EVERY_CLASS = (JSON_ROLE, RANKS_ROLE, "tokenizer_object", "from_slow", "name_or_path", "extra_roles", "verbose")
+_SOURCES = (JSON_ROLE, RANKS_ROLE, "tokenizer_object", "name_or_path")
+_FOR_EVERY_CLASS = ("from_slow", "extra_roles", "verbose", MISTRAL_FIX)
 _FOR_SOME_CLASSES = ("extra_ids", "pat_str")  # in the schema, which is otherwise for every class
 
 
@@ -27,18 +29,25 @@ def announce(plan: LoadPlan, compiled: Compiled) -> None:
 
 
 def _unused_arguments(plan: LoadPlan, compiled: Compiled) -> Iterator[str]:
-    if not plan.arguments:
+    yield from unused_settings(compiled, plan.arguments, (*_LOADING, *_SOURCES))
+    if plan.arguments.get(MISTRAL_FIX) and patterns.TEKKEN not in _split_patterns(compiled):
+        yield f"{MISTRAL_FIX} changes nothing, as this is not a large byte-level vocabulary like Mistral's. Remove it."
+
+
+def unused_settings(compiled: Compiled, given: Settings, also_known: Collection[str] = ()) -> Iterator[str]:
+    """A notice for each of `given` that nothing reads."""
+    if not given:
         return
     from difflib import get_close_matches
 
     from autotok.config.schema import TokenizerConfig
 
-    cls, family = plan.cls, compiled.family
-    known = {*TokenizerConfig.model_fields, *_FOR_EVERY_CLASS, *_LOADING, MISTRAL_FIX}.difference(_FOR_SOME_CLASSES)
+    cls, family = compiled.cls, compiled.family
+    known = {*TokenizerConfig.model_fields, *_FOR_EVERY_CLASS, *also_known}.difference(_FOR_SOME_CLASSES)
     known |= {*family.settings, *family.special_tokens, *compiled.file_names, *constructor_parameters(cls)}
     # A constructor of the class's own may take anything out of its **kwargs, so only a near miss is suspect there.
     takes_anything = any("__init__" in vars(base) and "_is_generic" not in vars(base) for base in cls.__mro__[:-1])
-    for name, value in plan.arguments.items():
+    for name, value in given.items():
         if name in known or name in compiled.state.roles or compiled.parts.has_read(name):
             continue
         if name.startswith("_") or (value is None and name.endswith("_token")):
@@ -47,8 +56,6 @@ def _unused_arguments(plan: LoadPlan, compiled: Compiled) -> Iterator[str]:
         if nearest or not takes_anything:
             fix = f"Did you mean {nearest[0]}?" if nearest else "Remove it."
             yield f"{cls.__name__} does not use the argument {name}. {fix}"
-    if plan.arguments.get(MISTRAL_FIX) and patterns.TEKKEN not in _split_patterns(compiled):
-        yield f"{MISTRAL_FIX} changes nothing, as this is not a large byte-level vocabulary like Mistral's. Remove it."
 
 
 def _split_patterns(compiled: Compiled) -> list[str]:

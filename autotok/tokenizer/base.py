@@ -48,6 +48,7 @@ from autotok.files.writing import write_files
 from autotok.interop import guise, naming
 from autotok.interop.backend import WATCHED, BackendAttribute
 from autotok.loading import steps
+from autotok.loading.notices import unused_settings
 from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.hooks import Hooks, hooks_among
@@ -233,7 +234,11 @@ class PreTrainedTokenizerBase:
 
     def update_settings(self, **settings: Any) -> None:
         """Change settings as if they had been arguments of `from_pretrained`. If one is refused, none changes."""
-        self._change_settings(check_arguments(settings))
+        checked = check_arguments(settings)
+        new = {name: value for name, value in checked.items() if name not in self._state.settings}
+        self._change_settings(checked)
+        for notice in unused_settings(self._compiled, new):
+            warnings.warn(notice, AutotokWarning, stacklevel=2)
 
     def _change_settings(self, settings: dict[str, Any]) -> None:
         defaults = {name: copy.copy(getattr(type(self), name)) for name in CALL_DEFAULTS if name in settings}
