@@ -48,6 +48,7 @@ from autotok.files.writing import write_files
 from autotok.interop import guise, naming
 from autotok.interop.backend import WATCHED, BackendAttribute
 from autotok.loading import steps
+from autotok.loading.notices import unused_settings
 from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.hooks import Hooks, hooks_among
@@ -233,10 +234,15 @@ class PreTrainedTokenizerBase:
 
     def update_settings(self, **settings: Any) -> None:
         """Change settings as if they had been arguments of `from_pretrained`. If one is refused, none changes."""
-        self._change_settings(check_arguments(settings))
+        checked = check_arguments(settings)
+        new = {name: value for name, value in checked.items() if name not in self._state.settings}
+        self._change_settings(checked)
+        for notice in unused_settings(self._compiled, new):
+            warnings.warn(notice, AutotokWarning, stacklevel=2)
 
     def _change_settings(self, settings: dict[str, Any]) -> None:
-        attributes = take_call_defaults(settings)
+        defaults = {name: copy.copy(getattr(type(self), name)) for name in CALL_DEFAULTS if name in settings}
+        attributes = defaults | take_call_defaults(settings)
         self._become(self._settled(edits.change_settings(self._compiled, settings), settings))
         for name, value in attributes.items():
             setattr(self, name, value)
@@ -244,7 +250,7 @@ class PreTrainedTokenizerBase:
     @property
     def init_kwargs(self) -> dict[str, Any]:
         """The settings from the config files and the arguments. A change of this dict changes the tokenizer."""
-        return SettingsView(self._state.settings, lambda settings: setattr(self, "init_kwargs", settings))
+        return SettingsView(self)
 
     @init_kwargs.setter
     def init_kwargs(self, settings: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ import json
 import pytest
 import small
 
-from autotok import AutotokWarning, BertTokenizer
+from autotok import AutotokWarning, BertTokenizer, PreTrainedTokenizer
 from autotok.cli import main
 
 TEMPLATE = "{{ messages[0].content }}{{ eos_token }}"
@@ -80,3 +80,29 @@ def test_without_jinja_files_the_template_is_in_the_config(make, load, tmp_path,
     assert not list((tmp_path / "out").rglob("*.jinja"))
     assert "chat_template" in json.loads((tmp_path / "out" / "tokenizer_config.json").read_bytes())
     assert load(tmp_path / "out").chat_template == template
+
+
+def test_a_setting_that_is_put_back_to_its_default_replaces_too(make, load, tmp_path):
+    make("bert", padding_side="left", truncation_side="left").save_pretrained(tmp_path / "model")
+    load(tmp_path / "model" / "tokenizer.json", padding_side="right").save_pretrained(tmp_path / "model")
+    twin = load(tmp_path / "model")
+    assert (twin.padding_side, twin.truncation_side) == ("right", "left")
+
+
+def test_a_side_in_tokenizer_json_does_not_replace_that_of_the_config(make, load, tmp_path):
+    make("bert", truncation_side="right").save_pretrained(folder := tmp_path / "model")
+    cutting = {"truncation": {"direction": "Left", "max_length": 9, "stride": 0}}
+    load(
+        small.write(folder, "tokenizer.json", json.loads((folder / "tokenizer.json").read_bytes()) | cutting)
+    ).save_pretrained(folder)
+    assert load(folder).truncation_side == "right"
+
+
+def test_a_vocabulary_that_was_trained_again_does_not_take_the_tokens_of_the_last_run(load, tmp_path):
+    for words in (["<unk>", "<old>", "a", "b"], ["<unk>", "a", "b", "c"]):
+        model = {"type": "WordLevel", "unk_token": "<unk>", "vocab": {word: at for at, word in enumerate(words)}}
+        file = small.write(tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "WhitespaceSplit"}})
+        roles = {"unk_token": "<unk>"} | ({"pad_token": "<old>"} if "<old>" in words else {})
+        PreTrainedTokenizer(tokenizer_file=file, **roles).save_pretrained(tmp_path)
+    twin = load(tmp_path)
+    assert (twin.convert_ids_to_tokens(range(len(twin))), twin.pad_token) == (words, None)

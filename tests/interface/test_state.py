@@ -188,3 +188,18 @@ def test_signatures_show_the_keywords(name):
     parameters = inspect.signature(getattr(PreTrainedTokenizer, name)).parameters
     assert (parameters["add_special_tokens"].default, parameters["max_length"].default) == (True, None)
     assert not [p for p in parameters.values() if p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+
+
+def test_init_kwargs_that_were_read_earlier_undo_no_later_edit(make):
+    tok = make("bert", do_lower_case=True)
+    kept = tok.init_kwargs
+    tok.do_lower_case = False
+    kept["note"] = 1
+    assert (tok.note, tok.do_lower_case, tok.tokenize("THE") == ["the"]) == (1, False, False)
+
+
+def test_update_settings_takes_none_as_loading_does(make):
+    tok = make("bert", chat_template="a", padding_side="left", model_input_names=["input_ids"])
+    tok.update_settings(chat_template=None, padding_side=None, model_input_names=None)
+    assert (tok.chat_template, tok.padding_side, list(tok("a"))) == (None, "right", BertTokenizer.model_input_names)
+    assert tok.model_input_names is not BertTokenizer.model_input_names
