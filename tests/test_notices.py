@@ -206,3 +206,16 @@ def test_update_settings_warns_of_what_nothing_uses(make, name, advice):
     with pytest.warns(AutotokWarning, match=f"does not use the argument {name}. {advice}") as caught:
         tok.update_settings(**{name: "x"})
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    ("argument", "advice"),
+    [({"hf_token": "secret"}, "Did you mean token"), ({"proxies": {"https": "secret"}}, "HTTPS_PROXY")],
+)
+def test_a_mistaken_hub_argument_warns_and_is_not_kept(described, load, tmp_path, argument, advice):
+    with pytest.warns(AutotokWarning, match=advice) as caught:
+        tok = load(described, **argument)
+    assert [warning.filename for warning in caught] == [load.__code__.co_filename]
+    assert len(tok) == len(load(described))
+    tok.save_pretrained(tmp_path / "saved")
+    assert not any(b"secret" in file.read_bytes() for file in (tmp_path / "saved").iterdir())

@@ -3,14 +3,20 @@
 import copy
 import os
 import re
+import warnings
 from typing import Any
 
-from autotok.errors import HubError, InputError, InputTypeError, TokenizerNotFoundError
+from autotok.errors import AutotokWarning, HubError, InputError, InputTypeError, TokenizerNotFoundError
 from autotok.files.folder import HUB_OPTIONS, Folder
 from autotok.files.opening import open_folder
 
 # Arguments of other loaders that have no bearing here. Code in a model folder is never run.
-_IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "proxies", "use_fast", "config", "_from_auto")
+_IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "use_fast", "config", "_from_auto")
+# These are dropped with a warning. A credential would otherwise become a special token, and be saved with the folder.
+_MISTAKEN_ARGUMENTS = {
+    "proxies": "Set HTTPS_PROXY instead.",
+    **dict.fromkeys(("hf_token", "hub_token", "auth_token", "access_token", "api_token"), "Did you mean token?"),
+}
 
 
 def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None = None) -> Folder:
@@ -36,6 +42,9 @@ def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | N
         arguments["token"] = token
     for ignored in _IGNORED_ARGUMENTS:
         arguments.pop(ignored, None)
+    for mistaken, fix in _MISTAKEN_ARGUMENTS.items():
+        if arguments.pop(mistaken, None):
+            warnings.warn(f"autotok does not use the argument {mistaken}. {fix}", AutotokWarning, stacklevel=5)
     options = {key: value for key in ("subfolder", *HUB_OPTIONS) if (value := arguments.pop(key, None)) is not None}
     options |= {"lone": lone} if lone else {}
     if not isinstance(name, str) or os.path.exists(os.path.expanduser(name)):
