@@ -107,13 +107,15 @@ class Renderer:
 
 
 def _with_or_without_none(run: Callable[[list[Any]], str], messages: list[dict[str, Any]]) -> str:
-    """Most templates fail on a field that is None, or print it. Some need `content` to be there, and None."""
+    """Most templates fail on a field that is None, or print it. Some need `content` as None, and some as text."""
     lean = without_none(messages)
     try:
         return run(lean)
     except TemplateFailure as failure:
         if lean is not messages and not isinstance(failure, TemplateLimitError):
-            for fallback in (without_none(messages, keep="content"), messages):
+            kept = without_none(messages, keep="content")
+            blank = [{key: "" if value is None else value for key, value in message.items()} for message in kept]
+            for fallback in (kept, messages, blank):
                 with suppress(TemplateFailure):
                     return run(fallback)
         raise

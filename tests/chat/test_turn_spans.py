@@ -193,3 +193,9 @@ def test_a_generation_block_decides():
 def test_an_error_and_never_a_guess(template, messages, cause):
     with pytest.raises(ChatTemplateError, match=cause):
         render_chat(template, messages, want_spans=True)
+
+
+def test_a_call_without_content_on_a_template_that_takes_only_text():
+    template = chatml("{{ m.content.lstrip() }}" + CALLS)
+    found = [turns(template, [user("a"), reply(content, tool_calls=[call("f")])]) for content in (None, "")]
+    assert found == [['<tool_call>{"name": "f", "arguments": {}}</tool_call><|im_end|>']] * 2
