@@ -12,11 +12,11 @@ from pydantic import BaseModel, ValidationError
 from autotok.config import schema
 from autotok.errors import FileError
 from autotok.files import folder as names
-from autotok.files.folder import Folder
+from autotok.files.folder import GENERATION_CONFIG, Folder
 from autotok.files.source import Source
 from autotok.pipeline.scores import read_score
 from autotok.validation.findings import Problem, Unavailable
-from autotok.validation.model_config import GENERATION_CONFIG, ModelConfig, TokenIds
+from autotok.validation.model_config import ModelConfig, TokenIds
 from autotok.validation.positions import line_of_field
 
 FaultKind = Literal["stand-in", "syntax", "field", "absent", "merge", "damaged", "class", "unchecked"]

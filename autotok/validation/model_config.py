@@ -5,8 +5,6 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt
 
-from autotok.files.folder import GENERATION_CONFIG as GENERATION_CONFIG
-
 _TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "thinker_config")
 _HALVES = ("encoder", "decoder")
 
