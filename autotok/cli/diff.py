@@ -12,7 +12,7 @@ from autotok.files.source import Source
 from autotok.loading import steps
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 from autotok.validation.comparison import Change, compare
-from autotok.validation.generation import compare_generation
+from autotok.validation.generation import compare_generation, compare_kept_stops
 
 _PARTS = ("question_encoder", "generator")  # RAG's
 
@@ -33,7 +33,10 @@ def diff(parser: ArgumentParser) -> Run:
             changes = [Change("class", "only one of the two is a pair of tokenizers")]
         else:
             changes = [c._replace(area=part + c.area) for part in old for c in compare(old[part], new[part], texts)]
-        changes += compare_generation(*(side.plan.folder for side in loaded))
+        generation = list(compare_generation(*(side.plan.folder for side in loaded)))
+        if "" in old and "" in new and not any(change.behavior for change in generation):
+            generation += compare_kept_stops(old[""], new[""])
+        changes += generation
         differs = any(change.behavior for change in changes)
         if options.json:
             print(inert_json({"differs": differs, "changes": [change._asdict() for change in changes]}))

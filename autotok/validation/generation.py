@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from autotok.config.settings import STOP_IDS
 from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS, Folder
+from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.comparison import Change
 from autotok.validation.model_config import text_entry
 
@@ -28,6 +31,13 @@ def compare_generation(old: Folder, new: Folder) -> Iterator[Change]:
             was, now = (_ids(config or {}, key) for config in configs)
             if was != now:
                 yield Change(name, f"{key}: {_spelled(was)} -> {_spelled(now)}")
+
+
+def compare_kept_stops(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
+    """A tokenizer that was saved without its model keeps the model's stop ids among its own settings."""
+    was, now = (sorted(set(compiled_view(tok).state.settings.get(STOP_IDS) or ())) for tok in (old, new))
+    if was and now and was != now:
+        yield Change("generation", f"the model's stop ids: {_spelled(was)} -> {_spelled(now)}")
 
 
 def _configs(folder: Folder) -> dict[str, dict[str, Any]]:

@@ -48,3 +48,12 @@ def test_a_broken_generation_config_is_named(command, sample):
     sample("chat", "a"), sample("chat", "b").write(GENERATION, "{")
     status, output = command("diff", "a", "b")
     assert (status, GENERATION in output) == (2, True)
+
+
+def test_the_stop_ids_that_a_saved_tokenizer_keeps_are_compared(command, sample):
+    sample("chat", "a").set(GENERATION, eos_token_id=[600, 602]), sample("chat", "b")
+    command("convert", "a", "saved-a"), command("convert", "b", "saved-b")
+    for old in ("a", "saved-a"):
+        assert command("diff", old, "saved-a")[0] == 0
+        status, output = command("diff", old, "saved-b")
+        assert (status, "stop ids: [600, 602] -> 602\n" in output) == (1, True)
