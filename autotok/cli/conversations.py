@@ -49,7 +49,8 @@ def _is_record(value: Any) -> bool:
 def _keywords(record: dict[str, Any], place: str) -> dict[str, Any]:
     try:
         tools = json.loads(tools) if isinstance(tools := record.get("tools"), str) else tools  # as data sets keep them
-        return {**(record.get("chat_template_kwargs") or {}), "tools": tools, "documents": record.get("documents")}
+        own = {"tools": tools, "documents": record.get("documents")}
+        return {**(record.get("chat_template_kwargs") or {}), **{k: v for k, v in own.items() if v is not None}}
     except (ValueError, TypeError):
         raise FileError(place, '"tools" is no list, or "chat_template_kwargs" no object', "Correct it.") from None
 
