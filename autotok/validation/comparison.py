@@ -154,10 +154,9 @@ def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
         texts = []
         for tok in (old, new):
             try:
-                trace = sample.trace(tok.get_chat_template(None, sample.tools), tok.special_tokens_map)
+                texts.append(sample.text(tok.get_chat_template(None, sample.tools), tok.special_tokens_map))
             except ChatTemplateError:
-                trace = None
-            texts.append(trace.text if trace else None)
+                texts.append(None)
         before, after = texts
         if before is not None and after is not None:
             edits = [edit for edit in _text_edits(before, after) if edit[0] not in seen]

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from autotok.chat.probes import Message, Prober, call, result_of, said, tool
 from autotok.chat.renderer import Renderer, Trace
+from autotok.errors import AutotokError
 
 _SYSTEM, _QUESTION = said("system", "Be brief."), said("user", "How warm is it in Oslo?")
 _ANSWER, _THANKS = said("assistant", "It is 4 degrees."), said("user", "Thank you.")
@@ -20,11 +21,24 @@ class Sample(NamedTuple):
     def tools(self) -> list[Message] | None:
         return [tool()] if self.with_tools else None
 
+    @property
+    def prompted(self) -> bool:
+        return bool(self.messages[-1]["role"] != "assistant")
+
     def trace(self, template: Any, variables: dict[str, Any]) -> Trace | None:
-        """In the form of messages that the template takes, or None if it refuses them."""
+        """In the form of messages that the template takes, or None if it refuses them or cannot be followed."""
         prober = Prober(Renderer(template, self.tools, None, variables))
-        rendered = prober.render(self.messages, prompt=self.messages[-1]["role"] != "assistant")
+        rendered = prober.render(self.messages, self.prompted)
         return rendered[0] if rendered else None
+
+    def text(self, template: Any, variables: dict[str, Any]) -> str | None:
+        """None only if the template refuses the messages."""
+        if trace := self.trace(template, variables):
+            return trace.text
+        try:
+            return Renderer(template, self.tools, None, variables).text(self.messages, self.prompted)
+        except AutotokError:
+            return None
 
 
 # From the simplest, in which a difference is easiest to see, to the fullest.

@@ -7,6 +7,7 @@ import re
 
 import pytest
 import small
+from small_chats import CHATML
 
 import autotok
 
@@ -125,3 +126,18 @@ def test_diff_tells_of_a_conversation_that_is_refused(command, sample):
     refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('No.') }}{% endif %}"
     sample("chat", "a"), sample("chat", "b").append(JINJA, refusal)
     assert "prompt: a chat with a system message is now refused\n" in command("diff", "a", "b")[1]
+
+
+@pytest.mark.parametrize(
+    "wrapping", [("{% autoescape false %}", "{% endautoescape %}"), ("{% filter center(900) %}", "{% endfilter %}")]
+)
+def test_a_template_that_cannot_be_followed_has_no_masks_and_refuses_nothing(command, sample, wrapping):
+    old, new = sample("chat", "a").template(CHATML), sample("chat", "b").template(CHATML.join(wrapping))
+    assert (old.codes(select="AT611"), new.codes(select="AT611")) == ([], ["AT611"])
+    assert "refused" not in command("diff", "a", "b")[1]
+
+
+def test_documents_may_stand_among_the_keywords_of_a_record(chat, tmp_path):
+    small.write(tmp_path, "own.jinja", "{{ documents[0].text if documents }} {{ messages[0].content }}")
+    record = {"messages": MESSAGES[:1], "chat_template_kwargs": {"documents": [{"text": "Rivers"}]}}
+    assert "Rivers Hi\n" in chat(record, "--template", "own.jinja")[1]

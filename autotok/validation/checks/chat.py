@@ -217,11 +217,13 @@ def masks_not_established(subject: Subject) -> Problems:
     from autotok.validation.prompts import SAMPLES
 
     for sample in SAMPLES[1:] if ANSWER in chat.dialogue else ():
-        if trace := sample.trace(chat.place.template, chat.variables):
+        trace = sample.trace(chat.place.template, chat.variables)
+        if trace or sample.text(chat.place.template, chat.variables):
+            renderer = Renderer(chat.place.template, sample.tools, None, chat.variables)
             try:
-                assistant_turns(Renderer(chat.place.template, sample.tools, None, chat.variables), trace)
+                assistant_turns(renderer, trace or renderer.trace(sample.messages, sample.prompted))
             except ChatTemplateError as error:
-                cause = str(error).partition(": ")[2].partition(". ")[0]
+                cause = str(error).split(": ", 1)[-1].partition(". ")[0]
                 yield chat.place.problem(f"there is no assistant mask for {sample.description}: {cause}")
                 return
 
