@@ -59,37 +59,43 @@ def as_text(word: str) -> str:
 
 
 class Sources:
-    """The texts among the arguments, and then the files.
+    """The texts and files among the arguments, in their order. Those of --file stand before the first other path.
 
     With `bare_names`, any argument that exists is a path. Without, `docs` and `.` stay texts, as they may well be.
     """
 
     def __init__(self, options: Namespace, bare_names: bool) -> None:
         self.reading, self._workers = reading_of(options), Workers(options.workers)
-        self.words, paths = [], list(options.file)
+        self._inputs: list[Block | str] = []  # a text, or the name of a file
+        self.has_folder, named = False, list(options.file)
         for word in options.words:
             exists = not options.text and bool(word.strip("/")) and os.path.exists(word)
             if exists and (bare_names or re.search(r"\w[./\\]|[./\\]\w", word)):
-                paths.append(word)
+                self._add_paths([*named, word])
+                named = []
                 continue
-            self.words.append(word)
+            self._inputs.append(Block(word, "argument", [as_text(word)]))
             if exists and os.path.isfile(word):
                 print(f"warning: {inert(word)} is taken as text; to read the file, use --file", file=sys.stderr)
             elif not options.text and _LIKE_A_PATH.fullmatch(word):
                 print(f"warning: {inert(word)} is taken as text, since there is no such file", file=sys.stderr)
-        self.has_folder = any(map(os.path.isdir, paths))
-        self.files = [file for path in paths for file in list_files(path)] if paths or self.words else [STANDARD_INPUT]
+        self._add_paths(named)
+        if not (options.words or options.file):
+            self._inputs.append(STANDARD_INPUT)
+        self.files = [given for given in self._inputs if isinstance(given, str)]
         check_field(self.reading, self.files)
 
     def blocks(self, cut: Cut | None = None) -> Iterator[Block]:
-        for word in self.words:
-            yield Block(word, "argument", [as_text(word)])
-        for file in self.files:
-            yield from read_blocks(file, self.reading, cut)
+        for given in self._inputs:
+            yield from read_blocks(given, self.reading, cut) if isinstance(given, str) else [given]
 
     def run(self, task: Task, cut: Cut | None = None, prints: bool = True) -> Iterator[Done]:
         with Progress(self.files, prints=prints) as progress:
             yield from progress.follow(process(task, self.blocks(cut), self.reading, self._workers))
+
+    def _add_paths(self, paths: list[str]) -> None:
+        self.has_folder |= any(map(os.path.isdir, paths))
+        self._inputs += [file for path in paths for file in list_files(path)]
 
 
 def _positive(word: str) -> int:

@@ -185,3 +185,9 @@ def test_chunk_writes_json_lines(run, tmp_path):
     ]
     assert (rows[1]["text"], rows[1]["token_count"]) == ("Hello world", 2)
     assert "out of range" in run("chunk", FOLDER, "a.jsonl", "--max-length=4", "--overlap=4", status=2).err
+
+
+def test_texts_and_paths_keep_their_order(run, tmp_path):
+    small.write(tmp_path, "a.txt", "Hello world")
+    assert run("encode", FOLDER, "a.txt", "Hello", "a.txt").out == f"{ROWS}{HELLO} {WORLD}\n"
+    assert run("encode", FOLDER, "--file", "a.txt", "Hello").out == f"{HELLO}\n{HELLO} {WORLD}\n"
