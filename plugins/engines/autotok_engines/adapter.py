@@ -61,6 +61,10 @@ class Adapter:
         """The added tokens, or other strings, whose texts go to the built-in engine."""
         return ruled_tokens(self.pipeline)
 
+    def doubted_texts(self, texts: list[str]) -> set[int]:
+        """The indexes of the texts that go to the built-in engine."""
+        return self._doubts.among(texts)
+
     def doubted_results(self, encoded: Encoded) -> list[int]:
         """The rows that show a known fault of the library."""
         return []
@@ -81,7 +85,7 @@ class Adapter:
         self._characters += sum(map(len, texts))
         parallel = os.environ.get("TOKENIZERS_PARALLELISM", "").lower() not in ("0", "false", "off", "no")
         encoded: Encoded = self._guarded(self._encode, texts, parallel and len(texts) > 1, as_lists)
-        if not (doubted := sorted(self._doubts.among(texts).union(self.doubted_results(encoded)))):
+        if not (doubted := sorted(self.doubted_texts(texts).union(self.doubted_results(encoded)))):
             return encoded
         rows = encoded.rows()
         for at, row in zip(doubted, self._builtin.encode([texts[at] for at in doubted]).rows(), strict=True):

@@ -10,6 +10,8 @@ from autotok.plugin import Encoded, EngineDeclinedError
 from autotok_engines.adapter import Adapter, Encode
 from autotok_engines.kinds import BYTE_FALLBACK, BYTE_LEVEL, KINDS, UNIGRAM
 
+_LONG_TEXT, _STRETCH = 5_000, 512  # characters
+
 
 def _for_models(speeds: dict[str, float]) -> dict[str, float]:
     return {name: speeds[kind.model] for name, kind in KINDS.items() if kind.model in speeds}
@@ -79,6 +81,15 @@ class Tokie(Adapter):
             return Encoded(ids.view(np.int32), np.concatenate([[0], lengths.cumsum(dtype=np.int64)]))
 
         return encode
+
+    def doubted_texts(self, texts: list[str]) -> set[int]:
+        """It shares a long text among threads, and cuts inside a word where it finds no space."""
+        return super().doubted_texts(texts) | {
+            at
+            for at, text in enumerate(texts)
+            if len(text) > _LONG_TEXT
+            and any(" " not in text[end - _STRETCH : end] for end in range(_STRETCH, len(text), _STRETCH))
+        }
 
     # With Unigram, it makes a word marker of a blank text, and of a blank stretch beside an added token.
 

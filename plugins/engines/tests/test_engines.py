@@ -168,3 +168,11 @@ def test_a_forked_child_goes_on_after_threads_have_run(adapter, kind, tmp_path):
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("size", [5_000, 20_000, 150_000])
+def test_tokie_keeps_a_long_word_whole(size, tmp_path):
+    pipeline = pipeline_of(small.KINDS["bert"](tmp_path))
+    engine, unknown = Tokie(Description(pipeline)), pipeline.model.id_of("[UNK]")
+    for count in (1, 2):  # a word of over 100 characters is one unknown token
+        assert engine.rows(["a" * size] * count) == [[unknown]] * count
