@@ -40,7 +40,12 @@ _LOCAL_SPLITTERS = {
 }
 _BLOOM = r" ?[^(\s|[.,!?…。，、।۔،])]+"
 _CLIP = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
-_LOCAL_PATTERNS = WELL_KNOWN | {_BLOOM, _CLIP, r"[\s\S]", r"\p{N}", r"\p{N}{1,3}"}
+DEEPSEEK_3 = (
+    "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
+    "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
+    "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
+)
+_LOCAL_PATTERNS = WELL_KNOWN | {_BLOOM, _CLIP, *DEEPSEEK_3, r"[\s\S]", r"\p{N}", r"\p{N}{1,3}"}
 
 
 class Boundaries:

@@ -6,7 +6,7 @@ import pytest
 from oracle import random_texts
 from random_pipelines import EXTRA, MODELS, ROUNDS, random_pipeline, sentencepiece
 
-from autotok.engine.boundaries import Boundaries
+from autotok.engine.boundaries import DEEPSEEK_3, Boundaries
 from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline import patterns
 from autotok.pipeline.stages import pre_tokenizer, split
@@ -53,6 +53,21 @@ def test_the_usual_pipelines_get_small_parts(name, splitters, text):
     assert first + "".join(part[1:] for part in others) == text
     assert all(50 <= len(part) < 80 for part in [first, *others[:-1]])
     assert len(others[-1]) < 80
+
+
+def test_every_cut_keeps_the_ids_under_the_patterns_of_deepseek():
+    stages = (
+        *map(split, (r"\p{N}{1,3}", *DEEPSEEK_3)),
+        pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False),
+    )
+    pipeline = MODELS["byte-level"]()._replace(pre_tokenizers=stages)
+    encode, boundaries, tried = BuiltinEngine(pipeline).rows, Boundaries(pipeline), 0
+    for text in random_texts(2000, 0, EXTRA):
+        for at in cuts(boundaries, text):
+            whole, head, tail, repeated = encode([text, text[:at], text[at - 1 :], text[at - 1]])
+            assert whole == head + tail[len(repeated) :], (text, at)
+            tried += 1
+    assert tried > 200
 
 
 def test_a_unigram_score_that_runs_through_the_text_allows_only_heads():
