@@ -47,7 +47,9 @@ class FlatEncoder:
         self.after = [slot.token_id for slot in slots[places[0] + 1 :]] if len(places) == 1 else []
         has_own_encode = "_is_generic" not in next(vars(cls) for cls in compiled.cls.__mro__ if "encode" in vars(cls))
         self._needs_whole_texts = has_own_encode or len(places) != 1
+        self.own_end: list[int] = []  # the last id that `encode` itself adds, where it cannot be taken apart
         if self._needs_whole_texts:
+            self.before, self.after, self.own_end = [], [], tokenizer.encode("", add_special_tokens=special)[-1:]
             self._encode = lambda texts: Encoded.from_rows(
                 [tokenizer.encode(text, add_special_tokens=special) for text in texts]
             )

@@ -35,10 +35,12 @@ def pack(
 ) -> dict[str, Any]:
     """Write PREFIX.bin, PREFIX.idx and PREFIX.meta.json, and give what the last holds. `eos` ends each document."""
     files = _inputs(paths, prefix, reading)
-    after = Tasks(tokenizer, special).encoder.after
+    encoder = Tasks(tokenizer, special).encoder
+    after = encoder.after
     if after[-1:] == [tokenizer.eos_token_id]:
         after = after[:-1]
-    tasks = Tasks(tokenizer, special, after if eos is None or after[-1:] == [eos] else [*after, eos])
+    is_ended = [eos] in (after[-1:], encoder.own_end)
+    tasks = Tasks(tokenizer, special, after if eos is None or is_ended else [*after, eos])
     dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
     identity = {"fingerprint": _fingerprint(tasks), "vocab_size": len(tokenizer)}
     around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}

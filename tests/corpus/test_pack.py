@@ -12,9 +12,12 @@ import pytest
 import small
 from filelock import FileLock
 
-from autotok import AutoTokenizer
+from autotok import AutoTokenizer, LlamaTokenizer
 from autotok.corpus import megatron
+from autotok.corpus.inputs import Reading
+from autotok.corpus.packing import pack
 from autotok.corpus.tasks import Tasks
+from autotok.corpus.workers import Workers
 
 FOLDER = small.EXAMPLE
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -214,3 +217,17 @@ def test_after_a_failure_nothing_looks_finished(run, texts, small_parts, monkeyp
     assert "Going on after" in run(*arguments).err
     run("pack", FOLDER, "in", "-o", "whole", "--workers=1")
     assert written("x") == written("whole")
+
+
+def test_an_own_encode_gets_its_special_tokens_once(folders, tmp_path):
+    class Lowering(LlamaTokenizer):
+        def encode(self, text, add_special_tokens=True):
+            return super().encode(text.lower(), add_special_tokens=add_special_tokens)
+
+    small.write(tmp_path, "a.jsonl", records(["The River"]))
+    bare = LlamaTokenizer.from_pretrained(folders["llama"]).encode("the river", add_special_tokens=False)
+    for ends in (False, True):
+        tokenizer = Lowering.from_pretrained(folders["llama"], add_eos_token=ends)
+        assert tokenizer.encode_flat("The River")[0].tolist() == [1, *bare, *[2] * ends]
+        pack(tokenizer, [str(tmp_path / "a.jsonl")], str(tmp_path / "x"), Reading(), Workers(1), eos=2)
+        assert documents(tmp_path / "x") == [[1, *bare, 2]]
