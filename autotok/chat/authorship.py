@@ -59,7 +59,11 @@ def message_spans(trace: Trace, turns: list[Span]) -> list[Span]:
 
 def assistant_turns(renderer: Renderer, trace: Trace) -> list[Span]:
     """The template's {% generation %} blocks if it has any, and otherwise what the model would have written."""
-    return list(_blocks(trace)) if renderer.compiled.has_generation_block else located_turns(renderer, trace)
+    if not renderer.compiled.has_generation_block:
+        return located_turns(renderer, trace)
+    if not (turns := list(_blocks(trace))) and any(part.is_reply for part in untrusted(trace)):
+        raise not_established("the chat template writes every reply outside its {% generation %} blocks")
+    return turns
 
 
 def drops_tool_calls(trace: Trace) -> bool:

@@ -168,6 +168,16 @@ def test_a_continued_reply_is_marked_to_the_end():
     assert turns(CHATML, TWO_TURNS[:3], continue_final_message=True) == ["b<|im_end|>"]
 
 
+def test_a_generation_block_that_no_reply_reaches_is_an_error():
+    template = chatml(
+        "{% if m.train %}{% generation %}{{ m.content }}{% endgeneration %}{% else %}{{ m.content }}{% endif %}"
+    )
+    with pytest.raises(ChatTemplateError, match="every reply outside"):
+        turns(template, TWO_TURNS)
+    assert turns(template, [*TWO_TURNS[:3], reply("d") | {"train": True}]) == ["d"]
+    assert turns(template, TWO_TURNS[:1]) == []
+
+
 def test_a_generation_block_decides():
     assert turns(chatml("{% generation %}{{ m.content if m.role == 'user' }}{% endgeneration %}"), TWO_TURNS) == [
         "a",
