@@ -173,3 +173,12 @@ def test_register():
         AutoTokenizer.register("own", fast_tokenizer_class=Own)
     AutoTokenizer.register("bert", Own, exist_ok=True)
     assert TOKENIZER_MAPPING["bert"][0] is Own
+
+
+def test_listing_the_mapping_scans_the_installed_packages_once(monkeypatch):
+    mapping, scans, scan = TOKENIZER_MAPPING_NAMES, [], entries.plugins
+    monkeypatch.setattr(entries, "plugins", lambda: scans.append(1) or scan())
+    items, values = dict(iter(mapping.items())), list(iter(mapping.values()))
+    assert len(scans) <= 3  # one more where `list` asks for a length
+    assert list(items.values()) == values
+    assert all(items[name] == mapping[name] for name in list(items)[::20])

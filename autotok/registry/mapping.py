@@ -1,7 +1,7 @@
 """Look-ups in the registry, and its two public mappings."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
 from typing import Any, NamedTuple, TypeVar
 
 from autotok.errors import AutotokWarning, RegistryError, UnknownTokenizerError
@@ -110,6 +110,15 @@ class LazyMapping(Mapping[str, tuple[Value | None, Value | None]]):
         offers = _offers_for(getattr(model_type, "model_type", model_type))
         if not offers:
             raise unknown_model_type(model_type)
+        return self._described(model_type, offers)
+
+    def items(self) -> ItemsView[str, tuple[Value | None, Value | None]]:
+        return _Items(self)
+
+    def values(self) -> ValuesView[tuple[Value | None, Value | None]]:
+        return _Values(self)
+
+    def _described(self, model_type: str, offers: list[Entry]) -> tuple[Value | None, Value | None]:
         if not self._strict:  # a conflict fails a load, but no listing
             offers = [entry for entry in offers if entry.distribution == offers[0].distribution]
         slow, fast = _single(offers, f"The model type {model_type!r}")
@@ -126,6 +135,22 @@ class LazyMapping(Mapping[str, tuple[Value | None, Value | None]]):
 
     def __repr__(self) -> str:
         return f"<lazy mapping of {len(self)} model types>"
+
+
+class _Items(ItemsView[str, Any]):
+    """Scans the installed packages once, and not for each model type."""
+
+    _mapping: LazyMapping[Any]
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return ((name, self._mapping._described(name, offers)) for name, offers in _all_offers().items())
+
+
+class _Values(ValuesView[Any]):
+    _mapping: LazyMapping[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (value for _, value in self._mapping.items())
 
 
 TOKENIZER_MAPPING_NAMES: LazyMapping[str] = LazyMapping(lambda entry: entry.class_name, strict=False)
