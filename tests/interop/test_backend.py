@@ -72,8 +72,9 @@ def test_a_new_stage_reaches_the_tokenizer_its_pickle_and_its_folder(make, load,
     tokenizer.save_pretrained(tmp_path / "saved")
     for edited in (tokenizer, pickle.loads(pickle.dumps(tokenizer)), load(tmp_path / "saved")):
         assert edited.encode(TEXT) == ids(plain, TEXT)
-        if stage == "decoder":
-            assert edited.decode(ids(plain, TEXT)) == "".join(untouched.convert_ids_to_tokens(ids(plain, TEXT)))
+        if stage == "decoder":  # in 1.x a byte-level model turns its tokens into text before any decoder
+            expected = (plain.compile() if IS_1X else plain).decode(ids(plain, TEXT), skip_special_tokens=False)
+            assert edited.decode(ids(plain, TEXT)) == expected
     assert stage == "decoder" or untouched.encode(TEXT) != tokenizer.encode(TEXT)
 
 
