@@ -43,16 +43,18 @@ class FlatEncoder:
         self._encode: Callable[[list[str]], Encoded] = self.engine.encode
         slots = compiled.layout(False, special, target).slots
         places = [at for at, slot in enumerate(slots) if slot.text is not None]
-        self.before = [slot.token_id for slot in slots[: places[0]]] if len(places) == 1 else []
-        self.after = [slot.token_id for slot in slots[places[0] + 1 :]] if len(places) == 1 else []
         has_own_encode = "_is_generic" not in next(vars(cls) for cls in compiled.cls.__mro__ if "encode" in vars(cls))
         self._needs_whole_texts = has_own_encode or len(places) != 1
-        self.own_end: list[int] = []  # the last id that `encode` itself adds, where it cannot be taken apart
+        self.before = [] if self._needs_whole_texts else [slot.token_id for slot in slots[: places[0]]]
+        self.after = [] if self._needs_whole_texts else [slot.token_id for slot in slots[places[0] + 1 :]]
         if self._needs_whole_texts:
-            self.before, self.after, self.own_end = [], [], tokenizer.encode("", add_special_tokens=special)[-1:]
             self._encode = lambda texts: Encoded.from_rows(
                 [tokenizer.encode(text, add_special_tokens=special) for text in texts]
             )
+
+    def own_end(self) -> list[int]:
+        """The last id that `encode` itself adds, where it cannot be taken apart."""
+        return self._encode([""]).rows()[0][-1:] if self._needs_whole_texts else []
 
     def cut(self, blocks: Iterable[str], size: int) -> Iterator[str]:
         """One text, given in blocks, as parts of about `size` characters wherever a cut changes no id."""

@@ -39,8 +39,9 @@ def pack(
     after = encoder.after
     if after[-1:] == [tokenizer.eos_token_id]:
         after = after[:-1]
-    is_ended = [eos] in (after[-1:], encoder.own_end)
-    tasks = Tasks(tokenizer, special, after if eos is None or is_ended else [*after, eos])
+    if eos is not None and (after[-1:] or encoder.own_end()) != [eos]:
+        after = [*after, eos]
+    tasks = Tasks(tokenizer, special, after)
     dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
     identity = {"fingerprint": _fingerprint(tasks), "vocab_size": len(tokenizer)}
     around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}
