@@ -191,10 +191,20 @@ def test_a_prefix_that_is_no_prompt_is_an_error(prefix):
         chat(each_call("<use>{{ f.name }} {{ f.arguments.values() | join(' ') }}</use>")),
         chat(each_call("<use {{ f.name }}>" + each_argument("<arg {{ k }}>{{ v | e }}</arg>") + "</use>")),
         chat(each_call("{{ f.name }}\n{{ f.arguments | tojson }};")),
+        "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.reasoning_content ~ '<said>' if m.reasoning_content }}"
+        "{{ m.content }}<|end|>{% endfor %}{{ '<|start|>assistant\n' if add_generation_prompt }}",
         "{% for m in messages %}{{ m.content }}\n{% endfor %}",
         "{{ raise_exception('No.') }}",
     ],
-    ids=["unmarked reasoning", "no keys", "escapes of its own", "calls like answers", "no turns", "refuses all"],
+    ids=[
+        "unmarked reasoning",
+        "no keys",
+        "escapes of its own",
+        "calls like answers",
+        "no opener",
+        "no turns",
+        "refuses all",
+    ],
 )
 def test_a_template_that_cannot_be_read_back_gives_no_parser(template):
     with pytest.raises(ChatTemplateError, match="none can be derived"):

@@ -118,6 +118,10 @@ def _failures(derived: dict[str, Any], prober: Prober) -> Iterator[str]:
             for chunks in ([text], text) if last_word == QUESTION else ([text],):
                 if _parsed(derived, prefix, chunks) != expected:
                     yield f"a reply that it wrote was not read back as it was given: {text[:200]!r}"
+            # Servers drop the stop token. Where nothing opens reasoning, only that token would show an answer.
+            before, answer, _ = text.partition(_PROSE)
+            if reply == replies[0] and answer and _parsed(derived, prefix, [before + answer]) != expected:
+                yield "an answer without its stop token cannot be told from reasoning"
 
 
 def _expected(reply: Reply, turn: str, prober: Prober) -> Message:
