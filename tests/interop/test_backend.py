@@ -75,6 +75,8 @@ def test_a_new_stage_reaches_the_tokenizer_its_pickle_and_its_folder(make, load,
         if stage == "decoder":  # in 1.x a byte-level model turns its tokens into text before any decoder
             expected = (plain.compile() if IS_1X else plain).decode(ids(plain, TEXT), skip_special_tokens=False)
             assert edited.decode(ids(plain, TEXT)) == expected
+            if not (IS_1X and kind == "roberta"):
+                assert expected == "".join(untouched.convert_ids_to_tokens(ids(plain, TEXT)))
     assert stage == "decoder" or untouched.encode(TEXT) != tokenizer.encode(TEXT)
 
 
