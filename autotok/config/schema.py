@@ -125,6 +125,9 @@ class TokenizerConfig(SpecialTokensMap):
     autotok_stop_ids: list[TokenId] | None = Field(
         None, description="The model's stop ids, for a folder without generation_config.json and config.json"
     )
+    autotok_model_type: str | None = Field(
+        None, description="The model type, which may choose a chat format, for a folder without config.json"
+    )
     added_tokens_decoder: dict[TokenId, TokenObject] | None = None
     model_max_length: Length | None = None
     max_len: Length | None = Field(None, description="The old name of model_max_length")
@@ -134,6 +137,12 @@ class TokenizerConfig(SpecialTokensMap):
     chat_template: ChatTemplates | None = None
     response_template: Any = Field(None, description="How parse_response reads a reply; checked when it is used")
     chat_control_tokens: list[str] | None = Field(None, description="Added tokens that only a chat template may write")
+    sanitize_control_tokens: StrictBool | None = Field(
+        None,
+        description="Whether all control tokens in a chat's messages are text, or none; by default, those of turns",
+    )
+    chat_format: str | None = Field(None, description="A chat format that is code, for a model without a chat template")
+    chat_format_settings: dict[str, Any] | None = Field(None, description="What that format needs, such as a version")
     clean_up_tokenization_spaces: StrictBool | None = None
     split_special_tokens: StrictBool | None = None
     add_bos_token: StrictBool | None = None

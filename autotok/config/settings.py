@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from autotok import cache
@@ -14,7 +15,7 @@ from autotok.tokens import MAX_TOKEN_ID, token_fields
 
 Settings = dict[str, Any]
 
-STOP_IDS = "autotok_stop_ids"
+STOP_IDS, MODEL_TYPE = "autotok_stop_ids", "autotok_model_type"
 
 
 def read_settings(folder: Folder) -> Settings:
@@ -32,6 +33,10 @@ def read_settings(folder: Folder) -> Settings:
         settings["added_tokens_encoder"] = added
     if template := _chat_template(folder, settings.get("chat_template")):
         settings["chat_template"] = template
+    else:
+        with suppress(FileError):  # the choice of the class reports a broken config
+            if model_type := read_model_config(folder).get("model_type"):
+                settings[MODEL_TYPE] = model_type  # it may have a chat format that is code
     if stop_ids := _stop_ids(folder):
         settings[STOP_IDS] = stop_ids
     return settings

@@ -16,6 +16,7 @@ NO_LENGTH_LIMIT = int(1e30)
 CALL_DEFAULTS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "chat_template"),
     *("clean_up_tokenization_spaces", "split_special_tokens", "chat_control_tokens", "response_template"),
+    *("sanitize_control_tokens", "chat_format", "chat_format_settings"),
 )
 
 

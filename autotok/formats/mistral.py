@@ -1,6 +1,7 @@
 """Reads Mistral's own files, tekken.json and tokenizer.model.v*, with the ids that mistral-common gives."""
 
 import binascii
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -47,9 +48,19 @@ def read_tekken(source: Source, settings: Mapping[str, Any]) -> Pipeline:
     return _with_bos(pipeline)
 
 
-def tekken_settings(source: Source) -> dict[str, str]:
-    """The roles of the special tokens."""
-    return _roles("tekken", source, lambda: _tekken(source)["special"])
+def tekken_settings(source: Source) -> dict[str, Any]:
+    """The roles of the special tokens, and the chat format."""
+    return _roles("tekken", source, lambda: _tekken(source)["special"]) | tekken_chat_format(source)
+
+
+def tekken_chat_format(source: Source) -> dict[str, Any]:
+    """The settings that name the chat format of this file."""
+
+    def find() -> dict[str, Any]:
+        content = _tekken(source)
+        return {key: content[key] for key in ("version", "model_settings_builder") if content[key]}
+
+    return _chat_format(cache.remember_json("tekken-chat", source.digest, find))
 
 
 def read_versioned_model(source: Source, settings: Mapping[str, Any]) -> Pipeline:
@@ -58,9 +69,15 @@ def read_versioned_model(source: Source, settings: Mapping[str, Any]) -> Pipelin
     return _with_bos(pipeline._replace(reason="Mistral's SentencePiece model"))
 
 
-def versioned_model_settings(source: Source) -> dict[str, str]:
-    """The roles of the control tokens."""
-    return _roles("mistral", source, lambda: map(str, read_sentencepiece(source).added_tokens.values()))
+def versioned_model_settings(source: Source) -> dict[str, Any]:
+    """The roles of the control tokens, and the chat format. Only the file's name tells its version."""
+    roles = _roles("mistral", source, lambda: map(str, read_sentencepiece(source).added_tokens.values()))
+    version = re.search(r"\.model\.(v\d+)(?:m\d+)?$", source.name)
+    return roles | _chat_format({"version": version[1]}) if version else roles
+
+
+def _chat_format(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {"chat_format": "mistral", "chat_format_settings": dict(settings)}
 
 
 def _with_bos(pipeline: Pipeline) -> Pipeline:
@@ -107,7 +124,8 @@ def _parse_tekken(source: Source) -> dict[str, Any]:
         raise _damaged(source, f"a token_bytes of its vocab is not base64 ({error})") from None
     if len(set(tokens)) < len(tokens) or tokens[:256] != list(map(chr, range(256))):
         raise _damaged(source, "its vocab repeats a token, or does not start with the 256 bytes")
-    return {"pattern": pattern, "version": version, "special": special, "tokens": tokens}
+    content = {"pattern": pattern, "version": version, "special": special, "tokens": tokens}
+    return content | {"model_settings_builder": given.get("model_settings_builder")}
 
 
 def _ranked(source: Source, name: str, entries: list[Any], field: str) -> list[str]:

@@ -5,13 +5,14 @@ import warnings
 
 from autotok.config.settings import Settings, read_model_config
 from autotok.core.family import Family
-from autotok.errors import AutotokWarning
+from autotok.errors import AutotokWarning, FileError
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.pipeline.patches import MISTRAL_FIX, TEMPLATE_PATCHES
 
 _REFERENCE_VERSION = (4, 57, 6)  # of transformers, whose ids we give
+_TEKKEN = "tekken.json"
 _MISTRAL_TYPES = (None, "mistral", "mistral3", "voxtral", "ministral", "pixtral")
 
 
@@ -57,6 +58,19 @@ def template_switches(family: Family, config: Settings, json_path: str) -> Setti
         return {}
     ends = dict(zip(TEMPLATE_PATCHES, (template.single[0], template.single[-1]), strict=True))
     return {name: ends[name].text is None for name in unset}
+
+
+def chat_format(folder: Folder, config: Settings) -> Settings:
+    """Some of Mistral's folders have a tokenizer.json without a template. Their tekken.json tells the chat format."""
+    if config.get("chat_template") or config.get("chat_format") or folder.only or not folder.names(_TEKKEN):
+        return {}
+    from autotok.formats.mistral import tekken_chat_format
+
+    folder.fetch([_TEKKEN])
+    try:
+        return next(map(tekken_chat_format, folder.configs(_TEKKEN)), {})
+    except FileError:  # it decides no id here, and a chat then fails for lack of a template
+        return {}
 
 
 def _version(text: str) -> tuple[int, ...]:

@@ -114,6 +114,7 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
         if deciding or "tokenizer_object" in plan.arguments or not (found := formats.search(plan.folder)):
             if deciding is SENTENCEPIECE and files.get(JSON_ROLE):
                 config |= implied.template_switches(declaring.family, plan.config, files[JSON_ROLE])
+            config |= implied.chat_format(plan.folder, config)
             name, reason = deciding or ("", "there is no vocabulary")
             return plan._replace(config=config, files=files, format=name, format_reason=reason)
         if request.chooses and not request.tokenizer_type and not plan.config.get("tokenizer_class"):

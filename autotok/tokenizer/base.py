@@ -77,6 +77,8 @@ class PreTrainedTokenizerBase:
     padding_side, truncation_side: "left" or "right".
     pad_token_type_id, column_padding: what type ids and further per-token columns are padded with.
     chat_template: a Jinja template, or several by name.
+    chat_format, chat_format_settings: the name of a chat format that is code, and its settings. A template outranks it.
+    sanitize_control_tokens: the default of that argument of `apply_chat_template`.
     response_template: how `parse_response` reads a reply. If it is None, one is derived from the chat template.
     chat_control_tokens: the added tokens, beside the special ones, that `sanitize_control_tokens` guards.
     clean_up_tokenization_spaces: whether decoding removes the spaces before punctuation.
@@ -106,6 +108,9 @@ class PreTrainedTokenizerBase:
     truncation_side: str = "right"
     pad_token_type_id: int = 0
     chat_template: str | dict[str, Any] | None = None
+    chat_format: str | None = None
+    chat_format_settings: dict[str, Any] | None = None
+    sanitize_control_tokens: bool | None = None
     response_template: dict[str, Any] | None = None
     chat_control_tokens: list[str] | None = None
     clean_up_tokenization_spaces: bool = False
@@ -777,23 +782,44 @@ class PreTrainedTokenizerBase:
         *,
         return_labels: bool = False,
         return_message_indices: bool = False,
-        sanitize_control_tokens: bool = False,
+        sanitize_control_tokens: bool | None = None,
+        adapt_messages: bool = True,
         template_budget: float = 1,
         **variables: Any,
     ) -> Any:
         """Render and encode one conversation or a batch. Further keywords are variables of the template.
 
+        Messages may be OpenAI's, Anthropic's or ShareGPT's. What would not reach the prompt is a `ChatTemplateError`.
+
         return_assistant_tokens_mask: add `assistant_masks`, which is 1 for the tokens that the model would write.
         return_labels: add `labels`, which has the ids of those tokens, and -100 for all others.
         return_message_indices: add `message_indices`, the message that each token came from, or -1.
-        sanitize_control_tokens: markers in messages, tools and documents are ordinary text.
+        sanitize_control_tokens: by default, turn tokens in messages are ordinary text, as are all control tokens in
+            tool results and documents. True covers all control tokens everywhere, and False none.
+        adapt_messages: False gives the template the messages as they are, and does not check what it leaves out.
         truncation: as in a call, or "turns", which drops the oldest whole turns until `max_length` fits.
         template_budget: multiplies the limits on the steps, size and time of a template.
         """
-        rendering = (tools, documents, chat_template, add_generation_prompt, continue_final_message, tokenize)
-        encoding = (padding, truncation, max_length, return_tensors, return_dict, return_assistant_tokens_mask)
-        further = (tokenizer_kwargs, return_labels, return_message_indices, sanitize_control_tokens, template_budget)
-        asked = chat.ChatOptions(*rendering, *encoding, *further)
+        asked = chat.ChatOptions(
+            tools=tools,
+            documents=documents,
+            chat_template=chat_template,
+            add_generation_prompt=add_generation_prompt,
+            continue_final_message=continue_final_message,
+            tokenize=tokenize,
+            padding=padding,
+            truncation=truncation,
+            max_length=max_length,
+            return_tensors=return_tensors,
+            return_dict=return_dict,
+            return_assistant_tokens_mask=return_assistant_tokens_mask,
+            tokenizer_kwargs=tokenizer_kwargs,
+            return_labels=return_labels,
+            return_message_indices=return_message_indices,
+            sanitize_control_tokens=sanitize_control_tokens,
+            adapt_messages=adapt_messages,
+            template_budget=template_budget,
+        )
         return chat.apply_chat_template(self._compiled, conversation, asked, variables)
 
     def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:

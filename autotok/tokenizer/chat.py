@@ -36,7 +36,8 @@ class ChatOptions(NamedTuple):
     tokenizer_kwargs: Mapping[str, Any] | None
     return_labels: bool
     return_message_indices: bool
-    sanitize_control_tokens: bool
+    sanitize_control_tokens: bool | None
+    adapt_messages: bool
     template_budget: float
 
 
