@@ -1,23 +1,17 @@
-"""Check assistant masks, message indices and sanitized control tokens on chat templates, without a reference.
+"""Assistant masks, message indices and sanitized control tokens.
 
-Each message gets words of its own, so it is known which tokens must be marked. The tokenizer is the small example,
-with every marker of the template as an added token. A conversation that the template itself refuses is left out.
+Each message gets words of its own, so it is known which tokens must be marked.
+A conversation that the template itself refuses is left out.
 """
 
-import argparse
 import copy
 import json
 import re
-import warnings
-from collections import Counter
 from itertools import product
-from pathlib import Path
 
-from autotok import AutoTokenizer
-from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError
+from autotok.errors import ChatTemplateError
+from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "tiny-tokenizer"
-MARKER = re.compile(r"<[|｜/]?[A-Za-z][^<>\s'\"{}=\\]{0,40}>|\[/?[A-Z][A-Z_]{2,30}\]")
 WORD = re.compile(r"Qz([a-z])x")  # its letter counts the messages; that of the tools is z
 PARAMETERS = {"type": "object", "properties": {"city": {"type": "string", "description": "@"}}, "required": ["city"]}
 TOOLS = [{"type": "function", "function": {"name": "lookup", "description": "@", "parameters": PARAMETERS}}]
@@ -75,13 +69,6 @@ def forms(messages):
         yield form
 
 
-def rendered(tokenizer, messages, **options):
-    try:
-        return tokenizer.apply_chat_template(messages, tokenize=False, **options)
-    except AutotokError:
-        return ""
-
-
 def prepared(tokenizer, conversation, payload=""):
     """The form of which the template writes the most, and the options for it."""
     # An assistant's own <think> is allowed to work, so it gets no such marker.
@@ -98,8 +85,8 @@ def prepared(tokenizer, conversation, payload=""):
 def mask_faults(tokenizer, messages, options):
     text = rendered(tokenizer, messages, **options)
     asked = {"return_assistant_tokens_mask": True, "return_message_indices": True, "return_offsets_mapping": True}
-    encoding = tokenizer.apply_chat_template(messages, **asked, **options)
-    if encoding["input_ids"] != tokenizer.apply_chat_template(messages, **options)["input_ids"]:
+    encoding = tokenizer.apply_chat_template(messages, **asked, **AS_THEY_ARE, **options)
+    if encoding["input_ids"] != tokenizer.apply_chat_template(messages, **AS_THEY_ARE, **options)["input_ids"]:
         yield "other ids than without a mask"
     tokens = list(
         zip(encoding["offset_mapping"], encoding["assistant_masks"], encoding["message_indices"], strict=True)
@@ -128,8 +115,12 @@ def mask_faults(tokenizer, messages, options):
 
 def forgeries(tokenizer, messages, options, markers):
     """The markers that are tokens between the two words of a payload."""
-    ids = tokenizer.apply_chat_template(messages, sanitize_control_tokens=True, **options)["input_ids"]
-    if tokenizer.decode(ids) != tokenizer.decode(tokenizer.apply_chat_template(messages, **options)["input_ids"]):
+    ids = tokenizer.apply_chat_template(messages, sanitize_control_tokens=True, adapt_messages=False, **options)[
+        "input_ids"
+    ]
+    if tokenizer.decode(ids) != tokenizer.decode(
+        tokenizer.apply_chat_template(messages, **AS_THEY_ARE, **options)["input_ids"]
+    ):
         yield "the text has changed"
     control = set(tokenizer.convert_tokens_to_ids(markers))
     shown = "".join("\0" if token in control else tokenizer.decode([token]) for token in ids)
@@ -138,14 +129,8 @@ def forgeries(tokenizer, messages, options, markers):
             yield f"a control token in {payload!r:.80}"
 
 
-def verdicts(path):
-    """(check, conversation, "right" or "error" or "wrong", detail)"""
-    template = path.read_text(encoding="utf-8")
-    settings = {"chat_template": template, "bos_token": "<s>", "eos_token": "</s>", "model_max_length": 10**9}
-    tokenizer = AutoTokenizer.from_pretrained(EXAMPLE, **settings)
-    markers = sorted({"<s>", "</s>", *MARKER.findall(rendered(tokenizer, [USER, REPLY]) + uncommented(template))})
-    tokenizer.add_tokens(markers)
-    tokenizer.chat_control_tokens = markers
+def verdicts(template):
+    tokenizer, markers = tokenizer_for(template)
     # A template may itself refuse a message that holds a certain marker.
     accepted = [marker for marker in markers if prepared(tokenizer, [USER], marker)[0]]
     for name, conversation in CONVERSATIONS.items():
@@ -153,39 +138,12 @@ def verdicts(path):
             messages, options = prepared(tokenizer, conversation, payload)
             if messages is None:
                 continue
-            faults = (
-                forgeries(tokenizer, messages, options, markers)
-                if check == "markers"
-                else mask_faults(tokenizer, messages, options)
-            )
+            if check == "markers":
+                faults = forgeries(tokenizer, messages, options, markers)
+            else:
+                faults = mask_faults(tokenizer, messages, options)
             try:
-                fault = next(faults, None)
-                yield check, name, "wrong" if fault else "right", fault
+                fault = next(faults, "")
+                yield Verdict(check, name, WRONG if fault else RIGHT, fault)
             except ChatTemplateError as error:
-                yield check, name, "error", str(error)
-
-
-def uncommented(template):
-    return re.sub(r"\{#.*?#\}", "", template, flags=re.DOTALL)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("templates", nargs="+", type=Path, help="Jinja files")
-    warnings.simplefilter("ignore", AutotokWarning)  # of templates that write no tool calls
-    templates, conversations = Counter(), Counter()
-    for path in parser.parse_args().templates:
-        worst = {}
-        for check, name, verdict, detail in verdicts(path):
-            conversations[check, verdict] += 1
-            worst[check] = max(worst.get(check, verdict), verdict, key=["right", "error", "wrong"].index)
-            if detail:
-                print(f"{path.name}, {name}, {check}: {verdict}: {detail[:150]}")
-        templates.update(worst.items())
-    for check in ("masks", "markers"):
-        for unit, counts in (("templates", templates), ("conversations", conversations)):
-            print(f"{check}, {unit}:", ", ".join(f"{counts[check, v]} {v}" for v in ("right", "error", "wrong")))
-
-
-if __name__ == "__main__":
-    main()
+                yield Verdict(check, name, ERROR, str(error))

@@ -1,24 +1,18 @@
-"""Measures derived response templates: python tools/check_replies.py TEMPLATE.jinja...
+"""Derived response templates.
 
 Each chat template writes random replies, none of them a probe of the derivation. What a model would have generated is
 cut out and parsed, whole and in chunks, with and without its stop token. Each part that was written has to come back.
 """
 
-import argparse
 import itertools
 import json
 import os
 import random
 import re
-import warnings
-from collections import Counter
-from pathlib import Path
 
-from autotok import AutoTokenizer
-from autotok.chat.replies.stops import turn_ends
 from autotok.errors import AutotokError
+from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, tokenizer_for
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "tiny-tokenizer"
 LAST, ANSWER, THOUGHT = "Lastword", "Walrus", "Ponder"
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
 NAMES = ["get_weather", "search-web", "fs.readFile", "Calc2"]
@@ -98,7 +92,7 @@ class Trial:
 
         history = [message(*entry) for entry in self.history]
         reply = message("assistant", content, self.calls) | ({key: thought} if key else {})
-        keywords = {"tools": self.tools, "tokenize": False, **self.switches}
+        keywords = {"tools": self.tools, "tokenize": False, **AS_THEY_ARE, **self.switches}
         try:
             prompt = self.tokenizer.apply_chat_template(history, add_generation_prompt=True, **keywords)
             whole = self.tokenizer.apply_chat_template([*history, reply], **keywords)
@@ -132,10 +126,10 @@ class Trial:
             try:
                 got = self._parsed(prompt, chunks)
             except AutotokError as error:
-                return "error", f"{text!r}: {error}"
+                return ERROR, f"{text!r}: {error}"
             if json.dumps(got, sort_keys=True) != json.dumps(expected, sort_keys=True):
-                return "WRONG", f"{prompt[-40:]!r} + {text!r}: {got!r}"
-        return "right", ""
+                return WRONG, f"{prompt[-40:]!r} + {text!r}: {got!r}"
+        return RIGHT, ""
 
     def _parsed(self, prompt, chunks):
         parser = self.tokenizer.get_response_parser(prefix=prompt, tools=self.tools)
@@ -146,36 +140,15 @@ class Trial:
         return [message.get("content", ""), "".join(message.get(key, "") for key in REASONING_KEYS), calls]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("templates", nargs="+", type=Path)
-    parser.add_argument("--replies", type=int, default=40, help="for each template")
-    parser.add_argument("--seed", default="0")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    tokenizer = AutoTokenizer.from_pretrained(EXAMPLE, bos_token="<s>", eos_token="</s>")
-    templates, replies = Counter(), Counter()
-    for path in options.templates:
-        tokenizer.chat_template = path.read_text(encoding="utf-8")
-        try:
-            fields = tokenizer.get_response_template()["fields"]
-        except AutotokError:
-            print(f"{path.name}: refused")
-            templates["refused"] += 1
-            continue
-        chance = random.Random(options.seed + path.name)
-        stops = turn_ends(tokenizer.chat_template, tokenizer.special_tokens_map)
-        verdicts = [Trial(tokenizer, chance).verdict(stops) for _ in range(options.replies)]
-        replies.update(kind for kind, _ in verdicts)
-        examples = dict(verdicts)
-        worst = next((kind for kind in ("WRONG", "error", "right") if kind in examples), "not written")
-        templates.update({worst: 1, "with calls": int("tool_calls" in fields)})
-        templates["with reasoning"] += any(key in fields for key in REASONING_KEYS)
-        if worst != "right":
-            print(f"{path.name}: {worst}: {examples[worst]:.500}")
-    print(f"Templates: {dict(templates)}\nReplies: {dict(replies)}")
-    return "WRONG" in templates
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())
+def verdicts(template, replies=40):
+    tokenizer = tokenizer_for(template)[0]
+    try:
+        tokenizer.get_response_template()
+    except AutotokError as error:
+        yield Verdict("replies", "the response template", ERROR, str(error))
+        return
+    chance, stops = random.Random(template), tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids)
+    for number in range(replies):
+        outcome, detail = Trial(tokenizer, chance).verdict(stops)
+        if outcome in (RIGHT, ERROR, WRONG):
+            yield Verdict("replies", f"reply {number}", outcome, detail)
