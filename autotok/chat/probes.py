@@ -1,99 +1,68 @@
-"""Small made-up conversations, rendered to learn what a template writes around messages."""
+"""Small made-up conversations, rendered to learn what a chat format does. Each part is a word of its own."""
 
-import json
-from collections.abc import Iterator
-from itertools import product
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autotok.chat.passages import ASSISTANT, TOOL, USER, Passage, find_passages, role_of
-from autotok.chat.renderer import Renderer, Trace
+from autotok.chat.conversation import ASSISTANT, TOOL, USER, Conversation, Message
+from autotok.chat.prompt import Prompt
 from autotok.errors import AutotokError
 
-Message = dict[str, Any]
+if TYPE_CHECKING:
+    from autotok.chat.format import ChatFormat, RenderOptions
 
-_DOCUMENTS = [{"title": "Rivers", "text": "Rivers flow"}]
+INSTRUCTION, QUESTION, FOLLOW_UP, RESULT = "Zqinstruction", "Zqquestion", "Zqfollowup", "Zqresult"
+ANSWER, THOUGHT = "Zqanswer", "Zqthought"
+NAMES, IDS = ("zqtool_one", "zqtool_two"), ("zqcall001", "zqcall002")  # some formats demand nine letters and digits
+KEYS, WORDS = ("zqkeya", "zqkeyb"), ("Zqworda", "Zqwordb")
+ARGUMENTS = dict(zip(KEYS, WORDS, strict=True))
+DOCUMENTS = [{"title": "Rivers", "text": "Rivers flow"}]
 
 
-def said(role: str, content: str = "Some words", **fields: Any) -> Message:
+def said(role: str, content: Any, **fields: Any) -> Message:
     return {"role": role, "content": content, **fields}
 
 
-def call(name: str = "look_up", arguments: dict[str, Any] | None = None, number: int = 1) -> Message:
-    function = {"name": name, "arguments": {"place": "Oslo"} if arguments is None else arguments}
-    return {"id": f"call{number:05}", "type": "function", "function": function}  # some want an id of nine characters
+def call(number: int = 0, arguments: Any = ARGUMENTS) -> Message:
+    return {"id": IDS[number], "type": "function", "function": {"name": NAMES[number], "arguments": arguments}}
 
 
-def result_of(tool_call: Message) -> Message:
-    return said(TOOL, name=tool_call["function"]["name"], tool_call_id=tool_call["id"])
+def result(number: int = 0, content: Any = RESULT) -> Message:
+    return said(TOOL, content, name=NAMES[number], tool_call_id=IDS[number])
 
 
-def tool(name: str = "look_up", **types: str) -> Message:
-    properties = {key: {"type": kind, "description": "A value"} for key, kind in (types or {"place": "string"}).items()}
+def tool(name: str, types: Mapping[str, str]) -> Message:
+    properties = {key: {"type": kind, "description": "A value."} for key, kind in types.items()}
     parameters = {"type": "object", "properties": properties, "required": []}
-    return {"type": "function", "function": {"name": name, "description": "Looks it up", "parameters": parameters}}
+    return {"type": "function", "function": {"name": name, "description": "A tool.", "parameters": parameters}}
 
 
-QUESTION = said(USER)
-ANSWER = said(ASSISTANT)
-REASONED = said(ASSISTANT, reasoning_content="Some thought")
-THINKS_IN_CONTENT = said(ASSISTANT, "<think>\nSome thought\n</think>\n\nSome words")
-EMPTY = said(ASSISTANT, "")
-CALL = said(ASSISTANT, "", tool_calls=[call()])
-RESULT = result_of(call())
+TOOLS = [tool(name, dict.fromkeys(KEYS, "string")) for name in NAMES]
+ASKED, ANSWERED = said(USER, QUESTION), said(ASSISTANT, ANSWER)
+CALLED = said(ASSISTANT, "", tool_calls=[call()])
 
 
-class Prober:
-    """Renders with a caller's template and variables, but with none of the caller's data."""
+class Prober(NamedTuple):
+    """Renders with a caller's format and variables, but with none of the caller's data."""
 
-    def __init__(self, like: Renderer, **variables: Any) -> None:
-        tools, documents = like.tools and [tool()], like.documents and _DOCUMENTS
-        self.renderer = Renderer(like.template, tools, documents, like.variables | variables)
+    format: "ChatFormat"
+    options: "RenderOptions"
+    tools: list[Message] | None = None
+    documents: list[Message] | None = None
 
-    def render(self, messages: list[Message], prompt: bool = False) -> tuple[Trace, list[Passage]] | None:
-        """The first form of the conversation of which the template writes the most, or None if it takes none."""
-        best, most, roles = None, 0, list(map(role_of, messages))
-        for form in _forms(messages):
-            try:
-                trace = self.renderer.trace(form, prompt)
-                passages = find_passages(trace, roles)
-            except AutotokError:
-                continue
-            written = {(p.message, p.has_calls) for p in passages if p.message >= 0 and p.start < p.end}
-            if len(written) > most:
-                best, most = (trace, passages), len(written)
-            if most >= sum(message != EMPTY for message in messages):
-                break
-        return best
+    def with_variables(self, variables: Mapping[str, Any]) -> "Prober":
+        return self._replace(options=self.options._replace(variables={**self.options.variables, **variables}))
 
-    def gap(self, messages: list[Message], after: int, prompt: bool = False) -> str | None:
-        """The template's text from the data of message `after` to the next data, or to the end."""
-        if rendered := self.render(messages, prompt):
-            trace, passages = rendered
-            passages = [passage for passage in passages if passage.message >= 0]
-            for passage, following in zip(passages, [*passages[1:], None], strict=True):
-                if passage.message == after and (
-                    following.message > after if following else after == len(messages) - 1
-                ):
-                    return trace.text[passage.end : following.start if following else None]
-        return None
+    def render(self, messages: Sequence[Message], prompt: bool = False, *, spans: bool = False) -> Prompt:
+        """As a caller's messages are rendered, but without an error for what the format leaves out."""
+        conversation = Conversation(list(messages), self.tools, self.documents)
+        options = self.options._replace(add_generation_prompt=prompt, spans="exact" if spans else "none")
+        if options.adapt_messages:
+            conversation = self.format.forms_for(conversation, options).adapt(conversation)
+        return self.format.render(conversation, options)
 
-
-def _forms(messages: list[Message]) -> Iterator[list[Message]]:
-    """Templates differ in whether content is text or parts, arguments a dict or JSON, and no content "" or None."""
-    has_calls = any("tool_calls" in message for message in messages)
-    choices = (False, True) if has_calls else (False,)
-    for as_parts, as_none, as_json in product((False, True), choices, choices):
-        form = [dict(message) for message in messages]
-        for message in form:
-            if as_none and not message["content"]:
-                message["content"] = None
-            elif as_parts:
-                message["content"] = [{"type": "text", "text": message["content"]}]
-            if as_json and "tool_calls" in message:
-                message["tool_calls"] = list(map(_with_json_arguments, message["tool_calls"]))
-        yield form
-
-
-def _with_json_arguments(tool_call: Message) -> Message:
-    function = tool_call["function"]
-    return {**tool_call, "function": {**function, "arguments": json.dumps(function["arguments"], ensure_ascii=False)}}
+    def text(self, messages: Sequence[Message], prompt: bool = False) -> str:
+        """Empty if the format refuses the messages."""
+        try:
+            return self.render(messages, prompt).text
+        except AutotokError:
+            return ""

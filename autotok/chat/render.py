@@ -1,12 +1,12 @@
-"""Renders one conversation with one template."""
+"""Renders one conversation with one template, without a tokenizer."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from autotok.chat.authorship import assistant_turns
-from autotok.chat.inputs import read_conversation
-from autotok.chat.renderer import Renderer
+from autotok.chat.dialects import read_conversation, read_request
+from autotok.chat.format import ChatVocabulary, read_options
+from autotok.chat.selection import template_format
 
 
 class Rendered(NamedTuple):
@@ -32,11 +32,12 @@ def render_chat(
 
     `continue_final_message` may name the field to continue in place of "content". `variables` holds the special
     tokens and the caller's extra keywords. The spans are empty unless `want_spans` is set. `template_budget`
-    multiplies the sandbox's limits on steps, size and time.
+    multiplies the sandbox's limits on steps, size and time. Messages get the form that the template takes, but only
+    `apply_chat_template` checks what it leaves out.
     """
-    items = read_conversation(conversation)
-    renderer = Renderer(template, tools, documents, variables, template_budget)
-    if not want_spans:
-        return Rendered(renderer.text(items, add_generation_prompt, continue_final_message), [])
-    trace = renderer.trace(items, add_generation_prompt, continue_final_message)
-    return Rendered(trace.text, [(turn.start, turn.end) for turn in assistant_turns(renderer, trace)])
+    chat_format = template_format(template, ChatVocabulary())
+    chat = read_conversation(read_request(conversation, tools, documents), native=chat_format.native_dialects)
+    options = read_options(add_generation_prompt, variables, continue_final_message, True, template_budget)
+    options = options._replace(spans="exact" if want_spans else "none")
+    prompt = chat_format.render(chat_format.forms_for(chat, options).adapt(chat), options)
+    return Rendered(prompt.text, [(turn.start, turn.end) for turn in prompt.assistant_turns()] if want_spans else [])

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from autotok.chat.turns import is_turn_template
+from autotok.chat.format import ChatVocabulary
+from autotok.chat.jinja.format import JinjaFormat
+from autotok.chat.paddle import PaddleFormat, is_turn_template
 from autotok.errors import ChatTemplateError
 
 Template = str | Mapping[str, Any]
@@ -21,6 +23,11 @@ def select_template(templates: Template | None, requested: str | None, *, has_to
             "Load the model's chat or instruct variant, set `tokenizer.chat_template`, or pass `chat_template`."
         )
     return templates
+
+
+def template_format(template: Template, vocabulary: ChatVocabulary) -> JinjaFormat:
+    """A new format, for Jinja text or for PaddleNLP's parts."""
+    return PaddleFormat(template, vocabulary) if isinstance(template, Mapping) else JinjaFormat(template, vocabulary)
 
 
 def _select_named(templates: Mapping[str, Template], requested: str | None, has_tools: bool) -> Template:

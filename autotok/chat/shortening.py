@@ -4,21 +4,24 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
-from autotok.chat.passages import ASSISTANT, SYSTEM, TOOL, USER, role_of
-from autotok.chat.sources import RESULT_NAMES, is_turn
+from autotok.chat.conversation import ASSISTANT, RESULT_NAMES, SYSTEM, TOOL, USER, Conversation, calls_of, role_of
 from autotok.errors import InputError
 
 
-def shortened(items: list[Any], length_of: Callable[[list[Any]], int], limit: int) -> tuple[list[Any], list[int]]:
-    """The most messages or [user, bot] turns that fit, and the index in `items` of each message that they hold."""
-    roles = [USER if is_turn(item) else role_of(item) for item in items]
-    head = next((at for at, role in enumerate(roles) if role != SYSTEM), len(items))
-    starts = [head, *_later_starts(items, roles, head)][::-1]
+def shortened(conversation: Conversation, length_of: Callable[[Conversation], int], limit: int) -> Conversation:
+    """The system messages at the start, and the most turns that fit after them."""
+    roles = list(map(role_of, conversation.messages))
+    head = next((at for at, role in enumerate(roles) if role != SYSTEM), len(roles))
+
+    def since(start: int) -> Conversation:
+        return conversation.only([*range(head), *range(start, len(roles))])
+
+    starts = [head, *_later_starts(conversation, roles, head)][::-1]
     lengths: dict[int, int] = {}
 
     def too_long(start: int) -> bool:
         if start not in lengths:
-            lengths[start] = length_of(items[:head] + items[start:])
+            lengths[start] = length_of(since(start))
         return lengths[start] > limit
 
     if too_long(head):
@@ -32,29 +35,25 @@ def shortened(items: list[Any], length_of: Callable[[list[Any]], int], limit: in
                 f"The last turn takes {lengths[starts[0]]} tokens with the system message and the tools, and max_length"
                 f" is {limit}. Raise max_length, or pass truncation=True to cut inside a message."
             )
-        start = starts[fitting - 1]
-    else:
-        start = head
-    owners = [at for at, item in enumerate(items) for _ in range(1 + is_turn(item))]
-    return items[:head] + items[start:], [index for index, at in enumerate(owners) if not head <= at < start]
+        return since(starts[fitting - 1])
+    return conversation
 
 
-def _later_starts(items: list[Any], roles: list[str], head: int) -> list[int]:
+def _later_starts(conversation: Conversation, roles: list[str], head: int) -> list[int]:
     """The user's messages after the first, but for those between a tool call and its result."""
     starts: list[int] = []
-    caller, callers = len(items), {}  # the last message that may have called a tool, and the message of each call's id
-    for at, item in enumerate(items):
+    caller, callers = len(roles), {}  # the last message that may have called a tool, and the message of each call's id
+    for at, item in enumerate(conversation.messages):
         if roles[at] == ASSISTANT:
             caller = at
-            calls = item.get("tool_calls")
-            for call in calls if isinstance(calls, list | tuple) else ():
-                if isinstance(call, dict) and call.get("id") is not None:
+            for call in calls_of(item):
+                if call.get("id") is not None:
                     callers[str(call["id"])] = at
-        elif roles[at] == TOOL or (not is_turn(item) and _holds_a_result(item.get("content"))):
+        elif roles[at] == TOOL or _holds_a_result(item.get("content")):
             called_at = callers.get(str(item.get("tool_call_id")), caller)
             while starts and starts[-1] > called_at:
                 starts.pop()
-        elif roles[at] == USER and at > head:
+        elif roles[at] == USER and at > head and conversation.origin(at) != conversation.origin(at - 1):
             starts.append(at)
     return starts
 

@@ -5,16 +5,20 @@ import json
 import os
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from contextlib import suppress
 from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
-from autotok.chat.renderer import Renderer
+from autotok.chat.conversation import ASSISTANT, role_of
+from autotok.chat.dialects import read_request
 from autotok.cli import Run
-from autotok.cli.conversations import Conversation, read_conversations
+from autotok.cli.conversations import Record, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable, wants_color
 from autotok.core.chat.control import control_tokens
+from autotok.core.chat.formats import all_chat_formats
+from autotok.core.chat.requests import Chat, RenderArguments, read_chat
 from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, InputError
 from autotok.files.source import Source
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
@@ -23,8 +27,15 @@ from autotok.validation.prompts import SAMPLES
 
 _CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
 _STYLES = {(True, False): _CONTROL, (False, True): f"30;{_TRAINED}", (True, True): f"{_CONTROL};{_TRAINED}"}
-_ROLES = ("system", "developer", "user", "assistant", "tool")
-_FREE = {"tools", "documents", "chat_template", "continue_final_message", "template_budget"}  # for --set too
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_FREE = {
+    "tools",
+    "documents",
+    "chat_template",
+    "continue_final_message",
+    "template_budget",
+    "adapt_messages",
+}  # for --set too
 
 
 def chat(parser: ArgumentParser) -> Run:
@@ -37,7 +48,11 @@ def chat(parser: ArgumentParser) -> Run:
     parser.add_argument(
         "--set", action="append", default=[], type=_variable, metavar="NAME=VALUE", help="a variable of the template"
     )
-    parser.add_argument("--sanitize", action="store_true", help="markers in the messages are ordinary text")
+    parser.add_argument(
+        "--sanitize",
+        action=BooleanOptionalAction,
+        help="whether all markers in the messages are ordinary text, or none (default: those of turns)",
+    )
     parser.add_argument("--limit", type=_count, metavar="N", help="show only the first N conversations")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each conversation")
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
@@ -46,16 +61,9 @@ def chat(parser: ArgumentParser) -> Run:
         tokenizer = load(options)[0]
         given = {"chat_template": _template(tokenizer, options.template)} | dict(options.set)
         found = read_conversations(options.file) if options.file else iter([_sample(tokenizer, given)])
-        for index, (place, messages, keywords) in enumerate(islice(found, options.limit)):
-            keywords |= given
-            prompt = options.generation_prompt
-            if prompt is None:
-                last = messages[-1] if messages else None
-                answered = isinstance(last, dict) and last.get("role") == "assistant"
-                prompt = not (answered or keywords.get("continue_final_message"))
+        for index, (place, record) in enumerate(islice(found, options.limit)):
             try:
-                _check(tokenizer, Conversation(place, messages, keywords))
-                output = _shown(tokenizer, messages, keywords | {"add_generation_prompt": prompt}, options)
+                output = _shown(tokenizer, place, *_split(tokenizer, record, given), options)
             except AutotokError as error:
                 raise InputError(f"{place}: {error}") from error
             print("\n" * (index > 0 and not options.json) + output)
@@ -82,7 +90,7 @@ def _count(word: str) -> int:
 def _template(tokenizer: Tokenizer, choice: str | None) -> str | None:
     names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
     if choice is None or choice in names:
-        if not tokenizer.chat_template:
+        if not all_chat_formats(compiled_view(tokenizer)):
             raise InputError("This tokenizer has no chat template. Load the instruct model, or pass --template FILE.")
         return choice if isinstance(tokenizer.chat_template, dict) else None
     if not os.path.exists(choice):
@@ -90,35 +98,45 @@ def _template(tokenizer: Tokenizer, choice: str | None) -> str | None:
     return Source.read(choice).text()
 
 
-def _sample(tokenizer: Tokenizer, given: dict[str, Any]) -> Conversation:
-    """The fullest one of which the template writes every message."""
-    for sample in (SAMPLES[4], SAMPLES[2], SAMPLES[1]):
-        template = tokenizer.get_chat_template(given["chat_template"], sample.tools)
-        trace = sample.trace(template, tokenizer.special_tokens_map | given)
-        if trace and (not sample.tools or sample.tools[0]["function"]["name"] in trace.text):
-            return Conversation("the sample", trace.messages, {"tools": sample.tools})
-    return Conversation("the sample", SAMPLES[1].messages, {})  # so that the template says what is wrong
+def _sample(tokenizer: Tokenizer, given: dict[str, Any]) -> Record:
+    """The fullest one that the format writes whole."""
+    for sample in (SAMPLES[4], SAMPLES[2]):
+        record = {"messages": sample.messages, "tools": sample.tools}
+        with suppress(AutotokError):
+            tokenizer.apply_chat_template(record, **given)
+            return Record("the sample", record)
+    return Record("the sample", SAMPLES[1].messages)  # so that the format says what is wrong
 
 
-def _check(tokenizer: Tokenizer, conversation: Conversation) -> None:
-    place, messages, keywords = conversation
+def _split(tokenizer: Tokenizer, record: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The conversation, and the keywords for it. Those of the command line outrank the record's."""
+    request = read_request(record)
+    keywords = {"tools": request.tools, "documents": request.documents, **request.variables, **given}
     if taken := sorted(keywords.keys() & inspect.signature(tokenizer.apply_chat_template).parameters.keys() - _FREE):
         raise InputError(f"{taken[0]} is an argument of apply_chat_template, and no variable of a template. Remove it.")
-    source = str(tokenizer.get_chat_template(keywords["chat_template"], keywords.get("tools")))
-    for role in (message.get("role") for message in messages if isinstance(message, dict)):
-        if isinstance(role, str) and role not in _ROLES and f"'{role}'" not in source and f'"{role}"' not in source:
+    return {"messages": request.items, "system": request.system}, keywords
+
+
+def _note_unknown_roles(place: str, chat: Chat) -> None:
+    for role in (message.get("role") for message in chat.conversation.messages):
+        if isinstance(role, str) and role not in _ROLES and role not in chat.format.literal_text.split("\0"):
             advice = f"The usual roles are {', '.join(_ROLES)}, and only the assistant's tokens are trained."
             message = f"{place}: the chat template does not know the role {role!r:.40}. {advice}"
             warnings.warn(message, AutotokWarning, stacklevel=1)
             return
 
 
-def _shown(tokenizer: Tokenizer, messages: list[Any], keywords: dict[str, Any], options: Namespace) -> str:
-    apply = partial(tokenizer.apply_chat_template, messages, **keywords)
-    text = apply(tokenize=False)
-    encode = partial(
-        apply, tokenize=True, sanitize_control_tokens=options.sanitize, tokenizer_kwargs={"verbose": False}
-    )
+def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, Any], options: Namespace) -> str:
+    arguments = RenderArguments(**{name: value for name, value in keywords.items() if name in _FREE})
+    variables = {name: value for name, value in keywords.items() if name not in _FREE}
+    chat = read_chat(compiled_view(tokenizer), record, arguments, variables)
+    _note_unknown_roles(place, chat)
+    prompt = options.generation_prompt
+    if prompt is None:
+        prompt = role_of(chat.conversation.messages[-1]) != ASSISTANT and not arguments.continue_final_message
+    apply = partial(tokenizer.apply_chat_template, record, add_generation_prompt=prompt, **keywords)
+    text = apply(tokenize=False, sanitize_control_tokens=False)  # it is only shown, and the ids are sanitized
+    encode = partial(apply, sanitize_control_tokens=options.sanitize, tokenizer_kwargs={"verbose": False})
     try:
         encoding = encode(return_assistant_tokens_mask=True)
     except ChatTemplateError as error:
@@ -128,9 +146,8 @@ def _shown(tokenizer: Tokenizer, messages: list[Any], keywords: dict[str, Any], 
     if options.json:
         return json.dumps({"text": text, "input_ids": ids, "assistant_masks": mask})
 
-    template = tokenizer.get_chat_template(keywords["chat_template"], keywords.get("tools"))
-    pipeline, written = compiled_view(tokenizer).current(), Renderer(template).compiled.literal_text
-    markers = control_tokens(pipeline, tokenizer.chat_control_tokens, written)
+    pipeline = compiled_view(tokenizer).current()
+    markers = control_tokens(pipeline, tokenizer.chat_control_tokens, chat.format.literal_text)
     control = {id_ for id_, token in pipeline.added_tokens.items() if token.content in markers}
     counts = [f"{len(ids):,} tokens", f"{sum(id_ in control for id_ in ids):,} control"]
     counts += [] if mask is None else [f"{sum(mask):,} trained"]

@@ -1,4 +1,4 @@
-"""Engines and formats by name: the built-in ones, then those of other distributions' entry points."""
+"""Engines, file formats and chat formats by name: the built-in ones, then those of entry points."""
 
 import pkgutil
 import re
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from autotok.errors import MissingDependencyError, PluginError, RegistryError
 
 DISTRIBUTION = "autotokenizer"
-ENGINES, FORMATS = "autotok.engines", "autotok.formats"
+ENGINES, FORMATS, CHAT_FORMATS = "autotok.engines", "autotok.formats", "autotok.chat_formats"
 
 _BUILT_IN: dict[str, dict[str, str]] = {
     ENGINES: {
@@ -24,6 +24,7 @@ _BUILT_IN: dict[str, dict[str, str]] = {
         "mistral-sentencepiece": "autotok.formats.mistral:VERSIONED_MODEL",
         "gguf": "autotok.formats.gguf:GGUF",
     },
+    CHAT_FORMATS: {},  # templates need no entry
 }
 
 
@@ -90,4 +91,4 @@ def broken(who: str, distribution: str, error: Exception) -> PluginError:
 
 
 def _kind(group: str) -> str:
-    return "engine" if group == ENGINES else "format"
+    return {ENGINES: "engine", FORMATS: "format", CHAT_FORMATS: "chat format"}[group]

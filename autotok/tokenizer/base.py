@@ -834,7 +834,7 @@ class PreTrainedTokenizerBase:
         Messages may stand in for turns. `system`, `tools` and `documents` are rendered, and other keywords are
         variables of the template.
         """
-        return chat.encode_chat_inputs(self, conversations, context_data, variables)
+        return chat.encode_chat_inputs(self._compiled, conversations, context_data, variables)
 
     # Replies
 

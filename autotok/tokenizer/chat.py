@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from autotok.batch.keywords import Options, read_options
@@ -11,11 +11,6 @@ from autotok.batch.options import choose_truncation
 from autotok.core.compiled import Compiled
 from autotok.errors import AutotokWarning, InputError
 from autotok.files.source import Source
-
-_DROPS_TOOL_CALLS = (
-    "The chat template leaves out the tool calls of a message, so a model would learn that reply without them. "
-    "Use a template that writes tool calls, or put them into the content."
-)
 
 
 class ChatOptions(NamedTuple):
@@ -42,29 +37,26 @@ class ChatOptions(NamedTuple):
 
 
 def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
-    from autotok.chat.authorship import drops_tool_calls
-    from autotok.chat.inputs import read_conversation
-    from autotok.chat.renderer import Renderer
-    from autotok.chat.shortening import shortened
-    from autotok.core.chat.encoding import INDICES, LABELS, MASKS, ChatEncoder, splits_special_tokens
+    from autotok.core.chat import encoding as chat_encoding
+    from autotok.core.chat.requests import RenderArguments, is_batch, read_chat
 
-    wanted = (asked.return_assistant_tokens_mask, asked.return_labels, asked.return_message_indices)
-    names = [name for name, is_wanted in zip((MASKS, LABELS, INDICES), wanted, strict=True) if is_wanted]
+    tokenizer, single = compiled.owner, not is_batch(conversation)
+    columns = {
+        chat_encoding.MASKS: asked.return_assistant_tokens_mask,
+        chat_encoding.LABELS: asked.return_labels,
+        chat_encoding.INDICES: asked.return_message_indices,
+    }
+    names = [name for name, is_wanted in columns.items() if is_wanted]
     if names and not (asked.tokenize and asked.return_dict):
         raise InputError(f"{names[0]} is a column of the result: it needs tokenize and return_dict.")
     if asked.sanitize_control_tokens and not asked.tokenize:
         raise InputError("sanitize_control_tokens needs tokenize: in a text, a forged marker looks like a real one.")
-    tokenizer, is_batch = compiled.owner, _is_batch(conversation)
-    template = tokenizer.get_chat_template(asked.chat_template, asked.tools)
-    renderer = Renderer(
-        template, asked.tools, asked.documents, tokenizer.special_tokens_map | variables, asked.template_budget
-    )
-    for name in variables.keys() - renderer.compiled.names:
-        if meant := _argument_like(name):
+    arguments = RenderArguments._make(getattr(asked, name) for name in RenderArguments._fields)
+    chats = [read_chat(compiled, given, arguments, variables) for given in ([conversation] if single else conversation)]
+    for name in variables:
+        if chats and name not in chats[0].format.variables and (meant := _argument_like(name)):
             message = f"apply_chat_template has no argument {name!r}, and the template does not read it. Use {meant!r}."
             warnings.warn(message, AutotokWarning, stacklevel=3)
-    ending = (asked.add_generation_prompt, asked.continue_final_message)
-    chats = [read_conversation(chat) for chat in (conversation if is_batch else [conversation])]
 
     keywords = {name: value for name, value in variables.items() if name in Options._fields}  # as in PaddleNLP
     keywords |= {"padding": asked.padding, "truncation": asked.truncation, "max_length": asked.max_length}
@@ -73,28 +65,22 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     if by_turns := keywords["truncation"] == "turns":
         keywords["truncation"] = False
     options = read_options(keywords)
-    encoder = partial(ChatEncoder, compiled, renderer, options, asked.sanitize_control_tokens)
-    traced = asked.sanitize_control_tokens or splits_special_tokens(tokenizer, options)
-
-    def length_of(chat: list[Any]) -> int:
-        return encoder().length(renderer.trace(chat, *ending) if traced else renderer.text(chat, *ending))
-
-    kept: Sequence[list[int]] = ()
-    if by_turns and chats:
-        limit = _limit_for_turns(tokenizer, options)
-        chats, kept = map(list, zip(*(shortened(chat, length_of, limit) for chat in chats), strict=True))
-    if asked.tokenize and (names or traced):
-        traces = [renderer.trace(chat, *ending) for chat in chats]
-        encoding = encoder().encode(traces, names, not is_batch, kept)
-        if (MASKS in names or LABELS in names) and any(map(drops_tool_calls, traces)):
-            warnings.warn(_DROPS_TOOL_CALLS, AutotokWarning, stacklevel=3)
-    else:
-        texts = [renderer.text(chat, *ending) for chat in chats]
-        if not asked.tokenize:
-            return texts if is_batch else texts[0]
-        encoding = tokenizer(texts if is_batch else texts[0], **keywords)
-    encoding.convert_to_tensors(return_tensors, not is_batch and "overflow_to_sample_mapping" not in encoding)
+    encoder = chat_encoding.ChatEncoder(compiled, options, _sanitizing(tokenizer, asked.sanitize_control_tokens))
+    if by_turns:
+        chats = [encoder.shortened(chat, _limit_for_turns(tokenizer, options)) for chat in chats]
+    if not asked.tokenize:
+        return encoder.text(chats[0]) if single else list(map(encoder.text, chats))
+    encoding = encoder.encode(chats, names, single)
+    if return_tensors is not None:
+        encoding.convert_to_tensors(return_tensors, single and "overflow_to_sample_mapping" not in encoding)
     return encoding if asked.return_dict else encoding["input_ids"]
+
+
+def _sanitizing(tokenizer: Any, asked: object) -> bool | None:
+    value = tokenizer.sanitize_control_tokens if asked is None else asked
+    if value not in (None, True, False):
+        raise InputError(f"sanitize_control_tokens is True, False or None, not {value!r:.60}.")
+    return None if value is None else bool(value)
 
 
 @lru_cache(maxsize=256)
@@ -124,22 +110,24 @@ def read_chat_template(given: str | os.PathLike[str] | Mapping[str, Any]) -> Any
 
 
 def encode_chat_inputs(
-    tokenizer: Any,
+    compiled: Compiled,
     conversations: Sequence[Sequence[str]],
     context_data: Mapping[str, Any] | None,
     variables: dict[str, Any],
 ) -> dict[str, Any]:
     """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
-    from autotok.chat.training import render_turns
+    from autotok.chat.turn_pairs import turn_pairs
+    from autotok.core.chat.encoding import ChatEncoder
+    from autotok.core.chat.requests import RenderArguments, read_chat
 
-    variables = tokenizer.special_tokens_map | variables | {"context_data": context_data}
-    system, turns = render_turns(tokenizer.get_chat_template(), conversations, variables)
-    ids = partial(tokenizer.encode, add_special_tokens=False)
-    opening = {} if system is None else {"system": ids(system)}
-    return {**opening, "conversations": [list(map(ids, turn)) for turn in turns]}
-
-
-def _is_batch(conversation: Any) -> bool:
-    """A list of lists is a batch, unless the inner lists are PaddleNLP's [user, bot] turns."""
-    first = conversation[0] if isinstance(conversation, list | tuple) and conversation else None
-    return isinstance(first, list | tuple) and not (first and isinstance(first[0], str))
+    variables = {**variables, "context_data": context_data}
+    header_is_users = variables.pop("add_generation_prompt", None) in (None, True)
+    sanitize = _sanitizing(compiled.owner, variables.pop("sanitize_control_tokens", None))
+    own = ("tools", "documents", "adapt_messages", "template_budget")
+    arguments = RenderArguments(**{name: variables.pop(name) for name in own if name in variables})
+    chat = read_chat(compiled, conversations, arguments, variables)
+    prompt, system_end, ends = turn_pairs(chat.format, chat.conversation, chat.options, header_is_users)
+    encoder = ChatEncoder(compiled, Options(add_special_tokens=False), sanitize)
+    system, *parts = encoder.pieces(chat, prompt, [system_end or 0, *ends])
+    opening = {} if system_end is None else {"system": system}
+    return {**opening, "conversations": [parts[at : at + 2] for at in range(0, len(parts), 2)]}

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from autotok.batch.tensors import to_python
-from autotok.config.settings import STOP_IDS
 from autotok.core.compiled import Compiled
 from autotok.errors import ChatTemplateError, InputError, InputTypeError
 
@@ -16,23 +15,21 @@ Template = Mapping[str, Any]
 
 
 def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
-    from autotok.chat.replies import derive_response_template
     from autotok.chat.replies.errors import NoResponseTemplate
+    from autotok.core.chat.formats import all_chat_formats, chat_format
 
     tokenizer = compiled.owner
     if tokenizer.response_template is not None:
         return tokenizer.response_template  # type: ignore[no-any-return]
-    if not tokenizer.chat_template:
+    if not tokenizer.chat_template and not all_chat_formats(compiled):
         raise NoResponseTemplate(
             "This tokenizer has no response template, and no chat template to derive one from. "
             "Load the model's chat or instruct variant, or set `tokenizer.response_template`."
         )
-    added = compiled.added.tokens
-    stops = [added[token_id].content for token_id in _configured_stops(compiled) if token_id in added]
     if tools is None:  # the prompt may have had tools all the same, and "tool_use" also reads plain answers
         with suppress(ChatTemplateError):
-            return derive_response_template(tokenizer.get_chat_template(None, []), tokenizer.special_tokens_map, stops)
-    return derive_response_template(tokenizer.get_chat_template(None, tools), tokenizer.special_tokens_map, stops)
+            return chat_format(compiled, None, []).response_template()
+    return chat_format(compiled, None, tools).response_template()
 
 
 def get_response_parser(compiled: Compiled, template: Template | None, prefix: Any, tools: Any) -> "ResponseParser":
@@ -67,20 +64,15 @@ def parse_response(compiled: Compiled, response: Any, template: Template | None,
 
 
 def stop_token_ids(compiled: Compiled) -> list[int]:
-    tokenizer = compiled.owner
-    ids = [*_configured_stops(compiled), tokenizer.eos_token_id]
-    if templates := tokenizer.chat_template:
-        from autotok.chat.replies.stops import turn_ends
-        from autotok.chat.turns import is_turn_template
+    from autotok.core.chat.formats import MissingChatFormat, all_chat_formats, configured_stop_ids
 
-        named = isinstance(templates, Mapping) and not is_turn_template(templates)
-        for template in templates.values() if named else [templates]:
-            ids += map(compiled.id_of, turn_ends(template, tokenizer.special_tokens_map))
+    ids = [*configured_stop_ids(compiled), compiled.owner.eos_token_id]
+    try:
+        ids += [compiled.id_of(token) for found in all_chat_formats(compiled) for token in found.stop_tokens]
+    except MissingChatFormat as error:
+        if not error.stops_at_eos:
+            raise
     return [token_id for token_id in dict.fromkeys(ids) if token_id is not None]
-
-
-def _configured_stops(compiled: Compiled) -> list[int]:
-    return list(compiled.state.settings.get(STOP_IDS) or ())
 
 
 def _texts(compiled: Compiled, given: Any, name: str) -> str | list[str] | None:

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from autotok.validation.probes import EDGES, PROBES, parting, text_around
 
 _SETTINGS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "split_special_tokens"),
-    *("chat_control_tokens", "response_template"),
+    *("chat_control_tokens", "response_template", "sanitize_control_tokens", "chat_format", "chat_format_settings"),
 )
 _WORDS = re.compile(r"<[^<>\s]+>|\w+|.", re.DOTALL)
 _BATCH = 2000
@@ -144,17 +145,23 @@ def _chat_template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 
 def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     """The sample conversations whose prompt changed, each edit once."""
-    sides = [(tok.chat_template, tok.special_tokens_map) for tok in (old, new)]
-    if sides[0] == sides[1] or not (old.chat_template and new.chat_template):
+    sides = [
+        (tok.chat_template, tok.chat_format, tok.chat_format_settings, tok.special_tokens_map) for tok in (old, new)
+    ]
+    if sides[0] == sides[1]:
         return
+    from autotok.core.chat.formats import all_chat_formats, chat_format
     from autotok.validation.prompts import SAMPLES
 
+    with suppress(ChatTemplateError):  # one that is broken refuses every sample
+        if not all(all_chat_formats(compiled_view(tok)) for tok in (old, new)):
+            return
     seen: set[str] = set()
     for sample in SAMPLES:
-        texts = []
+        texts: list[str | None] = []
         for tok in (old, new):
             try:
-                texts.append(sample.text(tok.get_chat_template(None, sample.tools), tok.special_tokens_map))
+                texts.append(sample.text(chat_format(compiled_view(tok), None, sample.tools)) or None)
             except ChatTemplateError:
                 texts.append(None)
         before, after = texts

@@ -1,16 +1,17 @@
-"""A folder's chat templates, and what the default one makes of a few short conversations."""
+"""A folder's chat templates, and what its chat format makes of a few short conversations."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autotok.errors import AutotokError, ChatTemplateError
+from autotok.errors import AutotokError
 from autotok.files import folder as names
-from autotok.memo import lazy
+from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Unavailable
 from autotok.validation.subject import Subject
 
-SYSTEM, QUESTION, ANSWER, FOLLOW_UP = "Be very brief", "Where is the river", "In the northern hills", "How long is it"
-_ROLES = {SYSTEM: "system", QUESTION: "user", ANSWER: "assistant", FOLLOW_UP: "user"}
+if TYPE_CHECKING:
+    from autotok.chat import ChatFormat
+    from autotok.chat.probes import Prober
 
 
 class Place(NamedTuple):
@@ -42,44 +43,45 @@ def templates(subject: Subject) -> dict[str, Place]:
 
 
 class Chat:
+    """The folder's default chat format. A check is left out where there is none, or where it does not compile."""
+
     def __init__(self, subject: Subject) -> None:
-        place = templates(subject).get("default")
-        if place is None or (subject.files.has(names.CHAT_TEMPLATE) and not subject.files.text(names.CHAT_TEMPLATE)):
+        places = templates(subject)
+        if places and "default" not in places:
             raise Unavailable
-        self.place = place
+        if subject.files.has(names.CHAT_TEMPLATE) and not subject.files.text(names.CHAT_TEMPLATE):
+            raise Unavailable
+        self.place = places.get("default") or Place(None, names.TOKENIZER_CONFIG, "chat_format")
         try:
-            self.variables = subject.whole_tokenizer.special_tokens_map
-        except Unavailable:  # a template must not be blamed for a token that could not be read
-            self.variables = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "pad")} | subject.declared_roles
-
-    def render(self, *texts: str, prompt: bool = False) -> str:
-        """Templates of models that also see images may take only lists of parts, so those are tried second."""
-        text = None
-        try:
-            text = self._render([{"role": _ROLES[text], "content": text} for text in texts], prompt)
-        except ChatTemplateError as error:
-            failure = error
-        if text is None or QUESTION not in text:
-            parts = [{"role": _ROLES[text], "content": [{"type": "text", "text": text}]} for text in texts]
-            try:
-                return self._render(parts, prompt)
-            except AutotokError:
-                if text is None:
-                    raise failure from None
-        return text
-
-    def rendered(self, *texts: str, prompt: bool = False) -> str:
-        """`render` for checks that have nothing to say of a template that fails or refuses."""
-        try:
-            return self.render(*texts, prompt=prompt)
+            self.format = _format(subject, self.place.template)
         except AutotokError:
             raise Unavailable from None
 
-    @lazy
-    def dialogue(self) -> str:
-        return self.rendered(QUESTION, ANSWER, FOLLOW_UP, prompt=True)
+    @property
+    def prober(self) -> "Prober":
+        from autotok.chat import RenderOptions
+        from autotok.chat.probes import Prober
 
-    def _render(self, messages: list[dict[str, Any]], prompt: bool) -> str:
-        from autotok.chat import render_chat
+        return Prober(self.format, RenderOptions())
 
-        return render_chat(self.place.template, messages, add_generation_prompt=prompt, variables=self.variables).text
+    def text(self, *messages: Any, prompt: bool = False) -> str:
+        """For checks that have nothing to say of a format that fails or refuses."""
+        if not (text := self.prober.text(messages, prompt)):
+            raise Unavailable
+        return text
+
+
+def _format(subject: Subject, template: Any) -> "ChatFormat":
+    try:
+        tokenizer = subject.whole_tokenizer
+    except Unavailable:  # a template must not be blamed for a token that could not be read
+        if template is None:
+            raise
+        from autotok.chat import ChatVocabulary
+        from autotok.chat.selection import template_format
+
+        roles = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "pad")} | subject.declared_roles
+        return template_format(template, ChatVocabulary(roles))
+    from autotok.core.chat.formats import chat_format
+
+    return chat_format(compiled_view(tokenizer))

@@ -1,15 +1,17 @@
 """Sample conversations, to show what a chat template does, and what a change of it does."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from autotok.chat.probes import Message, Prober, call, result_of, said, tool
-from autotok.chat.renderer import Renderer, Trace
-from autotok.errors import AutotokError
+from autotok.chat import ChatFormat, RenderOptions
+from autotok.chat.conversation import Message
+from autotok.chat.probes import Prober, said, tool
 
 _SYSTEM, _QUESTION = said("system", "Be brief."), said("user", "How warm is it in Oslo?")
 _ANSWER, _THANKS = said("assistant", "It is 4 degrees."), said("user", "Thank you.")
 _REASONED = _ANSWER | {"reasoning_content": "The user wants a number."}
-_TOOL_ROUND = [said("assistant", "", tool_calls=[call()]), result_of(call()) | {"content": "4 degrees"}]
+_TOOL, _CALL_ID = "look_up", "call00001"
+_CALL = {"id": _CALL_ID, "type": "function", "function": {"name": _TOOL, "arguments": {"place": "Oslo"}}}
+_TOOL_ROUND = [said("assistant", "", tool_calls=[_CALL]), said("tool", "4 degrees", name=_TOOL, tool_call_id=_CALL_ID)]
 
 
 class Sample(NamedTuple):
@@ -19,26 +21,18 @@ class Sample(NamedTuple):
 
     @property
     def tools(self) -> list[Message] | None:
-        return [tool()] if self.with_tools else None
+        return [tool(_TOOL, {"place": "string"})] if self.with_tools else None
 
     @property
     def prompted(self) -> bool:
         return bool(self.messages[-1]["role"] != "assistant")
 
-    def trace(self, template: Any, variables: dict[str, Any]) -> Trace | None:
-        """In the form of messages that the template takes, or None if it refuses them or cannot be followed."""
-        prober = Prober(Renderer(template, self.tools, None, variables))
-        rendered = prober.render(self.messages, self.prompted)
-        return rendered[0] if rendered else None
+    def prober(self, chat_format: ChatFormat) -> Prober:
+        return Prober(chat_format, RenderOptions(), self.tools)
 
-    def text(self, template: Any, variables: dict[str, Any]) -> str | None:
-        """None only if the template refuses the messages."""
-        if trace := self.trace(template, variables):
-            return trace.text
-        try:
-            return Renderer(template, self.tools, None, variables).text(self.messages, self.prompted)
-        except AutotokError:
-            return None
+    def text(self, chat_format: ChatFormat) -> str:
+        """Empty if the format refuses the messages."""
+        return self.prober(chat_format).text(self.messages, self.prompted)
 
 
 # From the simplest, in which a difference is easiest to see, to the fullest.

@@ -6,9 +6,14 @@ import pytest
 import small
 
 from autotok import AutoTokenizer
-from autotok.chat import render_chat
-from autotok.chat.replies import MalformedReply, ResponseParser, derive_response_template
+from autotok.chat import ChatVocabulary, render_chat
+from autotok.chat.replies import MalformedReply, ResponseParser
+from autotok.chat.selection import template_format
 from autotok.errors import ChatTemplateError, InputError
+
+
+def derive_response_template(template):
+    return template_format(template, ChatVocabulary()).response_template()
 
 
 def chat(calls="", reasoning="<mind>{{ m.reasoning_content }}</mind>", prompt="", end="<|done|>"):

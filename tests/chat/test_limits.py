@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from autotok.chat import compile_template, render_chat
-from autotok.chat.sandbox import budget
+from autotok.chat.jinja.sandbox import budget
 from autotok.errors import ChatTemplateError
 
 

@@ -1,7 +1,6 @@
 """Replies: from the text that a model writes to a message with its reasoning, answer and tool calls."""
 
-from autotok.chat.replies.derivation import derive_response_template
 from autotok.chat.replies.errors import MalformedReply
 from autotok.chat.replies.parser import ResponseParser
 
-__all__ = ["MalformedReply", "ResponseParser", "derive_response_template"]
+__all__ = ["MalformedReply", "ResponseParser"]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from autotok.chat.probes import ARGUMENTS, IDS, KEYS, NAMES, WORDS
 from autotok.chat.replies.literals import JSON_STRING, PYTHON_STRING
-from autotok.chat.replies.markers import IDS, NAMES, Markers
-from autotok.chat.replies.probes import KEYS, NUMBERS, SIMPLE, WORDS, Prober, Reply
+from autotok.chat.replies.patterns import MarkerPatterns
+from autotok.chat.replies.samples import NUMBERS, Reply, ReplyWriter
 
 BODY = "Zqbody"  # stands for the text that the field `tool_calls` reads
 
@@ -19,20 +20,14 @@ _LITERAL = rf"(?P<value>{_STRING}|{_NESTED}|[\w.+-]++)"
 
 
 class CallSyntax(NamedTuple):
-    prober: Prober
+    writer: ReplyWriter
     field: dict[str, Any]  # of the response template, without its delimiters
     mark: Callable[[str], str]  # replaces each call's body in a rendered probe with BODY
     body_start: str = ""  # a pattern that tells a body from prose, where no marker does
 
 
-def call_syntaxes(probers: list[Prober], markers: Markers) -> list[CallSyntax]:
-    """A template that takes an object apart shows the model's form. One that only prints it was made for JSON text."""
-    taken_apart = [p for p in probers if not p.arguments_as_text and str(SIMPLE) not in p.turn(Reply(calls=[SIMPLE]))]
-    for group in (taken_apart, probers):
-        for form in (_as_json, _as_pairs):
-            if found := [syntax for prober in group for syntax in form(prober, markers)]:
-                return found
-    return []
+def call_syntaxes(writer: ReplyWriter, markers: MarkerPatterns) -> list[CallSyntax]:
+    return list(_as_json(writer, markers)) or list(_as_pairs(writer, markers))
 
 
 def _field(content: str, name: str = "{name}", arguments: str = "{content}", **options: Any) -> dict[str, Any]:
@@ -63,7 +58,7 @@ def _path(value: Any, *wanted: Any) -> list[str] | None:
 def _is_body(value: Any) -> bool:
     """The arguments, a call that holds them beside its name, or a list of such calls."""
     call = value[0] if isinstance(value, list) and value else value
-    return bool(value == SIMPLE or (_path(call, *NAMES) and _path(call, SIMPLE, json.dumps(SIMPLE))))
+    return bool(value == ARGUMENTS or (_path(call, *NAMES) and _path(call, ARGUMENTS, json.dumps(ARGUMENTS))))
 
 
 def _mark_json(text: str) -> str:
@@ -73,16 +68,16 @@ def _mark_json(text: str) -> str:
     return text
 
 
-def _as_json(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
-    text = prober.turn(Reply(calls=[SIMPLE]))
+def _as_json(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSyntax]:
+    text = writer.turn(Reply(calls=[ARGUMENTS]))
     for start, end, value in _json_values(text):
-        if value == SIMPLE:
-            yield CallSyntax(prober, _field("json"), _mark_json, r"\{")
+        if value == ARGUMENTS:
+            yield CallSyntax(writer, _field("json"), _mark_json, r"\{")
             return
         if _is_body(value):
             listed = isinstance(value, list)
             call, root = (value[0], []) if listed else (value, ["content"])
-            paths = [_path(call, *wanted) for wanted in (NAMES, (SIMPLE, json.dumps(SIMPLE)), IDS)]
+            paths = [_path(call, *wanted) for wanted in (NAMES, (ARGUMENTS, json.dumps(ARGUMENTS)), IDS)]
             name, arguments, call_id = ("{" + ".".join([*root, *path]) + "}" if path else "" for path in paths)
             field = _field("json", name, arguments)
             if listed:
@@ -90,11 +85,11 @@ def _as_json(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
             if call_id:
                 field["transform"]["id"] = call_id
             opening = text[start:end].partition(KEYS[0])[0].rpartition(":")[0]
-            yield CallSyntax(prober, field, _mark_json, _json_start(opening, markers))
+            yield CallSyntax(writer, field, _mark_json, _json_start(opening, markers))
             return
 
 
-def _json_start(opening: str, markers: Markers) -> str:
+def _json_start(opening: str, markers: MarkerPatterns) -> str:
     """Models space their JSON as they like, and may put a `"type": "function"` first."""
     pieces = [markers.pattern(piece) for piece in re.findall(rf"{JSON_STRING}|\S", opening)]
     first_key = pieces.index(r"\{") + 1
@@ -115,8 +110,8 @@ class _Pair(NamedTuple):
         return self.separator.join(f"{self.opener}{key}{self.middle}{value}{self.closer}" for key, value in pairs)
 
 
-def _pair(prober: Prober, markers: Markers, values: tuple[Any, ...]) -> _Pair | None:
-    text = prober.turn(Reply(calls=[dict(zip(KEYS, values, strict=True))]))
+def _pair(writer: ReplyWriter, markers: MarkerPatterns, values: tuple[Any, ...]) -> _Pair | None:
+    text = writer.turn(Reply(calls=[dict(zip(KEYS, values, strict=True))]))
     found = re.fullmatch(f".*{NAMES[0]}(.*?){KEYS[0]}(.*?){values[0]}(.*?){KEYS[1]}.*?{values[1]}(.*)", text, re.DOTALL)
     if not found:
         return None
@@ -126,20 +121,20 @@ def _pair(prober: Prober, markers: Markers, values: tuple[Any, ...]) -> _Pair | 
     return _Pair(opener, middle, closer, between[len(closer) : len(between) - len(opener)])
 
 
-def _as_pairs(prober: Prober, markers: Markers) -> Iterator[CallSyntax]:
+def _as_pairs(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSyntax]:
     """Tags as in XML, keywords as in Python, or JSON with quotes of the template's own."""
-    word, number = _pair(prober, markers, WORDS), _pair(prober, markers, NUMBERS)
+    word, number = _pair(writer, markers, WORDS), _pair(writer, markers, NUMBERS)
     if not word or not number:
         return
     body = word.spelled(WORDS)
     if number == ("", ":", "", ",") and word.closer:
         field = _field("json", unquoted_keys=True, string_delims=[[word.middle[1:], word.closer]])
-        yield CallSyntax(prober, field, lambda text: text.replace(f"{{{body}}}", BODY), r"\{")
+        yield CallSyntax(writer, field, lambda text: text.replace(f"{{{body}}}", BODY), r"\{")
         return
 
     def tags(value: str, **options: Any) -> CallSyntax:
         tag = rf"\s*+{opener}{key}{value}" + (rf"(?:\s*+{separator})?" if separator else "")
-        return CallSyntax(prober, _field("xml-inline", tag_pattern=tag, **options), lambda t: t.replace(body, BODY))
+        return CallSyntax(writer, _field("xml-inline", tag_pattern=tag, **options), lambda t: t.replace(body, BODY))
 
     def verbatim(pair: _Pair) -> str:
         """Only the white space that the template adds is taken off a value."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from autotok.chat.replies.arguments import Untyped
 from autotok.chat.replies.delimiters import PATTERN_SECONDS, compile_pattern
-from autotok.chat.replies.errors import bad_template
+from autotok.chat.replies.errors import InvalidResponseTemplate
 from autotok.chat.replies.literals import read_literal
 
 Reader = Callable[[str], Any]
@@ -53,7 +53,7 @@ def reader_for(kind: str, arguments: Mapping[str, Any], where: str, strict: bool
         "kv-lines": lambda text: _lines(text, options, value),
     }
     if kind not in readers:
-        raise bad_template(f"{where} is {kind!r}, and not one of {', '.join(readers)} and xml-inline")
+        raise InvalidResponseTemplate(f"{where} is {kind!r}, and not one of {', '.join(readers)} and xml-inline")
     return readers[kind]
 
 
@@ -74,7 +74,7 @@ def _lines(text: str, options: _Options, value: Reader) -> dict[str, Any]:
 def _tag_reader(options: _Options, value: Reader, where: str, strict: bool) -> Reader:
     pattern = compile_pattern(options.tag_pattern or "", where)
     if "key" not in pattern.groupindex:
-        raise bad_template(f"{where} needs a group named `key`")
+        raise InvalidResponseTemplate(f"{where} needs a group named `key`")
 
     def typed(match: Any) -> Any:
         """A group named `string` takes part where the reply marks the value as a string."""

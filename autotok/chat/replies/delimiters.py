@@ -6,7 +6,7 @@ from typing import Any
 
 import regex
 
-from autotok.chat.replies.errors import bad_template
+from autotok.chat.replies.errors import InvalidResponseTemplate
 
 PATTERN_SECONDS = 5  # a folder's pattern must not hang the program that loaded it
 
@@ -17,7 +17,7 @@ def compile_pattern(pattern: str, where: str) -> Any:
     try:
         return regex.compile(pattern, regex.DOTALL)
     except (regex.error, RecursionError) as error:
-        raise bad_template(f"{where} is no regular expression ({error})") from None
+        raise InvalidResponseTemplate(f"{where} is no regular expression ({error})") from None
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def in_time() -> Iterator[None]:
     try:
         yield
     except TimeoutError:
-        raise bad_template(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds") from None
+        raise InvalidResponseTemplate(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds") from None
 
 
 class Delimiter:

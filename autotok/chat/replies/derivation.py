@@ -1,35 +1,32 @@
-"""Derives a response template from a chat template, and keeps it only if it reads back what that template writes."""
+"""Derives a response template from a chat format, and keeps it only if it reads back what that format writes."""
 
 import copy
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import regex
 
+from autotok.chat.conversation import Message
+from autotok.chat.format import ChatFormat, RenderOptions
+from autotok.chat.probes import (
+    ANSWER,
+    ARGUMENTS,
+    FOLLOW_UP,
+    IDS,
+    NAMES,
+    QUESTION,
+    RESULT,
+    THOUGHT,
+    Prober,
+    said,
+)
 from autotok.chat.replies.calls import CallSyntax, call_syntaxes
 from autotok.chat.replies.errors import NoResponseTemplate
 from autotok.chat.replies.layout import Layout
-from autotok.chat.replies.markers import IDS, NAMES, Markers
 from autotok.chat.replies.parser import ResponseParser
-from autotok.chat.replies.probes import (
-    ANSWER,
-    AWKWARD,
-    FOLLOW_UP,
-    QUESTION,
-    RESULT,
-    SIMPLE,
-    THOUGHT,
-    TOOLS,
-    Message,
-    Prober,
-    Reply,
-    after,
-)
+from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.reasoning import with_reasoning
-from autotok.chat.replies.stops import turn_ends
-from autotok.chat.sandbox.template import compile_template
+from autotok.chat.replies.samples import AWKWARD, TOOLS, Reply, ReplyWriter, after
 from autotok.errors import AutotokError
 
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
@@ -37,14 +34,8 @@ _LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 
 _MUSING = f"{THOUGHT}, so:\n\n- f(x) < 2"
 
 
-def derive_response_template(
-    chat_template: Any, variables: Mapping[str, Any] | None = None, stops: Sequence[str] = ()
-) -> dict[str, Any]:
-    """The response template that reads the replies of this chat template, or else a `ChatTemplateError`.
-
-    `variables` has the special tokens, such as `eos_token`. `stops` are further tokens at which generation ends.
-    """
-    derived = _derive(json.dumps([chat_template, variables or {}, list(stops)]))
+def derived_template(derived: dict[str, Any] | str) -> dict[str, Any]:
+    """A copy of what `derive` gave, or else a `ChatTemplateError`."""
     if isinstance(derived, str):
         raise NoResponseTemplate(
             f"This tokenizer has no response template, and none can be derived from its chat template: {derived}. "
@@ -53,30 +44,26 @@ def derive_response_template(
     return copy.deepcopy(derived)
 
 
-@lru_cache(maxsize=64)
-def _derive(arguments: str) -> dict[str, Any] | str:
-    """The template, or the reason why there is none."""
-    template, variables, stops = json.loads(arguments)
-    if isinstance(template, str):
-        compile_template(template)  # its own error says more than ours
-    stops = tuple(filter(None, [variables.get("eos_token"), *stops, *turn_ends(template, variables)]))
-    markers = Markers(stops)
-    ways = [Prober(template, variables, parts, tools) for tools in (True, False) for parts in (False, True)]
-    if not (plain := next((way for way in ways if _writes_text(way)), None)):
+def derive(chat_format: ChatFormat) -> dict[str, Any] | str:
+    """The response template that reads the replies of this format, or the reason why there is none."""
+    vocabulary = chat_format.vocabulary
+    stops = (vocabulary.special_tokens.get("eos_token"), *vocabulary.stop_tokens, *chat_format.stop_tokens)
+    stops = tuple(filter(None, stops))
+    markers = MarkerPatterns(stops)
+    ways = [ReplyWriter(Prober(chat_format, RenderOptions(), tools)) for tools in (TOOLS, None)]
+    if not (plain := next((way for way in ways if ANSWER in way.turn(Reply(ANSWER))), None)):
         return "it does not write a question and its answer"
-    ways = [plain._replace(arguments_as_text=text, no_content=no) for text in (False, True) for no in ("", None)]
-    turns = [way.turn(Reply(calls=[SIMPLE])) for way in ways]
     syntaxes: list[CallSyntax | None] = [None]
-    if calling := [way for way, turn in zip(ways, turns, strict=True) if "zq" in turn]:
-        syntaxes = list(call_syntaxes(calling, markers))
-    elif not any(turns) and NAMES[0] in plain.render([], prompt=True):
+    if "zq" in (turn := plain.turn(Reply(calls=[ARGUMENTS]))):
+        syntaxes = list(call_syntaxes(plain, markers))
+    elif not turn and NAMES[0] in plain.render([], prompt=True):
         return "it refuses the tool calls that were tried"
     reasons = []
     for syntax in syntaxes:
-        prober = with_reasoning(syntax.prober if syntax else plain)
+        writer = with_reasoning(syntax.writer if syntax else plain)
         try:
-            derived = Layout(prober, syntax, markers, stops).response_template()
-            reason = next(_failures(derived, prober), None)
+            derived = Layout(writer, syntax, markers, stops).response_template()
+            reason = next(_failures(derived, writer), None)
         except AutotokError:
             reason = "its markers do not tell the parts of a reply apart"
         if reason is None:
@@ -85,36 +72,31 @@ def _derive(arguments: str) -> dict[str, Any] | str:
     return reasons[0] if reasons else "it writes tool calls in a form that cannot be read back"
 
 
-def _writes_text(prober: Prober) -> bool:
-    turn = prober.turn(Reply(ANSWER))
-    return ANSWER in turn and "'text'" not in turn  # and not a list of parts as Python prints it
-
-
-def _failures(derived: dict[str, Any], prober: Prober) -> Iterator[str]:
+def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
     """Try replies in the first turn, in a later one, and after a tool's result."""
     replies = [Reply(_PROSE), Reply(_PROSE, _MUSING)]
-    histories = {QUESTION: [], FOLLOW_UP: [prober.message(Reply("Earlier.")), prober.said("user", FOLLOW_UP)]}
+    histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), said("user", FOLLOW_UP)]}
     if "tool_calls" in derived["fields"]:
-        replies += Reply(calls=[AWKWARD]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [SIMPLE, AWKWARD])
-        replies += Reply(_PROSE, calls=[SIMPLE]), Reply(calls=[{}, SIMPLE])
+        replies += Reply(calls=[AWKWARD]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, AWKWARD])
+        replies += Reply(_PROSE, calls=[ARGUMENTS]), Reply(calls=[{}, ARGUMENTS])
         replies += map(Reply, _LIKE_CALLS)
-        histories[RESULT] = prober.tool_round()
-    replies = list(filter(prober.is_distinct, replies))
+        histories[RESULT] = writer.tool_round()
+    replies = list(filter(writer.is_distinct, replies))
     for last_word, history in histories.items():
-        for switches in prober.all_switches():
-            prompt = prober._replace(switches=switches).render(history, prompt=True)
+        for switches in writer.all_switches():
+            prompt = writer._replace(switches=switches).render(history, prompt=True)
             begun = _parsed(derived, prompt, []) if last_word in prompt else {}
             if begun is None or "content" in begun:
                 yield f"its prompt ends in text that no reply begins with: {after(last_word, prompt)[-80:]!r}"
         for reply in replies if last_word == QUESTION else replies[:3]:
-            whole = prober.render([*history, prober.message(reply)])
+            whole = writer.render([*history, writer.message(reply)])
             turn = after(last_word, whole)
             if not (anchor := regex.search(derived["start_anchor_pattern"], turn)):
                 if turn and last_word == QUESTION:
                     yield "its replies do not all begin alike"
                 continue  # the template refuses this reply, or forgets to open a turn after a tool's result
             text = turn[anchor.end() :]
-            prefix, expected = whole[: len(whole) - len(text)], _expected(reply, text, prober)
+            prefix, expected = whole[: len(whole) - len(text)], _expected(reply, text, writer)
             for chunks in ([text], text) if last_word == QUESTION else ([text],):
                 if _parsed(derived, prefix, chunks) != expected:
                     yield f"a reply that it wrote was not read back as it was given: {text[:200]!r}"
@@ -124,13 +106,13 @@ def _failures(derived: dict[str, Any], prober: Prober) -> Iterator[str]:
                 yield "an answer without its stop token cannot be told from reasoning"
 
 
-def _expected(reply: Reply, turn: str, prober: Prober) -> Message:
+def _expected(reply: Reply, turn: str, writer: ReplyWriter) -> Message:
     """The parts of a reply that the template has written."""
     message: Message = {"role": "assistant"}
     if ANSWER in turn:
         message["content"] = reply.content
-    if THOUGHT in turn and prober.reasoning_key:
-        message[prober.reasoning_key] = reply.reasoning
+    if THOUGHT in turn and writer.reasoning_key:
+        message[writer.reasoning_key] = reply.reasoning
     for name, call_id, arguments in zip(NAMES, IDS, reply.calls, strict=False):
         if name in turn:
             call = {"type": "function", "function": {"name": name, "arguments": arguments}}

@@ -23,5 +23,10 @@ def malformed(cause: str, text: str) -> MalformedReply:
     )
 
 
-def bad_template(cause: str) -> ChatTemplateError:
-    return ChatTemplateError(f"The response template is not valid: {cause}. Correct it, or set it to None.")
+class InvalidResponseTemplate(ChatTemplateError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"The response template is not valid: {self.cause}. Correct it, or set it to None."

@@ -4,10 +4,11 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from autotok.chat.probes import ANSWER, ARGUMENTS, FOLLOW_UP, IDS, NAMES, RESULT, THOUGHT, said
 from autotok.chat.replies.calls import BODY, CallSyntax
-from autotok.chat.replies.markers import IDS, NAMES, Markers, any_of, escaped
-from autotok.chat.replies.probes import ANSWER, FOLLOW_UP, RESULT, SIMPLE, THOUGHT, Prober, Reply, after
+from autotok.chat.replies.patterns import MarkerPatterns, any_of, escaped
 from autotok.chat.replies.reasoning import DEFAULT_KEY, around_thought, within_content
+from autotok.chat.replies.samples import Reply, ReplyWriter, after
 from autotok.chat.replies.template import STRICT
 from autotok.errors import ChatTemplateError
 
@@ -30,20 +31,22 @@ class Gap(NamedTuple):
 class Layout:
     """What one chat template writes around reasoning, answer and calls. `stops` are further tokens that end a turn."""
 
-    def __init__(self, prober: Prober, syntax: CallSyntax | None, markers: Markers, stops: tuple[str, ...]) -> None:
-        self._prober, self._syntax, self._markers = prober, syntax, markers
+    def __init__(
+        self, writer: ReplyWriter, syntax: CallSyntax | None, markers: MarkerPatterns, stops: tuple[str, ...]
+    ) -> None:
+        self._writer, self._syntax, self._markers = writer, syntax, markers
         replies = [Reply(ANSWER), Reply(ANSWER, THOUGHT)]
         if syntax:
             shapes = [("", ""), (ANSWER, ""), ("", THOUGHT), (ANSWER, THOUGHT)]
-            replies += [Reply(*shape, [SIMPLE] * count) for count in (1, 2) for shape in shapes]
-            replies = list(filter(prober.is_distinct, replies))
-        turns = [syntax.mark(turn) if syntax else turn for turn in map(prober.turn, replies) if turn]
-        prompts = [prober._replace(switches=s).after_question(prompt=True) for s in prober.all_switches()]
+            replies += [Reply(*shape, [ARGUMENTS] * count) for count in (1, 2) for shape in shapes]
+            replies = list(filter(writer.is_distinct, replies))
+        turns = [syntax.mark(turn) if syntax else turn for turn in map(writer.turn, replies) if turn]
+        prompts = [writer._replace(switches=s).after_question(prompt=True) for s in writer.all_switches()]
         head = markers.shared_start(*filter(None, [prompts[0], *turns])).partition(ANSWER)[0]
 
         thinking = next((turn for turn in turns if THOUGHT in turn), None)
         self._reasoning = around_thought(thinking, head, markers) if thinking else None
-        self._reasoning = self._reasoning or within_content(prober, prompts, markers)
+        self._reasoning = self._reasoning or within_content(writer, prompts, markers)
         if self._reasoning:
             head = head.partition(self._reasoning.opener)[0].rstrip().removesuffix(self._reasoning.closer)
         self._head = self._own_part(head)
@@ -52,14 +55,14 @@ class Layout:
         self._gaps = [gap for turn in turns for gap in _gaps(turn[len(head) :])]
         self._ends = list(dict.fromkeys([*self._turn_ends(turns[0]), *stops]))
         self._skipped: list[str] = []  # patterns of text that belongs to no field
-        self._stray = [marker for marker in markers.within(prober.source) if re.search("[|｜]", marker)]
+        self._stray = [marker for marker in markers.within(writer.source) if re.search("[|｜]", marker)]
 
     def response_template(self) -> dict[str, Any]:
         fields = {}
         end = any_of(map(escaped, self._ends))
         if self._reasoning:
             opener, closer = map(self._markers.pattern, self._reasoning)
-            fields[self._prober.reasoning_key or DEFAULT_KEY] = {
+            fields[self._writer.reasoning_key or DEFAULT_KEY] = {
                 "open_pattern": f"{_AFTER_DELIMITER}(?:{_SPACE}{opener})++{_SPACE}",
                 "close_pattern": closer + _SPACE + (f"|(?={end})" if end else ""),
                 "repeats": True,
@@ -93,7 +96,7 @@ class Layout:
 
     def _anchors(self) -> list[str]:
         """After a tool's result, some models go on in the same turn."""
-        prompt = after(RESULT, self._prober.render(self._prober.tool_round(), prompt=True))
+        prompt = after(RESULT, self._writer.render(self._writer.tool_round(), prompt=True))
         for marker in self._reasoning or ():
             prompt = prompt.partition(marker)[0]
         if self._head in prompt or not (found := self._markers.within(prompt)):
@@ -102,9 +105,9 @@ class Layout:
 
     def _turn_ends(self, plain: str) -> list[str]:
         """The markers that follow a reply and stand nowhere within one. Some turns end where the next begins."""
-        prober, within, leading = self._prober, self._markers.within, self._markers.leading
+        writer, within, leading = self._writer, self._markers.within, self._markers.leading
         inner = {marker for gap in self._gaps if gap.right != _END for marker in within(gap.text)}
-        history = prober.after_question(prober.message(Reply(ANSWER)), prober.said("user", FOLLOW_UP))
+        history = writer.after_question(writer.message(Reply(ANSWER)), said("user", FOLLOW_UP))
         tails = [gap.text for gap in self._gaps if gap.left == ANSWER and gap.right == _END]
         tails.append(after(ANSWER, history).partition(FOLLOW_UP)[0])
         ends = [marker for tail in tails for marker in [m for m in leading(tail) if m not in inner][:1]]
@@ -114,7 +117,7 @@ class Layout:
         if within(after(ANSWER, plain)):
             last = [] if any(end in tail for end in ends) else within(tail)[-1:]
         else:
-            to_result = after(BODY, self._syntax.mark(prober.after_question(*prober.tool_round())))
+            to_result = after(BODY, self._syntax.mark(writer.after_question(*writer.tool_round())))
             last = leading(to_result.removeprefix(tail).partition(RESULT)[0])[:1]
         return ends + [marker for marker in last if marker not in inner]
 

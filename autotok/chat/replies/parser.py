@@ -8,7 +8,7 @@ from typing import Any
 
 from autotok.chat.replies.arguments import declared_parameters, with_types
 from autotok.chat.replies.delimiters import Delimiter, Match, in_time
-from autotok.chat.replies.errors import MalformedReply, ParserFinished, bad_template, malformed
+from autotok.chat.replies.errors import InvalidResponseTemplate, MalformedReply, ParserFinished, malformed
 from autotok.chat.replies.literals import read_literal
 from autotok.chat.replies.template import Part, compile_response_template
 from autotok.chat.replies.transforms import filled
@@ -78,7 +78,7 @@ class ResponseParser:
             visited = set()
             while self._step(growing):
                 if (place := (self._at, self._part and self._part.name)) in visited:
-                    raise bad_template("the patterns that open and close a field both match empty text")
+                    raise InvalidResponseTemplate("the patterns that open and close a field both match empty text")
                 visited.add(place)
         events, self._events = self._events, []
         return events

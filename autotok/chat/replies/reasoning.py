@@ -3,13 +3,13 @@
 import re
 from typing import NamedTuple
 
-from autotok.chat.replies.markers import Markers
-from autotok.chat.replies.probes import ANSWER, FOLLOW_UP, SIMPLE, THOUGHT, Prober, Reply
+from autotok.chat.probes import ANSWER, ARGUMENTS, FOLLOW_UP, THOUGHT, said
+from autotok.chat.replies.patterns import MarkerPatterns
+from autotok.chat.replies.samples import Reply, ReplyWriter
 
-_KEYS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
 _MAX_PAIRS = 50
 
-DEFAULT_KEY = _KEYS[0]
+DEFAULT_KEY = "reasoning_content"
 
 
 class Reasoning(NamedTuple):
@@ -17,18 +17,17 @@ class Reasoning(NamedTuple):
     closer: str
 
 
-def with_reasoning(prober: Prober) -> Prober:
+def with_reasoning(writer: ReplyWriter) -> ReplyWriter:
     """Some templates write reasoning only beside a tool call, or only when a keyword asks for it."""
-    keys = [key for key in _KEYS if re.search(rf"""[.'"]{key}\b""", prober.source)]
-    for switches in prober.all_switches():
-        for key in keys:
-            trial = prober._replace(reasoning_key=key, switches=switches)
-            if any(THOUGHT in trial.turn(reply) for reply in (Reply(ANSWER, THOUGHT), Reply("", THOUGHT, [SIMPLE]))):
+    for switches in writer.all_switches():
+        for key in writer.prober.format.reasoning_fields:
+            trial = writer._replace(reasoning_key=key, switches=switches)
+            if any(THOUGHT in trial.turn(reply) for reply in (Reply(ANSWER, THOUGHT), Reply("", THOUGHT, [ARGUMENTS]))):
                 return trial
-    return prober
+    return writer
 
 
-def around_thought(turn: str, head: str, markers: Markers) -> Reasoning | None:
+def around_thought(turn: str, head: str, markers: MarkerPatterns) -> Reasoning | None:
     """`head` is the text with which every turn and prompt begins, and may already hold the opener."""
     before, _, behind = turn.partition(THOUGHT)
     opener = before[len(head) :].strip()
@@ -39,17 +38,17 @@ def around_thought(turn: str, head: str, markers: Markers) -> Reasoning | None:
     return Reasoning(opener, closer) if opener and closer else None
 
 
-def within_content(prober: Prober, prompts: list[str], markers: Markers) -> Reasoning | None:
+def within_content(writer: ReplyWriter, prompts: list[str], markers: MarkerPatterns) -> Reasoning | None:
     """A template without a field for reasoning may still name its markers, or drop it from earlier answers."""
-    seen = list(dict.fromkeys(markers.within("\n".join([*prompts, prober.source]))))
+    seen = list(dict.fromkeys(markers.within("\n".join([*prompts, writer.source]))))
     tags = [tag.replace("/", "", 1) if tag[1:2] == "/" else tag for tag in seen]
     pairs = [(tag, f"{tag[0]}/{tag[1:]}") for tag in tags if "|" not in tag and _is_named_for_reasoning(tag)]
     if pairs:
         return Reasoning(*pairs[0])
     pairs = [(a, b) for a in seen for b in seen if a != b and _letters(a) == _letters(b)]
     for opener, closer in pairs[:_MAX_PAIRS]:
-        earlier = prober.said("assistant", f"{opener}{THOUGHT}{closer}{ANSWER}")
-        text = prober.after_question(earlier, prober.said("user", FOLLOW_UP))
+        earlier = said("assistant", f"{opener}{THOUGHT}{closer}{ANSWER}")
+        text = writer.after_question(earlier, said("user", FOLLOW_UP))
         if ANSWER in text and THOUGHT not in text:
             # A prompt that switches reasoning off shows the whole opener, before an empty thought.
             empty = re.search(f"{re.escape(opener)}.*?(?={re.escape(closer)})", "".join(prompts), re.DOTALL)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from autotok.chat.replies.contents import Reader, reader_for
 from autotok.chat.replies.delimiters import Delimiter
-from autotok.chat.replies.errors import bad_template
+from autotok.chat.replies.errors import InvalidResponseTemplate
 from autotok.chat.replies.transforms import check_transform
 
 STRICT = "autotok_strict"  # among the `content_args` of the field "content", where transformers passes over it
@@ -81,16 +81,18 @@ def compile_response_template(template: Mapping[str, Any]) -> ResponseTemplate:
         return _compile(json.dumps(template))
     except ValidationError as error:
         first = error.errors()[0]
-        raise bad_template(f"{'.'.join(map(str, first['loc'])) or 'its top level'}: {first['msg']}") from None
+        raise InvalidResponseTemplate(
+            f"{'.'.join(map(str, first['loc'])) or 'its top level'}: {first['msg']}"
+        ) from None
     except (TypeError, RecursionError) as error:
-        raise bad_template(f"it has to be plain JSON data ({error})") from None
+        raise InvalidResponseTemplate(f"it has to be plain JSON data ({error})") from None
 
 
 @lru_cache(maxsize=64)
 def _compile(text: str) -> ResponseTemplate:
     spec = _TemplateSpec.model_validate(json.loads(text))
     if not (anchor := _delimiter(spec, "start_anchor", "")):
-        raise bad_template("it needs `start_anchor` or `start_anchor_pattern`")
+        raise InvalidResponseTemplate("it needs `start_anchor` or `start_anchor_pattern`")
     strict = None
     if "content" in spec.fields and STRICT in (options := spec.fields["content"].content_args):
         rules = _StrictSpec.model_validate(options[STRICT])
@@ -98,7 +100,9 @@ def _compile(text: str) -> ResponseTemplate:
     parts = tuple(_part(name, field, strict is not None) for name, field in spec.fields.items())
     rest = [part for part in parts if not part.opener]
     if len(rest) > 1:
-        raise bad_template(f"only one field may lack `open` and `open_pattern`, but {[p.name for p in rest]} do")
+        raise InvalidResponseTemplate(
+            f"only one field may lack `open` and `open_pattern`, but {[p.name for p in rest]} do"
+        )
     return ResponseTemplate(anchor, parts, rest[0] if rest else None, spec.defaults, strict)
 
 
@@ -106,11 +110,11 @@ def _part(name: str, spec: _FieldSpec, strict: bool) -> Part:
     where = f"fields.{name}."
     opener, closer = _delimiter(spec, "open", where), _delimiter(spec, "close", where)
     if spec.join is not None and not spec.repeats:
-        raise bad_template(f"{where}join needs `repeats`")
+        raise InvalidResponseTemplate(f"{where}join needs `repeats`")
     if spec.transform is None and spec.transform_each:
-        raise bad_template(f"{where}transform_each needs a `transform`")
+        raise InvalidResponseTemplate(f"{where}transform_each needs a `transform`")
     if spec.transform is None and any(side and side.pattern.groupindex for side in (opener, closer)):
-        raise bad_template(f"the named groups of fields.{name} are lost without a `transform`")
+        raise InvalidResponseTemplate(f"the named groups of fields.{name} are lost without a `transform`")
     check_transform(spec.transform, f"{where}transform")
     read = reader_for(spec.content, spec.content_args, f"{where}content", strict)
     return Part(name, opener, closer, read, spec.content in ("json", "xml-inline", "kv-lines"), spec)
@@ -121,5 +125,5 @@ def _delimiter(spec: BaseModel, key: str, where: str) -> Delimiter | None:
     if literals is None and pattern is None:
         return None
     if literals is not None and pattern is not None:
-        raise bad_template(f"{where}{key} and {key}_pattern exclude each other")
+        raise InvalidResponseTemplate(f"{where}{key} and {key}_pattern exclude each other")
     return Delimiter([literals] if isinstance(literals, str) else literals or [], pattern, f"{where}{key}_pattern")

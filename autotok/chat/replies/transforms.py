@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from autotok.chat.replies.errors import bad_template
+from autotok.chat.replies.errors import InvalidResponseTemplate
 
 _PLACEHOLDER = re.compile(r"\{(\w+(?:\.\w+)*)\}")
 
@@ -14,7 +14,7 @@ def check_transform(shape: Any, where: str) -> None:
         for item in shape.values() if isinstance(shape, dict) else shape:
             check_transform(item, where)
     elif isinstance(shape, str) and (found := _PLACEHOLDER.search(shape)) and found[0] != shape:
-        raise bad_template(f"{where} has {shape!r}, but a placeholder has to be the whole string")
+        raise InvalidResponseTemplate(f"{where} has {shape!r}, but a placeholder has to be the whole string")
 
 
 def filled(shape: Any, values: Mapping[str, Any], optional: Collection[str] = ()) -> Any:

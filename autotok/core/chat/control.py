@@ -1,34 +1,40 @@
-"""Keeps the control tokens of a chat for the template: in the caller's data they are encoded as ordinary text."""
+"""Decides which control tokens in a prompt the caller's data has forged. Those are then encoded as ordinary text."""
 
 import re
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from autotok.chat.authorship import Untrusted
-from autotok.core.compiled import Compiled
+from autotok.chat import prompt as parts
+from autotok.chat.conversation import ASSISTANT, TOOL, role_of
+from autotok.chat.format import ChatFormat
+from autotok.chat.markers import COULD_BE_A_MARKER, OF_REASONING
+from autotok.chat.prompt import Prompt, Run, Source
 from autotok.engine.added import TokenFinder
-from autotok.engine.auto import BUILTIN
-from autotok.engine.fallback import runner
-from autotok.engine.protocol import AlignedToken, Runner
-from autotok.errors import ChatTemplateError, InputError
+from autotok.errors import ChatTemplateError
 from autotok.memo import lazy
-from autotok.pipeline.patches import patch
 from autotok.pipeline.pipeline import Pipeline
 
 # A template may build a marker from a role, or leave it to the model, and so never spell it out.
 _PLAINLY_A_MARKER = re.compile(r"<[|｜].+[|｜]>|[<\[].*(?:think|tool_).*[>\]]", re.IGNORECASE)
-_COULD_BE_A_MARKER = re.compile(r"(?=.*[^\w\s])\S.+", re.DOTALL)
-_OF_REASONING = re.compile(r"(?<!no)(?<!no_)think|thought|reasoning", re.IGNORECASE)
+_LONGEST = 100  # characters of a marker
 
 
-class Piece(NamedTuple):
-    """A stretch of the text, and the engine that encodes it."""
+class Policy(NamedTuple):
+    """Which control tokens are text in the caller's data."""
 
+    sanitize: bool | None  # True for all, False for none, and None for the default
+    split_special_tokens: bool = False  # the special ones in any case
+    listed: tuple[str, ...] | None = None  # the tokenizer's `chat_control_tokens`
+
+
+class Found(NamedTuple):
+    """A control token in a text, with the white space that it swallows."""
+
+    id: int
     start: int
     end: int
-    engine: Runner
+    forged_by: Source | None
 
 
 def control_tokens(pipeline: Pipeline, listed: Collection[str] | None, template_text: str) -> frozenset[str]:
@@ -37,92 +43,106 @@ def control_tokens(pipeline: Pipeline, listed: Collection[str] | None, template_
     def is_control(text: str) -> bool:
         if listed is not None:
             return text in listed
-        if not _COULD_BE_A_MARKER.match(text):
+        if not COULD_BE_A_MARKER.match(text):
             return False
         return bool(_PLAINLY_A_MARKER.fullmatch(text)) or text in template_text
 
     return frozenset(t.content for t in pipeline.added_tokens.values() if t.special or is_control(t.content))
 
 
-class Sanitizer:
-    def __init__(self, compiled: Compiled, engine: Runner, control: frozenset[str], own_reasoning: bool) -> None:
-        """With `own_reasoning`, an assistant's content keeps markers such as `<think>`."""
-        pipeline = compiled.current()
-        self._engine, self._control = engine, control
-        self._added = engine.pipeline.added_tokens or pipeline.added_tokens
-        self._finder = TokenFinder({t.content: (id_, t) for id_, t in self._added.items()}) if self._added else None
-        self._ids = {id_ for id_, token in self._added.items() if token.content in control}
-        self._of_reasoning = {id_ for id_ in self._ids if own_reasoning and _OF_REASONING.search(str(self._added[id_]))}
-        self._unknown = compiled.or_unknown(None)  # the model gives it for other text, too
-        # The built-in engine shares the model's tables, where another would compile them again.
-        self._hooked = compiled.engine_for(self._as_text(pipeline)) if compiled.has_hooks else None
+class ControlTokens:
+    """The control tokens of one chat format on one vocabulary."""
 
-    def sanitized(self, text: str, ids: list[int], data: Sequence[Untrusted]) -> tuple[list[int], list[Piece]] | None:
-        """The ids of the text with the forged tokens as text, and its pieces. None if `ids` are already those."""
-        found = self._finder.find(text) if self._finder else []
-        ends = [stretch.end for stretch in data]
-        forged, allowed = [], Counter[int]()
-        for token_id, start, _ in found:
-            if token_id in self._ids:
-                marker = self._added[token_id].content
-                start = text.find(marker, start)  # past the spaces that it swallows
-                if self._is_forged(token_id, start, start + len(marker), data, ends):
-                    forged.append((start, start + len(marker)))
-                else:
-                    allowed[token_id] += 1
-        if not forged and not self._surplus(ids, allowed):
-            return None
-        # A normalizer may make a marker of other text, such as its capitals. Then no data is searched for tokens.
-        for spans in (forged, [(stretch.start, stretch.end) for stretch in data]):
-            pieces = self._pieces(len(text), spans, found)
-            ids = [id_ for start, end, engine in pieces for id_ in engine.rows([text[start:end]])[0]]
-            if not (surplus := self._surplus(ids, allowed)):
-                return ids, pieces
-        raise InputError(
-            f"The control token {self._added[surplus[0]].content!r} cannot be encoded as ordinary text: the vocabulary "
-            "makes the same token of its letters. Remove it from the messages."
-        )
-
-    def _is_forged(self, token_id: int, start: int, end: int, data: Sequence[Untrusted], ends: list[int]) -> bool:
-        index = bisect_right(ends, start)
-        if index == len(data) or (stretch := data[index]).start >= end:
-            return False
-        if stretch.is_mixed:
-            raise ChatTemplateError(
-                f"It cannot be told who wrote {self._added[token_id].content!r}: the chat template mixes messages with "
-                "its own text in a way that cannot be followed. Let it write its markers apart from the messages."
-            )
-        is_within = stretch.start <= start and end <= stretch.end
-        return not (is_within and stretch.is_reply and token_id in self._of_reasoning)
-
-    def _surplus(self, ids: list[int], allowed: Counter[int]) -> list[int]:
-        return [id_ for id_ in Counter(filter(self._ids.__contains__, ids)) - allowed if id_ != self._unknown]
-
-    def _pieces(self, length: int, as_text: list[tuple[int, int]], found: list[tuple[int, int, int]]) -> list[Piece]:
-        """The usual engine takes over again at a real token, where it adds no space as it may before a text."""
-        pieces: list[Piece] = []
-        done, starts = 0, [*(start for _, start, _ in found), length]
-        for (start, end), (following, _) in zip(as_text, [*as_text[1:], (length, length)], strict=False):
-            resumed = min(starts[bisect_right(starts, end - 1)], following)
-            pieces += Piece(done, start, self._engine), Piece(start, end, self._plain), Piece(end, resumed, self._plain)
-            done = resumed
-        return [piece for piece in (*pieces, Piece(done, length, self._engine)) if piece.start < piece.end]
+    def __init__(self, pipeline: Pipeline, chat_format: ChatFormat, policy: Policy) -> None:
+        self._pipeline, self._format, self._policy = pipeline, chat_format, policy
+        self.added = pipeline.added_tokens
+        # Finding the turn tokens takes probes, so most chats are cleared by what any added token could be.
+        candidates = [t.content for t in self.added.values() if t.special or COULD_BE_A_MARKER.match(t.content)]
+        candidates += policy.listed or ()
+        self._spelled = "\0".join(candidates)
+        edges = {token[0] for token in candidates} | {token[-1] for token in candidates}
+        self._edge = re.compile(f"[{re.escape(''.join(sorted(edges)))}]" if edges else "(?!)")
 
     @lazy
-    def _plain(self) -> Runner:
-        """An engine for the middle of a text, which knows no control token."""
-        return self._hooked or runner(BUILTIN, self._as_text(self._engine.pipeline), False)
+    def turn_tokens(self) -> frozenset[str]:
+        vocabulary = self._format.vocabulary
+        ends = (vocabulary.special_tokens.get(role) for role in ("bos_token", "eos_token"))
+        tokens = {*self._format.turn_tokens, *self._format.stop_tokens, *vocabulary.stop_tokens, *ends}
+        return vocabulary.added_tokens.intersection(tokens)
 
-    def _as_text(self, pipeline: Pipeline) -> Pipeline:
-        kept = {id_: token for id_, token in pipeline.added_tokens.items() if token.content not in self._control}
-        pipeline = patch(pipeline, {"add_prefix_space": False})
-        return pipeline._replace(model=pipeline.model.hiding(self._control), added_tokens=kept, hidden=self._control)
+    @lazy
+    def all(self) -> frozenset[str]:
+        if self._policy.sanitize is False:
+            return self._special
+        return control_tokens(self._pipeline, self._policy.listed, self._format.literal_text) | self.turn_tokens
+
+    @lazy
+    def ids(self) -> set[int]:
+        return {id_ for id_, token in self.added.items() if token.content in self.all}
+
+    def is_clear(self, prompt: Prompt) -> bool:
+        """True if no added token can overlap the caller's data: one would begin or end in it, or hold all of it."""
+        text, search = prompt.text, self._edge.search
+        for start, end, source in prompt.runs:
+            is_data = start < end and source.part != parts.TEMPLATE
+            if is_data and (search(text, start, end) or (end - start < _LONGEST and text[start:end] in self._spelled)):
+                return not any(runs and token_id in self.ids for token_id, _, _, runs in self._with_runs(prompt))
+        return True
+
+    def find(self, prompt: Prompt) -> list[Found]:
+        """Each control token of a prompt with exact runs."""
+        found, ids = [], self.ids
+        for token_id, start, end, runs in self._with_runs(prompt):
+            if token_id in ids:
+                marker = self.added[token_id].content
+                forger = next((run[2] for run in runs if self._is_forged(marker, run, len(runs) == 1, prompt)), None)
+                found.append(Found(token_id, start, end, forger))
+        return found
+
+    def _with_runs(self, prompt: Prompt) -> Iterator[tuple[int, int, int, list[Run]]]:
+        """Each added token, with the stretches of the caller's data that its own characters lie in."""
+        data = [run for run in prompt.runs if run[0] < run[1] and run[2].part != parts.TEMPLATE]
+        ends = [end for _, end, _ in data]
+        for token_id, start, end in self._finder.find(prompt.text) if self._finder else ():
+            marker = self.added[token_id].content
+            first = prompt.text.find(marker, start)
+            index, runs = bisect_right(ends, first), []
+            while index < len(data) and data[index][0] < first + len(marker):
+                runs.append(data[index])
+                index += 1
+            yield token_id, start, end, runs
+
+    def _is_forged(self, marker: str, run: Run, is_alone: bool, prompt: Prompt) -> bool:
+        source, policy, messages = run[2], self._policy, prompt.conversation.messages
+        covers_all = policy.sanitize or (policy.sanitize is None and self._format.sanitizes_all)
+        if source.part == parts.UNKNOWN:
+            if policy.sanitize is None and not policy.split_special_tokens and not _may_spell(prompt, marker):
+                return False
+            raise ChatTemplateError(
+                f"It cannot be told who wrote {marker!r}: the chat template mixes messages with its own text in a way "
+                "that cannot be followed. Let it write its markers apart from the messages."
+            )
+        if policy.split_special_tokens and marker in self._special:
+            return True
+        if policy.sanitize is False:
+            return False
+        role = role_of(messages[source.message]) if source.message >= 0 else ""
+        if covers_all:
+            is_own_reasoning = is_alone and source.part == parts.CONTENT and role == ASSISTANT
+            return not (is_own_reasoning and OF_REASONING.search(marker) and not self._format.sanitizes_all)
+        is_from_outside = source.part in (parts.RESULT, parts.DOCUMENTS) or role == TOOL or role.startswith("document")
+        return is_from_outside or marker in self.turn_tokens
+
+    @lazy
+    def _special(self) -> frozenset[str]:
+        return frozenset(token.content for token in self.added.values() if token.special)
+
+    @lazy
+    def _finder(self) -> TokenFinder | None:
+        return TokenFinder({token.content: (id_, token) for id_, token in self.added.items()}) if self.added else None
 
 
-def align_pieces(text: str, pieces: list[Piece]) -> list[AlignedToken]:
-    tokens: list[AlignedToken] = []
-    for start, end, engine in pieces:
-        align, word = engine.encode([text[start:end]], True).align, tokens[-1].word + 1 if tokens else 0
-        assert align is not None
-        tokens += [t._replace(start=t.start + start, end=t.end + start, word=t.word + word) for t in align(0)]
-    return tokens
+def _may_spell(prompt: Prompt, marker: str) -> bool:
+    """Whether the caller's data holds the marker, in any case and with any white space."""
+    given = prompt.conversation[:3], prompt.variables
+    return "".join(marker.casefold().split()) in re.sub(r"\\[nrt]|\s", "", repr(given).casefold())

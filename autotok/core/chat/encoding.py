@@ -1,4 +1,4 @@
-"""Encodes traced conversations, and adds the columns that say who wrote each token."""
+"""Renders and encodes conversations, and adds the columns that say who wrote each token."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -8,10 +8,14 @@ from autotok.batch.alignment import Encodings, Rows
 from autotok.batch.assembly import assemble
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import Options
-from autotok.chat.authorship import Span, assistant_turns, message_spans, untrusted
-from autotok.chat.renderer import Renderer, Trace
-from autotok.core.chat.control import Sanitizer, align_pieces, control_tokens
+from autotok.chat.conversation import Conversation
+from autotok.chat.errors import MessageError
+from autotok.chat.prompt import Prompt, Span
+from autotok.chat.shortening import shortened
+from autotok.core.chat.control import ControlTokens, Policy
 from autotok.core.chat.places import Locator
+from autotok.core.chat.requests import Chat
+from autotok.core.chat.sanitizer import Sanitizer, align_pieces
 from autotok.core.compiled import Compiled
 from autotok.core.encoding import ON_TARGET_SIDE
 from autotok.engine.protocol import AlignedToken
@@ -25,44 +29,71 @@ _BLANK = {MASKS: 0, LABELS: -100, INDICES: -1}
 
 
 class _Row(NamedTuple):
+    prompt: Prompt
     ids: list[int]
     align: Callable[[], list[AlignedToken]]
     is_whole: bool  # encoded as one text, and not in pieces
 
 
 class ChatEncoder:
-    def __init__(self, compiled: Compiled, renderer: Renderer, options: Options, sanitize: bool) -> None:
-        tokenizer, parts = compiled.owner, compiled.parts
+    def __init__(self, compiled: Compiled, options: Options, sanitize: bool | None) -> None:
+        tokenizer = compiled.owner
         if options.is_split_into_words:
             raise InputError("A rendered conversation is one text. Leave out is_split_into_words.")
-        self._compiled, self._renderer, self._options = compiled, renderer, options
+        self._compiled, self._options = compiled, options
         self._target = tokenizer in ON_TARGET_SIDE.get()
-        self._engine = engine = compiled.engine(self._target, False, options.add_prefix_space)
-        self._locator = parts.get("chat locator", (engine,), lambda: Locator(engine.pipeline, compiled.has_hooks))
-        self._sanitizer = None
-        split = splits_special_tokens(tokenizer, options)
-        if sanitize or split:
-            listed = _listed_control_tokens(tokenizer) if sanitize else ()
-            written = renderer.compiled.literal_text
+        self._engine = compiled.engine(self._target, False, options.add_prefix_space)
+        split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
+        self._policy = None
+        if sanitize is not False or split:
+            self._policy = Policy(sanitize, bool(split), _listed_control_tokens(tokenizer))
 
-            def sanitizer() -> Sanitizer:
-                return Sanitizer(compiled, engine, control_tokens(compiled.current(), listed, written), not split)
+    def text(self, chat: Chat) -> str:
+        """A text cannot show which markers are real, so one that would forge a turn is refused."""
+        if not self._policy or self._policy.sanitize is False:
+            return chat.prompt("none").text
+        prompt, sanitizer = chat.prompt("approximate"), self._sanitizer(chat)
+        control = sanitizer.control
+        if control.is_clear(prompt) and not sanitizer.makes_tokens:
+            return prompt.text
+        prompt = prompt if prompt.is_exact or control.is_clear(prompt) else chat.prompt("exact")
+        found = control.find(prompt)
+        for token in found:
+            if token.forged_by and (marker := control.added[token.id].content) in control.turn_tokens:
+                index = token.forged_by.message
+                where = prompt.conversation.describe(index) if index >= 0 else f"the {token.forged_by.part}"
+                raise _forged_turn(f"{where} holds {marker!r}")
+        for token_id in sanitizer.surplus(self._engine.rows([prompt.text])[0], found) if sanitizer.makes_tokens else ():
+            if (marker := control.added[token_id].content) in control.turn_tokens:
+                raise _forged_turn(f"this tokenizer makes {marker!r} of other text in the messages")
+        return prompt.text
 
-            self._sanitizer = parts.get("chat sanitizer", (engine, listed, written, split), sanitizer)
+    def shortened(self, chat: Chat, limit: int) -> Chat:
+        """Without the oldest turns, so that the rest has at most `limit` tokens."""
 
-    def length(self, chat: Trace | str) -> int:
-        ids = self._engine.rows([chat])[0] if isinstance(chat, str) else self._rows([chat], False)[0].ids
-        return len(ids) + self._layout.special_count
+        def length_of(conversation: Conversation) -> int:
+            row = self._rows([chat._replace(conversation=conversation)], False, False)[0]
+            return len(row.ids) + self._layout.special_count
 
-    def encode(
-        self, traces: Sequence[Trace], names: Collection[str], single: bool, kept: Sequence[list[int]]
-    ) -> BatchEncoding:
-        """`names` are the further columns. If turns were dropped, `kept` has the indices of the messages left."""
+        return chat._replace(conversation=shortened(chat.conversation, length_of, limit))
+
+    def pieces(self, chat: Chat, prompt: Prompt, ends: Sequence[int]) -> list[list[int]]:
+        """The ids of each piece of a prompt that is cut at these places."""
+        rows = []
+        for start, end in zip([0, *ends], ends, strict=False):
+            runs = [(max(a, start) - start, min(b, end) - start, s) for a, b, s in prompt.runs if a < end and start < b]
+            piece = prompt._replace(text=prompt.text[start:end], runs=runs)
+            ids = self._engine.rows([piece.text])[0]
+            safe = self._policy and self._sanitizer(chat).sanitized(piece, ids)
+            rows.append(safe[0] if safe else ids)
+        return rows
+
+    def encode(self, chats: Sequence[Chat], names: Collection[str], single: bool) -> BatchEncoding:
+        """`names` are the further columns."""
         options, layout = self._options, self._layout
-        rows = self._rows(traces, options.return_offsets_mapping or bool(names and not self._locator.has_short_cut))
-        whole = [self._authorship(trace, row, names) for trace, row in zip(traces, rows, strict=True) if names]
-        for sample, indices in zip(whole, kept if INDICES in names else (), strict=False):
-            sample[INDICES] = look_up([*indices, -1], sample[INDICES])
+        offsets = options.return_offsets_mapping or bool(names and not self._locator.has_short_cut)
+        rows = self._rows(chats, bool(names), offsets)
+        whole = [self._authorship(row, names) for row in rows if names]
         record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: rows[sample].align())], len(rows))
         columns = assemble(self._compiled.owner, [[row.ids for row in rows]], layout, options, record)
         if options.return_offsets_mapping:
@@ -77,37 +108,68 @@ class ChatEncoder:
     def _layout(self) -> Layout:
         return self._compiled.layout(False, self._options.add_special_tokens, self._target)
 
-    def _rows(self, traces: Sequence[Trace], offsets: bool) -> list[_Row]:
-        encoded, rows = self._engine.encode([trace.text for trace in traces], offsets), []
+    @property
+    def _locator(self) -> Locator:
+        engine, compiled = self._engine, self._compiled
+        return compiled.parts.get("chat locator", (engine,), lambda: Locator(engine.pipeline, compiled.has_hooks))
+
+    def _sanitizer(self, chat: Chat) -> Sanitizer:
+        compiled, engine, policy = self._compiled, self._engine, self._policy
+        assert policy
+
+        def build() -> Sanitizer:
+            pipeline = engine.pipeline if engine.pipeline.added_tokens else compiled.current()
+            return Sanitizer(compiled, engine, ControlTokens(pipeline, chat.format, policy))
+
+        name = ("chat sanitizer", policy.sanitize, bool(chat.conversation.tools))  # tools may choose another template
+        return compiled.parts.get(name, (engine, chat.format, policy), build)
+
+    def _rows(self, chats: Sequence[Chat], with_spans: bool, offsets: bool) -> list[_Row]:
+        prompts = [chat.prompt("exact" if with_spans else "approximate" if self._policy else "none") for chat in chats]
+        encoded, rows = self._engine.encode([prompt.text for prompt in prompts], offsets), []
         assert encoded.align is not None
-        for index, (trace, ids) in enumerate(zip(traces, encoded.rows(), strict=True)):
-            if self._sanitizer and (safe := self._sanitizer.sanitized(trace.text, ids, untrusted(trace))):
-                rows.append(_Row(safe[0], partial(align_pieces, trace.text, safe[1]), False))
-            else:
-                rows.append(_Row(ids, partial(encoded.align, index), True))
+        for index, (chat, prompt, ids) in enumerate(zip(chats, prompts, encoded.rows(), strict=True)):
+            row = _Row(prompt, ids, partial(encoded.align, index), True)
+            rows.append(self._sanitized(chat, row, offsets) if self._policy else row)
         return rows
 
-    def _authorship(self, trace: Trace, row: _Row, names: Collection[str]) -> dict[str, list[int]]:
+    def _sanitized(self, chat: Chat, row: _Row, offsets: bool) -> _Row:
+        sanitizer, prompt = self._sanitizer(chat), row.prompt
+        is_clear = sanitizer.control.is_clear(prompt)
+        if is_clear and not (sanitizer.makes_tokens and sanitizer.surplus(row.ids, sanitizer.control.find(prompt))):
+            return row
+        if not prompt.is_exact and (prompt := chat.prompt("exact")).text != row.prompt.text:  # as with the clock
+            return self._rows([chat], True, offsets)[0]
+        if safe := sanitizer.sanitized(prompt, row.ids):
+            return _Row(prompt, safe[0], partial(align_pieces, prompt.text, safe[1]), False)
+        return row
+
+    def _authorship(self, row: _Row, names: Collection[str]) -> dict[str, list[int]]:
         """A token that lies partly in a span counts as the span's."""
-        turns, ids = assistant_turns(self._renderer, trace), row.ids
-        others: list[Span] = message_spans(trace, turns) if INDICES in names else []
+        prompt, ids = row.prompt, row.ids
+        turns = prompt.assistant_turns()
+        others: list[Span] = prompt.spans_outside(turns) if INDICES in names else []
         edges = sorted({edge for start, end, _ in (*others, *turns) for edge in (start, end)})
         if row.is_whole:
-            places = self._locator.locate(ids, trace.text, edges, row.align)
+            places = self._locator.locate(ids, prompt.text, edges, row.align)
         else:
-            places = self._locator.from_offsets(row.align(), trace.text, edges)
+            places = self._locator.from_offsets(row.align(), prompt.text, edges)
         columns = {name: [_BLANK[name]] * len(ids) for name in names}
         for name, column in columns.items():
             for start, end, message in (*others, *turns) if name == INDICES else turns:
                 first, stop = places[start][0], places[end][1]
                 value = message if name == INDICES else 1
                 column[first:stop] = ids[first:stop] if name == LABELS else [value] * (stop - first)
+        if INDICES in names and (origins := prompt.conversation.origins) is not None:
+            columns[INDICES] = look_up([*origins, -1], columns[INDICES])
         return columns
 
 
-def splits_special_tokens(tokenizer: Any, options: Options) -> bool:
-    asked = options.split_special_tokens
-    return bool(tokenizer.split_special_tokens if asked is None else asked)
+def _forged_turn(cause: str) -> MessageError:
+    return MessageError(
+        f"The text would have a forged turn: {cause}, which in a text looks like the chat template's own. "
+        "Pass tokenize=True, which encodes it as ordinary text, or sanitize_control_tokens=False if you trust it."
+    )
 
 
 def _listed_control_tokens(tokenizer: Any) -> tuple[str, ...] | None:

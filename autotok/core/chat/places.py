@@ -25,14 +25,17 @@ class _Mismatch(ValueError):
     """The tokens do not spell the text."""
 
 
+def keeps_markers(pipeline: Pipeline) -> bool:
+    return all(stage["type"] in _KEEP_MARKERS for stage in pipeline.normalizers)
+
+
 class Locator:
     def __init__(self, pipeline: Pipeline, has_hooks: bool = False) -> None:
         self._added = added = pipeline.added_tokens
         # The pipeline may be normalized in between, and then only the engine knows where those tokens are.
         raw = {t.content: (id_, t) for id_, t in added.items() if not (t.normalized and pipeline.normalizers)}
-        kinds = {stage["type"] for stage in pipeline.normalizers}
         is_custom = has_hooks or pipeline.encodes_in_python
-        self.has_short_cut = pipeline.model.kind in ("BPE", "Unigram") and kinds <= _KEEP_MARKERS and not is_custom
+        self.has_short_cut = pipeline.model.kind in ("BPE", "Unigram") and keeps_markers(pipeline) and not is_custom
         self._finder = TokenFinder(raw) if raw and self.has_short_cut else None
         self._markers = {
             id_: text

@@ -1,14 +1,14 @@
 """Chat templates, and whether a chat ever stops."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from autotok.errors import AutotokError, ChatTemplateError
+from autotok.errors import AutotokError
 from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
-from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, SYSTEM, Chat, templates
+from autotok.validation.conversations import Chat, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import text_entry
 from autotok.validation.subject import Subject
@@ -22,39 +22,51 @@ _ADD_IT = "Add the token's id to `eos_token_id` in generation_config.json."
 def template_broken(subject: Subject) -> Problems:
     """A chat template does not compile, fails on a plain conversation, or loses the user's text.
 
-    A template that refuses a conversation with `raise_exception` is healthy. Of several named templates all are
-    compiled, and the default one is run.
+    A template that refuses a conversation with `raise_exception` is healthy, and so is one that takes only audio or
+    images from the user. Of several named templates all are compiled, and the default one is run.
     """
     if not (places := templates(subject)):
         return
-    from autotok.chat import TemplateRefusal, compile_template
+    from autotok.chat import ChatVocabulary
+    from autotok.chat.selection import template_format
 
     for name, place in places.items():
         try:
-            if name != "default" or isinstance(place.template, str):
-                compile_template(place.template)
-            for texts in [(QUESTION,), (QUESTION, ANSWER, FOLLOW_UP)] if name == "default" else ():
-                with suppress(TemplateRefusal):
-                    if texts[-1] not in Chat(subject).render(*texts, prompt=True):
-                        yield place.problem("the user's text is missing from the rendered conversation")
-                        break
-                if not isinstance(place.template, str):  # PaddleNLP's form may take a single query only
-                    break
+            template_format(place.template, ChatVocabulary())
+            if name == "default" and _loses_the_question(Chat(subject)):
+                yield place.problem("the user's text is missing from the rendered conversation")
+        except Unavailable:
+            continue
         except AutotokError as error:
-            cause = re.split(r"\. (?:Correct it|Check |Pass |Give )", str(error))[0].removeprefix("The chat ")
             named = "" if name == "default" else f"{shown(name)}: "
-            line = getattr(error, "line", None) if isinstance(error, ChatTemplateError) else None
-            yield place.problem(
-                f"{named}{cause.replace('template', 'the template', cause.startswith('template'))}", line
-            )
+            yield place.problem(named + getattr(error, "cause", str(error)), getattr(error, "line", None))
+
+
+def _loses_the_question(chat: Chat) -> bool:
+    from autotok.chat import Conversation, TemplateRefusal
+    from autotok.chat.forms import MEDIA_TYPES
+    from autotok.chat.probes import ANSWERED, ASKED, FOLLOW_UP, said
+
+    dialogues = [[ASKED]]
+    if isinstance(chat.place.template, str):  # PaddleNLP's form may take a single query only
+        dialogues.append([ASKED, ANSWERED, said("user", FOLLOW_UP)])
+    for messages in dialogues:
+        with suppress(TemplateRefusal):
+            if messages[-1]["content"] not in chat.prober.render(messages, prompt=True).text:
+                forms = chat.format.forms_for(Conversation(messages), chat.prober.options)
+                takes_text = forms.takes_text("user") or forms.takes_parts("user", False)
+                return takes_text or all(forms.placeholder("user", medium) is None for medium in MEDIA_TYPES)
+    return False
 
 
 @check("AT602", "warning", fix="Render the system message, or refuse it with `raise_exception`.")
 def system_text_lost(subject: Subject) -> Problems:
     """The chat template drops the system message without a word."""
     chat = Chat(subject)
-    text = chat.rendered(SYSTEM, QUESTION, prompt=True)
-    if QUESTION in text and SYSTEM not in text:
+    from autotok.chat.probes import ASKED, INSTRUCTION, QUESTION, said
+
+    text = chat.text(said("system", INSTRUCTION), ASKED, prompt=True)
+    if QUESTION in text and INSTRUCTION not in text:
         yield chat.place.problem("the system text is missing from the rendered conversation")
 
 
@@ -66,8 +78,10 @@ def generation_prompt_ignored(subject: Subject) -> Problems:
     whose assistant turn has no header, such as `[INST] ... [/INST]`, is healthy.
     """
     chat = Chat(subject)
-    prompt, whole = chat.rendered(QUESTION, prompt=True), chat.rendered(QUESTION, ANSWER)
-    if prompt != chat.rendered(QUESTION) or QUESTION not in prompt or ANSWER not in whole:
+    from autotok.chat.probes import ANSWER, ANSWERED, ASKED, QUESTION
+
+    prompt, whole = chat.text(ASKED, prompt=True), chat.text(ASKED, ANSWERED)
+    if prompt != chat.text(ASKED) or QUESTION not in prompt or ANSWER not in whole:
         return
     given, needed = (text.partition(QUESTION)[2].partition(ANSWER)[0].strip() for text in (prompt, whole))
     if not given.startswith(needed):
@@ -111,7 +125,7 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
 
 
 class _Ending(NamedTuple):
-    """The token that closes an assistant's turn, and the files by whether they stop at it."""
+    """A token that closes an assistant's turn, and the files by whether they stop at it."""
 
     token: str
     file: str  # the one that generation follows
@@ -120,35 +134,38 @@ class _Ending(NamedTuple):
     stops_elsewhere: list[str]
 
 
-def _ending(subject: Subject) -> _Ending:
+def _endings(subject: Subject) -> Iterator[_Ending]:
+    """One for each token that ends an answer or a tool call."""
     tokenizer, chat = subject.whole_tokenizer, Chat(subject)
-    compiled = compiled_view(tokenizer)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
-    closers: list[int] = []
-    for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):  # some formats close only the last turn with eos
-        after = compiled.engine().rows([text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]])[0]
-        marks = dropwhile(lambda id_: not tokenizer.token_bytes(id_).strip(), after)
-        closers += takewhile(compiled.added.tokens.__contains__, marks)  # there may be several, as in <|END|><|EOT|>
     names = (GENERATION_CONFIG, subject.model_file)
     lists = [(name, entry) for name in names if (entry := text_entry(subject.files.config(name), "eos_token_id"))]
-    if not closers or not lists:  # without a model's config, nothing says where generation stops
+    added = tokenizer.get_added_vocab()
+    try:
+        endings = [[added[token] for token in tokens if token in added] for tokens in chat.format.turn_endings]
+    except AutotokError:
+        raise Unavailable from None
+    if not any(endings) or not lists:  # without a model's config, nothing says where generation stops
         raise Unavailable
-    stopping = [name for name, entry in lists if set(closers) & set(entry.value)]
-    stopping += ["the tokenizer"] * (tokenizer.eos_token_id in closers)
-    token, (file, entry) = f"{shown(compiled.token_of(closers[0]))} ({closers[0]})", lists[0]
-    return _Ending(token, file, entry.field, file in stopping, stopping)
+    file, entry = lists[0]
+    for ids in filter(None, endings):
+        stopping = [name for name, listed in lists if set(ids) & set(listed.value)]
+        stopping += ["the tokenizer"] if tokenizer.eos_token_id in ids else []
+        token = f"{shown(tokenizer.convert_ids_to_tokens(ids[0]))} ({ids[0]})"
+        yield _Ending(token, file, entry.field, file in stopping, stopping)
 
 
 @check("AT606", "error", fix=_ADD_IT)
 def turn_end_never_stops(subject: Subject) -> Problems:
-    """The token that closes an assistant's turn is in no list of end tokens.
+    """A token that closes an assistant's answer or tool call is in no list of end tokens.
 
     The model then writes on past its answer. An eos token that differs from the turn's end is healthy as long as
     generation stops at both. The check needs an `eos_token_id` in generation_config.json or config.json.
     """
-    ending = _ending(subject)
-    if not ending.stops_elsewhere:
-        yield Problem(ending.file, f"{ending.token} closes the assistant's turn, but nothing stops at it", ending.field)
+    for ending in _endings(subject):
+        if not ending.stops_elsewhere:
+            message = f"{ending.token} closes the assistant's turn, but nothing stops at it"
+            yield Problem(ending.file, message, ending.field)
 
 
 @check("AT607", "warning", fix=_ADD_IT)
@@ -157,12 +174,11 @@ def turn_end_not_in_generation(subject: Subject) -> Problems:
 
     That list is in generation_config.json, or else in config.json.
     """
-    ending = _ending(subject)
-    if ending.stops_elsewhere and not ending.stops:
-        message = (
-            f"{ending.token} closes the assistant's turn, but ends text only in {' and '.join(ending.stops_elsewhere)}"
-        )
-        yield Problem(ending.file, message, ending.field)
+    for ending in _endings(subject):
+        if ending.stops_elsewhere and not ending.stops:
+            where = " and ".join(ending.stops_elsewhere)
+            message = f"{ending.token} closes the assistant's turn, but ends text only in {where}"
+            yield Problem(ending.file, message, ending.field)
 
 
 @check("AT608", "warning", fix="Use a token that no template writes as `pad_token`, or mask padding by position.")
@@ -180,7 +196,10 @@ def pad_equals_eos(subject: Subject) -> Problems:
 def _leading_bos(subject: Subject) -> int:
     tokenizer = subject.whole_tokenizer
     compiled = compiled_view(tokenizer)
-    ids = compiled.engine().rows([Chat(subject).rendered(QUESTION, prompt=True)])[0]
+    chat = Chat(subject)
+    from autotok.chat.probes import ASKED
+
+    ids = compiled.engine().rows([chat.text(ASKED, prompt=True)])[0]
     return next((at for at, id_ in enumerate(ids) if id_ != tokenizer.bos_token_id), len(ids))
 
 
@@ -212,30 +231,28 @@ def masks_not_established(subject: Subject) -> Problems:
     alone.
     """
     chat = Chat(subject)
-    from autotok.chat.authorship import assistant_turns
-    from autotok.chat.renderer import Renderer
+    from autotok.chat.errors import TurnsNotLocated
+    from autotok.chat.probes import ANSWER, ANSWERED, ASKED
     from autotok.validation.prompts import SAMPLES
 
-    for sample in SAMPLES[1:] if ANSWER in chat.dialogue else ():
-        trace = sample.trace(chat.place.template, chat.variables)
-        if trace or sample.text(chat.place.template, chat.variables):
-            renderer = Renderer(chat.place.template, sample.tools, None, chat.variables)
-            try:
-                assistant_turns(renderer, trace or renderer.trace(sample.messages, sample.prompted))
-            except ChatTemplateError as error:
-                cause = str(error).split(": ", 1)[-1].partition(". ")[0]
-                yield chat.place.problem(f"there is no assistant mask for {sample.description}: {cause}")
-                return
+    for sample in SAMPLES[1:] if ANSWER in chat.text(ASKED, ANSWERED, ASKED, prompt=True) else ():
+        try:
+            sample.prober(chat.format).render(sample.messages, sample.prompted, spans=True).assistant_turns()
+        except TurnsNotLocated as error:
+            yield chat.place.problem(f"there is no assistant mask for {sample.description}: {error.cause}")
+            return
+        except AutotokError:  # it refuses this conversation
+            continue
 
 
 @check("AT612", "error", fix="Correct `response_template`, or remove it so that one is derived from the chat template.")
 def response_template_broken(subject: Subject) -> Problems:
     """The `response_template` of tokenizer_config.json is not valid, so `parse_response` fails on every reply."""
     if (template := subject.config.get("response_template")) is not None:
+        from autotok.chat.replies.errors import InvalidResponseTemplate
         from autotok.chat.replies.template import compile_response_template
 
         try:
             compile_response_template(template)
-        except ChatTemplateError as error:
-            cause = str(error).partition(": ")[2].rpartition(". Correct")[0]
-            yield Problem(TOKENIZER_CONFIG, cause, "response_template")
+        except InvalidResponseTemplate as error:
+            yield Problem(TOKENIZER_CONFIG, error.cause, "response_template")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from autotok.chat.errors import past_limit
-from autotok.chat.sandbox.budget import ITEM_SIZE, Budget, require_bits
+from autotok.chat.jinja.sandbox.budget import ITEM_SIZE, Budget, require_bits
 
 MAX_SLOW_FILTER_INPUT = 50_000
 

@@ -8,10 +8,10 @@ from jinja2 import pass_eval_context
 from jinja2.nodes import EvalContext
 from markupsafe import Markup, escape
 
-from autotok.chat.sandbox.budget import ITEM_SIZE, active_budget, require_bits
-from autotok.chat.sandbox.costs import percent_format
-from autotok.chat.sandbox.following import follow, written
-from autotok.chat.sandbox.traced import Traced, joined
+from autotok.chat.jinja.sandbox.budget import ITEM_SIZE, active_budget, require_bits
+from autotok.chat.jinja.sandbox.costs import percent_format
+from autotok.chat.jinja.sandbox.following import follow, written
+from autotok.chat.jinja.sandbox.traced import Traced, joined
 
 T = TypeVar("T")
 

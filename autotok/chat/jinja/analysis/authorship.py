@@ -4,84 +4,40 @@ The trace says where each message's data is. Between two messages' data there is
 there we look for the opening and the closing that the template showed in its probes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-from autotok.chat import sources
-from autotok.chat.errors import not_established
-from autotok.chat.framing import END, LATER_USER, PROMPT, START, Closing, Opening, framing_of
-from autotok.chat.landmarks import MARKER, find_end, first_marker, shared, starts_with
-from autotok.chat.passages import ASSISTANT, NOT_DATA, SYSTEM, TOOL, USER, Passage, find_passages, role_of
-from autotok.chat.renderer import Renderer, Trace
-from autotok.chat.sandbox.traced import TEMPLATE, UNKNOWN, Run
+from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, role_of
+from autotok.chat.errors import TurnsNotLocated
+from autotok.chat.format import RenderOptions
+from autotok.chat.jinja.analysis.framing import END, LATER_USER, PROMPT, START, Closing, Framing, Opening
+from autotok.chat.jinja.analysis.passages import NOT_DATA, Passage, find_passages
+from autotok.chat.markers import MARKER, find_end, first_marker, shared, starts_with
+from autotok.chat.prompt import CONTENT, LABEL, UNKNOWN, Prompt, Run, Span
 
 _ROLES = (USER, ASSISTANT, TOOL, SYSTEM)
 
 
-class Span(NamedTuple):
-    """Characters that belong to a message."""
-
-    start: int
-    end: int
-    message: int
-
-
-class Untrusted(NamedTuple):
-    """Characters that the caller supplied."""
-
-    start: int
-    end: int
-    is_reply: bool  # the content of an assistant's message
-    is_mixed: bool  # the template's own may be among them
-
-
-def untrusted(trace: Trace) -> list[Untrusted]:
-    roles = list(map(role_of, trace.messages))
-    return [
-        Untrusted(start, end, part == sources.CONTENT and roles[message] == ASSISTANT, part == UNKNOWN)
-        for start, end, (message, part, _, _) in trace.runs
-        if start < end and part != TEMPLATE
-    ]
-
-
-def message_spans(trace: Trace, turns: list[Span]) -> list[Span]:
-    """The messages' own text, where it is not inside one of the turns."""
-    spans, following = [], iter(turns)
-    turn = next(following, None)
-    for start, end, source in trace.runs:
-        while turn and turn.end <= start:
-            turn = next(following, None)
-        if source.message >= 0 and start < end and not (turn and turn.start <= start and end <= turn.end):
-            spans.append(Span(start, end, source.message))
-    return spans
-
-
-def assistant_turns(renderer: Renderer, trace: Trace) -> list[Span]:
-    """The template's {% generation %} blocks if it has any, and otherwise what the model would have written."""
-    if not renderer.compiled.has_generation_block:
-        return located_turns(renderer, trace)
-    if not (turns := list(_blocks(trace))) and any(part.is_reply for part in untrusted(trace)):
-        raise not_established("the chat template writes every reply outside its {% generation %} blocks")
+def generation_blocks(prompt: Prompt) -> list[Span]:
+    """The turns of a template that marks them itself."""
+    turns, messages = list(_blocks(prompt)), prompt.conversation.messages
+    texts = (source.message for start, end, source in prompt.runs if start < end and source.part == CONTENT)
+    if not turns and any(role_of(messages[index]) == ASSISTANT for index in texts):
+        raise TurnsNotLocated("the chat template writes every reply outside its {% generation %} blocks")
     return turns
 
 
-def drops_tool_calls(trace: Trace) -> bool:
-    callers = {index for index, message in enumerate(trace.messages) if message.get("tool_calls")}
-    return bool(callers and callers - {source.message for _, _, source in trace.runs if source.call})
+def located_turns(prompt: Prompt, options: RenderOptions, framing: Framing) -> list[Span]:
+    return _Search(prompt, options, framing).run()
 
 
-def located_turns(renderer: Renderer, trace: Trace) -> list[Span]:
-    return _Search(renderer, trace).run()
-
-
-def _blocks(trace: Trace) -> Iterator[Span]:
-    roles = list(map(role_of, trace.messages))
+def _blocks(prompt: Prompt) -> Iterator[Span]:
+    roles = list(map(role_of, prompt.conversation.messages))
     latest = previous_end = -1  # the last message that has been written, and where the last block ended
-    for block, runs in _by_block(trace.runs):
-        messages = [source.message for _, _, source in runs if source.message >= 0 and source.part != sources.LABEL]
+    for block, runs in _by_block(prompt.runs):
+        messages = [source.message for _, _, source in runs if source.message >= 0 and source.part != LABEL]
         if any(source.part == UNKNOWN for _, _, source in runs):
-            raise not_established("the chat template changes its output in a way that cannot be followed")
+            raise TurnsNotLocated("the chat template changes its output in a way that cannot be followed")
         if block and runs[0][0] < runs[-1][1]:
             start, end = runs[0][0], runs[-1][1]
             owner = next((index for index in messages if roles[index] == ASSISTANT), None)
@@ -89,7 +45,7 @@ def _blocks(trace: Trace) -> Iterator[Span]:
                 first = latest + (start != previous_end and roles[latest + 1 : latest + 2] == [ASSISTANT])
                 owner = next((at for at in range(max(first, 0), len(roles)) if roles[at] == ASSISTANT), -1)
             for at, _, (message, part, _, _) in runs:  # a template may join replies that follow each other
-                if message > owner and roles[message] == ASSISTANT and part != sources.LABEL:
+                if message > owner and roles[message] == ASSISTANT and part != LABEL:
                     yield Span(start, at, owner)
                     start, owner = at, message
             yield Span(start, end, owner)
@@ -98,7 +54,7 @@ def _blocks(trace: Trace) -> Iterator[Span]:
         latest = max([latest, *messages])
 
 
-def _by_block(runs: tuple[Run, ...]) -> list[tuple[int, list[Run]]]:
+def _by_block(runs: Sequence[Run]) -> list[tuple[int, list[Run]]]:
     """The runs of each block, and those between blocks. A block whose output is written twice comes twice."""
     groups: list[tuple[int, list[Run]]] = []
     for run in runs:
@@ -110,12 +66,12 @@ def _by_block(runs: tuple[Run, ...]) -> list[tuple[int, list[Run]]]:
 
 
 class _Search:
-    def __init__(self, renderer: Renderer, trace: Trace) -> None:
-        self._trace, self._framing = trace, framing_of(renderer)
-        self._roles = list(map(role_of, trace.messages))
-        self._passages = find_passages(trace, self._roles)
+    def __init__(self, prompt: Prompt, options: RenderOptions, framing: Framing) -> None:
+        self._prompt, self._options, self._framing = prompt, options, framing
+        self._roles = list(map(role_of, prompt.conversation.messages))
+        self._passages = find_passages(prompt, self._roles)
         self._written = {passage.message for passage in self._passages}
-        self._text = _without_data(trace)
+        self._text = _without_data(prompt)
         self._turns: list[Span] = []
         self._left_open = -1  # the last message whose text follows the results of its calls, and precedes a reply
         self._from, self._previous = 0, START  # where the last data ended, and whose it was
@@ -124,11 +80,13 @@ class _Search:
         roles, passages, latest = self._roles, self._passages, -1
         if ASSISTANT not in roles and (unknown := [role for role in roles if role not in _ROLES]):
             cause = f"no message has the role 'assistant', and {unknown[-1]!r} may stand for it"
-            raise not_established(cause, "Give the model's replies the role 'assistant'.")
+            raise TurnsNotLocated(cause, "Give the model's replies the role 'assistant'.")
         spoken = list(dict.fromkeys(p.message for p in passages if p.message >= 0 and p.role in (USER, ASSISTANT)))
         if spoken != sorted(spoken):
-            raise not_established("the chat template writes the messages in another order")
-        last = Passage(len(roles), PROMPT if self._trace.prompted else END, len(self._text), len(self._text))
+            raise TurnsNotLocated("the chat template writes the messages in another order")
+        last = Passage(
+            len(roles), PROMPT if self._options.add_generation_prompt else END, len(self._text), len(self._text)
+        )
         for passage, following in zip([*passages, last], [*passages[1:], last, last], strict=False):
             for index in range(latest + 1, passage.message):
                 if roles[index] == ASSISTANT and index not in self._written:
@@ -154,8 +112,8 @@ class _Search:
             if gap and self._framing.before_call.endswith(gap):  # no header, and all of the gap is the call's own
                 start = passage.start - len(gap)
         if start is None:
-            raise not_established(f"message {passage.message} does not follow the template's generation prompt")
-        if self._trace.continued and following.role == END:
+            raise TurnsNotLocated(f"message {passage.message} does not follow the template's generation prompt")
+        if self._options.continue_final_message and following.role == END:
             end: int | None = len(self._text)
         else:
             end = self._end(passage.end, passage.has_calls, latest, following)
@@ -164,19 +122,19 @@ class _Search:
         if goes_on and following.role == ASSISTANT:
             self._left_open = passage.message
         if end is None:
-            raise not_established(f"the end of the turn is missing after message {passage.message}")
+            raise TurnsNotLocated(f"the end of the turn is missing after message {passage.message}")
         if start < end:
             self._turns.append(Span(start, end, passage.message))
 
     def _add_turn_without_data(self, index: int, following: Passage) -> None:
         """An empty reply still has its end of turn, unless the template skips it."""
-        message = self._trace.messages[index]
+        message = self._prompt.conversation.messages[index]
         content = message.get("content")
         texts = [part.get("text") for part in content if isinstance(part, dict)] if type(content) is list else [content]
         # What stands before a marker may be reasoning, which templates drop.
         if any(isinstance(text, str) and MARKER.split(text)[-1].strip() for text in texts):
             fix = "Give the message the form that the template reads, such as a string in place of a list of parts."
-            raise not_established(f"the chat template leaves out the text of message {index}", fix)
+            raise TurnsNotLocated(f"the chat template leaves out the text of message {index}", fix)
         if (start := self._start(index, following.start, False)) is None:
             return
         if (end := self._end(start, bool(message.get("tool_calls")), index, following)) is not None and start < end:
@@ -197,7 +155,7 @@ class _Search:
                 # The prompt may go on past the gap: over empty reasoning, or into a message that opens with <think>.
                 after_user = self._framing.opening(USER) or opening
                 for rest in (after_user if previous == ASSISTANT else opening).rests[:1]:
-                    if rest.strip() and self._trace.text.startswith(rest, at):
+                    if rest.strip() and self._prompt.text.startswith(rest, at):
                         start = max(start, at + len(rest))
                 if self._text[start:done].strip():
                     continue
@@ -232,18 +190,18 @@ class _Search:
 
     def _check_names(self) -> None:
         """A speaker's name in the header changes the header, so the opening that was found may be only part of it."""
-        named = {index for index, message in enumerate(self._trace.messages) if "name" in message}
+        named = {index for index, message in enumerate(self._prompt.conversation.messages) if "name" in message}
         if starts := {turn.message: turn.start for turn in reversed(self._turns) if turn.message in named}:
-            for start, _, (message, part, call, _) in self._trace.runs:
-                if part == sources.LABEL and not call and start >= starts.get(message, len(self._text)):
-                    raise not_established(f"the name in message {message} stands after the generation prompt")
+            for start, _, (message, part, call, _) in self._prompt.runs:
+                if part == LABEL and not call and start >= starts.get(message, len(self._text)):
+                    raise TurnsNotLocated(f"the name in message {message} stands after the generation prompt")
 
 
-def _without_data(trace: Trace) -> str:
+def _without_data(prompt: Prompt) -> str:
     """The text with the caller's data blanked out, so that a marker in a message is never taken for the template's."""
     pieces: list[str] = []
-    done, text = 0, trace.text
-    for start, end, source in trace.runs:
+    done, text = 0, prompt.text
+    for start, end, source in prompt.runs:
         if source.part not in NOT_DATA:
             pieces += text[done:start], "\0" * (end - start)
             done = end

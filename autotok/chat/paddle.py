@@ -1,14 +1,17 @@
 """PaddleNLP's form of template: one part for the system text, two for each finished turn and one for the query."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from autotok.chat.inputs import read_turn
-from autotok.chat.sandbox.budget import Budget
-from autotok.chat.sandbox.template import CompiledTemplate, compile_template
-from autotok.chat.sandbox.traced import in_block, joined
-from autotok.errors import AutotokWarning, ChatTemplateError, InputError, InputTypeError
+from autotok.chat.conversation import ASSISTANT, SYSTEM, USER, Conversation, Message
+from autotok.chat.errors import ContentLost, MessageError
+from autotok.chat.format import ChatVocabulary, RenderOptions
+from autotok.chat.forms import MessageForms
+from autotok.chat.jinja.format import JinjaFormat
+from autotok.chat.jinja.sandbox.budget import Budget
+from autotok.chat.jinja.sandbox.template import CompiledTemplate, compile_template
+from autotok.chat.jinja.sandbox.traced import in_block, joined
+from autotok.errors import ChatTemplateError, InputTypeError
 
 _PARTS = frozenset({"system", "conversation", "query"})
 
@@ -17,7 +20,43 @@ def is_turn_template(template: object) -> bool:
     return isinstance(template, Mapping) and bool(template) and template.keys() <= _PARTS
 
 
-class TurnTemplate:
+class PaddleFormat(JinjaFormat):
+    """Each part is Jinja, and is traced like any template. The messages are plain text, so no form has to be probed."""
+
+    def __init__(self, template: Mapping[str, Any], vocabulary: ChatVocabulary) -> None:
+        super().__init__(template, vocabulary)
+        self.parts, self.native_dialects = template, {"system"} & set(self.native_dialects)
+
+    def forms_for(self, conversation: Conversation, options: RenderOptions) -> MessageForms:
+        return self.forms
+
+    def _compile(self, template: Any) -> Any:
+        return _TurnTemplate(template)
+
+    def _with_messages(
+        self, inputs: dict[str, Any], messages: list[Any], conversation: Conversation, options: RenderOptions
+    ) -> dict[str, Any]:
+        context_data = inputs.get("context_data") or {}
+        if not isinstance(context_data, dict):
+            raise InputTypeError(f"`context_data` has the type {type(context_data).__name__}. Pass a dict.")
+        shared = {"is_training": False, **inputs, **context_data}
+        if messages[0].get("role") == SYSTEM:
+            if "system" not in self.variables:
+                raise MessageError(
+                    "This chat template has no place for a system message. "
+                    "Remove the message, or write {{ system }} in the template's 'system' part."
+                )
+            shared["system"], messages = messages[0].get("content"), messages[1:]
+        if conversation.from_turns and len(messages) % 2 == 0 and not options.continue_final_message:
+            if options.adapt_messages:
+                raise ContentLost(
+                    "the answer in the last turn, which is the query", "Pass role/content messages to keep it"
+                )
+            messages = messages[:-1]
+        return {"turns": _turns(messages), "shared": shared}
+
+
+class _TurnTemplate:
     has_generation_block = True  # the bot's part is one
 
     def __init__(self, parts: Mapping[str, Any]) -> None:
@@ -37,26 +76,9 @@ class TurnTemplate:
         self._query = _compile_part("{{ query }}" if query is None else query)
         compiled = (self._system, *self._turn, self._query)
         self.names = frozenset({"context_data"}).union(*(part.names for part in compiled))
-        self.free_names = self.names
+        self.free_names, self.escapes = self.names, any(part.escapes for part in compiled)
         self.words = frozenset[str]().union(*(part.words for part in compiled))
         self.literal_text = "\0".join(part.literal_text for part in compiled)
-
-    def read(self, conversation: list[Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        """The input of `render`, from messages or turns."""
-        context_data = variables.get("context_data") or {}
-        if not isinstance(context_data, dict):
-            raise InputTypeError(f"`context_data` has the type {type(context_data).__name__}. Pass a dict.")
-        shared = {"is_training": False, **variables, **context_data}
-        if not (isinstance(conversation[0], dict) and "role" in conversation[0]):
-            return {"turns": _from_turns(conversation), "shared": shared}
-        if conversation[0]["role"] == "system":
-            if "system" not in self.names:
-                raise InputError(
-                    "This chat template has no place for a system message. "
-                    "Remove the message, or write {{ system }} in the template's 'system' part."
-                )
-            shared["system"], conversation = conversation[0].get("content"), conversation[1:]
-        return {"turns": _from_messages(conversation), "shared": shared}
 
     def render(self, inputs: Mapping[str, Any], budget: Budget) -> str:
         turns, shared = inputs["turns"], dict(inputs["shared"])
@@ -83,30 +105,16 @@ def _compile_part(text: str) -> CompiledTemplate:
     return compile_template(text + "\n" if text.endswith("\n") else text)
 
 
-def _from_turns(conversation: list[Any]) -> list[dict[str, Any]]:
-    turns = []
-    for index, turn in enumerate(conversation[:-1]):
-        if not isinstance(turn, dict):
-            turn = dict(zip(("user", "bot"), read_turn(turn, index, is_last=False), strict=True))
-        turns.append(turn)
-    query, answer = read_turn(conversation[-1], len(turns), is_last=True)
-    if answer is not None:
-        warnings.warn(
-            "The last turn is the query, so its answer is left out. Pass role/content messages to keep it.",
-            AutotokWarning,
-            stacklevel=7,
-        )
-    return [*turns, {"query": query}]
-
-
-def _from_messages(messages: list[Any]) -> list[dict[str, Any]]:
+def _turns(messages: list[Message]) -> list[dict[str, Any]]:
     for index, message in enumerate(messages):
-        role = "assistant" if index % 2 else "user"
-        if not (isinstance(message, dict) and message.get("role") == role and isinstance(message.get("content"), str)):
-            raise InputError(
+        role = ASSISTANT if index % 2 else USER
+        if message.get("role") != role or not isinstance(message.get("content"), str):
+            raise MessageError(
                 f"This chat template needs a message from the {role} with text content here: {message!r:.80}. "
                 "Let user and assistant alternate, starting with the user."
             )
-    texts = [message["content"] for message in messages]
-    turns = [{"user": user, "bot": bot} for user, bot in zip(texts[::2], texts[1::2], strict=False)]
-    return [*turns, {"query": texts[-1]}] if len(texts) % 2 else turns
+    turns = []
+    for asked, answered in zip(messages[::2], messages[1::2], strict=False):
+        further = {key: value for key, value in asked.items() if key not in ("role", "content")}
+        turns.append(further | {"user": asked["content"], "bot": answered["content"]})
+    return [*turns, {"query": messages[-1]["content"]}] if len(messages) % 2 else turns

@@ -5,37 +5,29 @@ from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import NamedTuple
 
-from autotok.chat.landmarks import MARKER, find_end, first_marker, leading_space, shared, starts_with
-from autotok.chat.passages import ASSISTANT, SYSTEM, TOOL, USER
-from autotok.chat.probes import (
-    ANSWER,
-    CALL,
-    EMPTY,
-    QUESTION,
-    REASONED,
-    RESULT,
-    THINKS_IN_CONTENT,
-    Message,
-    Prober,
-    said,
-)
-from autotok.chat.renderer import Renderer
+from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, role_of
+from autotok.chat.jinja.analysis.passages import Passage, find_passages
+from autotok.chat.markers import MARKER, find_end, first_marker, leading_space, shared, starts_with
+from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, INSTRUCTION, THOUGHT, Prober, result, said
+from autotok.errors import AutotokError
 from autotok.memo import lazy
 
 # Beside roles, what can come before or after a turn.
 START, LATER_USER, END, PROMPT = "<start>", "<user, after a tool call>", "<end>", "<generation prompt>"
 
+_RESULT, _EMPTY = result(), said(ASSISTANT, "")
+_REASONED = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
+_THINKS_IN_CONTENT = said(ASSISTANT, f"<think>\n{THOUGHT}\n</think>\n\n{ANSWER}")
 _HISTORIES: dict[str, list[list[Message]]] = {
-    USER: [[QUESTION], [said(SYSTEM), QUESTION]],
-    TOOL: [[QUESTION, CALL, RESULT]],
-    ASSISTANT: [[QUESTION, ANSWER]],
-    SYSTEM: [[QUESTION, ANSWER, said(SYSTEM)], [said(SYSTEM)]],
-    LATER_USER: [[QUESTION, CALL, RESULT, ANSWER, QUESTION]],
+    USER: [[ASKED], [said(SYSTEM, INSTRUCTION), ASKED]],
+    TOOL: [[ASKED, CALLED, _RESULT]],
+    ASSISTANT: [[ASKED, ANSWERED]],
+    SYSTEM: [[ASKED, ANSWERED, said(SYSTEM, INSTRUCTION)], [said(SYSTEM, INSTRUCTION)]],
+    LATER_USER: [[ASKED, CALLED, _RESULT, ANSWERED, ASKED]],
 }
 _NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot(?![a-z])|response:|answer:|/INST", re.IGNORECASE)
 _PROSE = re.compile(r"\w \w")
 _REASONING_SWITCHES = ("enable_thinking", "thinking")
-_REMEMBERED = 64
 
 
 class Opening(NamedTuple):
@@ -56,32 +48,57 @@ class Closing(NamedTuple):
 
 
 class Framing:
-    def __init__(self, renderer: Renderer) -> None:
-        self.prober = Prober(renderer)
-        switches = [name for name in _REASONING_SWITCHES if name in renderer.compiled.names]
-        self._switched = [Prober(renderer, **dict.fromkeys(switches, on)) for on in (True, False) if switches]
-        self._eos = str(renderer.variables.get("eos_token") or "")
+    def __init__(self, prober: Prober) -> None:
+        self.prober = prober
+        switches = [name for name in _REASONING_SWITCHES if name in prober.format.variables]
+        self._switched = [prober.with_variables(dict.fromkeys(switches, on)) for on in (True, False) if switches]
+        self._eos = str({**prober.format.vocabulary.special_tokens, **prober.options.variables}.get("eos_token") or "")
         self.opening: Callable[[str], Opening | None] = cache(self._opening)
         self.closing: Callable[[bool, str], Closing | None] = cache(self._closing)
         self._after: Callable[[bool, str], str | None] = cache(self._gap_after)
+
+    def gap(
+        self, messages: list[Message], after: int, prompt: bool = False, prober: Prober | None = None
+    ) -> str | None:
+        """The template's text from the data of message `after` to the next data, or to the end. -1 is the start."""
+        if not (rendered := self._traced(messages, prompt, prober)):
+            return None
+        text, passages = rendered[0], [passage for passage in rendered[1] if passage.message >= 0]
+        if after < 0:
+            return text[: passages[0].start]
+        for passage, following in zip(passages, [*passages[1:], None], strict=True):
+            if passage.message == after and (following.message > after if following else after == len(messages) - 1):
+                return text[passage.end : following.start if following else None]
+        return None
+
+    def _traced(
+        self, messages: list[Message], prompt: bool = False, prober: Prober | None = None
+    ) -> tuple[str, list[Passage]] | None:
+        """None if the template refuses the messages, or writes none of them."""
+        try:
+            rendered = (prober or self.prober).render(messages, prompt, spans=True)
+            passages = find_passages(rendered, list(map(role_of, messages)))
+        except AutotokError:
+            return None
+        return (rendered.text, passages) if any(p.message >= 0 and p.start < p.end for p in passages) else None
 
     def _opening(self, previous: str) -> Opening | None:
         if previous != USER and self.opening(USER) is None:
             return None
         if previous == START:
-            rendered = self.prober.render([ANSWER])
-            before = rendered and rendered[0].text[: rendered[1][-1].start]
+            rendered = self._traced([ANSWERED])
+            before = rendered and rendered[0][: rendered[1][-1].start]
             return None if before is None else Opening(before.rstrip(), (), (), "", "")
         return next(filter(None, (self._opening_after(history, previous) for history in _HISTORIES[previous])), None)
 
     def _opening_after(self, history: list[Message], previous: str) -> Opening | None:
         def gaps(*endings: list[Message]) -> list[str]:
-            found = (self.prober.gap([*history, *ending], len(history) - 1) for ending in endings)
+            found = (self.gap([*history, *ending], len(history) - 1) for ending in endings)
             return [gap for gap in found if gap is not None]
 
-        if not (plain := gaps([ANSWER], [ANSWER, QUESTION])):
+        if not (plain := gaps([ANSWERED], [ANSWERED, ASKED])):
             return None
-        prompted, bare = (self.prober.gap(history, len(history) - 1, prompt) or "" for prompt in (True, False))
+        prompted, bare = (self.gap(history, len(history) - 1, prompt) or "" for prompt in (True, False))
         has_prompt = prompted != bare or (previous == USER and _NAMES_THE_SPEAKER.search(prompted))
         if has_prompt and previous == USER and not _have_in_common(prompted, plain[0]):
             return None  # a classifier's template, which quotes the conversation inside its own question
@@ -98,25 +115,25 @@ class Framing:
         def past_landmark(texts: Iterable[str | None]) -> tuple[str, ...]:
             return tuple(text[shared(text, landmark) :] for text in texts if text and starts_with(text, landmark))
 
-        heads = list(map(covered, [*plain, *gaps([REASONED], [THINKS_IN_CONTENT], [CALL, RESULT])]))
-        if empty := gaps([EMPTY, QUESTION]):  # it counts unless the template skips it
-            heads += [covered(empty[0])] * (empty != gaps([QUESTION]))
+        heads = list(map(covered, [*plain, *gaps([_REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
+        if empty := gaps([_EMPTY, ASKED]):  # it counts unless the template skips it
+            heads += [covered(empty[0])] * (empty != gaps([ASKED]))
         landmark = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
-        switched = past_landmark(prober.gap(history, len(history) - 1, True) for prober in self._switched)
+        switched = past_landmark(self.gap(history, len(history) - 1, True, prober) for prober in self._switched)
         lead_in, prompt = plain[0][len(heads[0]) :], prompted[shared(prompted, bare) :]
         return Opening(landmark, past_landmark(prompts), switched, lead_in, prompt)
 
     @lazy
     def before_call(self) -> str:
         """What the assistant writes between the prompt and the data of a tool call."""
-        opening, gap = self.opening(USER), self.prober.gap([QUESTION, CALL, RESULT], 0) or ""
+        opening, gap = self.opening(USER), self.gap([ASKED, CALLED, _RESULT], 0) or ""
         return gap[shared(gap, opening.landmark) :] if opening and starts_with(gap, opening.landmark) else ""
 
     def _gap_after(self, has_calls: bool, following: str) -> str | None:
-        reply = CALL if has_calls else ANSWER
-        more = [] if following in (END, PROMPT) else [RESULT if following == TOOL else said(following)]
+        reply = CALLED if has_calls else ANSWERED
+        more = [] if following in (END, PROMPT) else [_RESULT if following == TOOL else said(following, INSTRUCTION)]
         for history in _HISTORIES[USER]:
-            if (gap := self.prober.gap([*history, reply, *more], len(history), following == PROMPT)) is not None:
+            if (gap := self.gap([*history, reply, *more], len(history), following == PROMPT)) is not None:
                 return gap
         return None
 
@@ -189,7 +206,7 @@ class Framing:
     @lazy
     def _after_question(self) -> str | None:
         """The marker that closes the user's turn as well as the assistant's."""
-        at_end, answered = (self.prober.gap(messages, 0) or "" for messages in ([QUESTION], [QUESTION, ANSWER]))
+        at_end, answered = (self.gap(messages, 0) or "" for messages in ([ASKED], [ASKED, ANSWERED]))
         marker = first_marker(at_end[: shared(at_end, answered)])
         return marker if marker in MARKER.findall(self._after(False, USER) or "") else None
 
@@ -200,17 +217,17 @@ class Framing:
     @lazy
     def _headers(self) -> set[str | None]:
         """Markers that open a turn: the one that all speakers share, and the assistant's if it comes unasked."""
-        unasked, before_answer = (self.prober.gap(messages, 0) or "" for messages in ([QUESTION], [QUESTION, ANSWER]))
+        unasked, before_answer = (self.gap(messages, 0) or "" for messages in ([ASKED], [ASKED, ANSWERED]))
         own = set(MARKER.findall(unasked)).intersection(MARKER.findall(before_answer))
         return {self._opener} | own - {self._eos, *MARKER.findall(self._after(False, USER) or "")}
 
     @lazy
     def _opener(self) -> str | None:
         """The marker that every speaker's header starts with, if there is one."""
-        before_answer = MARKER.findall(self.prober.gap([QUESTION, ANSWER], 0) or "")
+        before_answer = MARKER.findall(self.gap([ASKED, ANSWERED], 0) or "")
         before_question = MARKER.findall(self._after(False, USER) or "")
-        rendered = self.prober.render([QUESTION])
-        text = rendered[0].text.lstrip() if rendered else ""
+        rendered = self._traced([ASKED])
+        text = rendered[0].lstrip() if rendered else ""
         first = first_marker(text)
         common = set(before_answer).intersection(before_question) - {self._eos, self._after_question}
         return next((m for m in (first, first_marker(text.removeprefix(first or ""))) if m in common), None)  # past bos
@@ -226,18 +243,3 @@ class Framing:
 def _have_in_common(prompt: str, header: str) -> bool:
     has_a_word = any(map(str.isalpha, prompt[: shared(prompt, header)]))
     return has_a_word or not header.strip() or find_end(header, prompt) is not None
-
-
-_FRAMINGS: dict[tuple[str, str, bool, bool], Framing] = {}
-
-
-def framing_of(renderer: Renderer) -> Framing:
-    template = renderer.template if isinstance(renderer.template, str) else repr(renderer.template)
-    # A variable that the template never names cannot change it, and may differ in every call.
-    used = {name: value for name, value in renderer.variables.items() if name in renderer.compiled.names}
-    key = (template, repr((used, renderer.variables.get("eos_token"))), bool(renderer.tools), bool(renderer.documents))
-    if (framing := _FRAMINGS.get(key)) is None:
-        if len(_FRAMINGS) >= _REMEMBERED:
-            _FRAMINGS.clear()
-        framing = _FRAMINGS[key] = Framing(renderer)
-    return framing

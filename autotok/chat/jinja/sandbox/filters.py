@@ -7,12 +7,12 @@ from typing import Any
 from jinja2.filters import FILTERS as JINJA_FILTERS
 from jinja2.tests import TESTS as JINJA_TESTS
 
-from autotok.chat.sandbox.budget import Metered, active_budget
-from autotok.chat.sandbox.costs import FILTER_CHECKS
-from autotok.chat.sandbox.dialect import tojson
-from autotok.chat.sandbox.following import follow
-from autotok.chat.sandbox.operators import modulo, timed
-from autotok.chat.sandbox.traced import Traced, cut
+from autotok.chat.jinja.sandbox.budget import Metered, active_budget
+from autotok.chat.jinja.sandbox.costs import FILTER_CHECKS
+from autotok.chat.jinja.sandbox.dialect import tojson
+from autotok.chat.jinja.sandbox.following import follow
+from autotok.chat.jinja.sandbox.operators import modulo, timed
+from autotok.chat.jinja.sandbox.traced import Traced, cut
 
 _CONSTANT_TIME = {"count", "d", "default", "first", "last", "length"}
 _READ_EVERY_ITEM = {"groupby", "join", "list", "sort"}

@@ -5,26 +5,17 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from autotok.chat.landmarks import MARKER
-
-# What the probes call their tools and calls. Some templates demand ids of nine letters and digits.
-NAMES, IDS = ("zqtool_one", "zqtool_two"), ("zqcall001", "zqcall002")
+from autotok.chat.markers import Markers
+from autotok.chat.probes import IDS, NAMES
 
 _NAME, _ID = re.compile("|".join(NAMES)), re.compile("|".join(IDS))
-_MARKER = rf"(?!<[^<>\n]{{0,60}}[Zz]q)(?:{MARKER.pattern})"  # <function=name> holds a probe's word
 _SPECIAL = re.compile(r"[][\\.^$*+?{}()|]")
 
 
-class Markers:
-    """A marker looks like `<|end|>` or `[INST]`, or is one of the special `tokens`."""
-
+class MarkerPatterns(Markers):
     def __init__(self, tokens: Iterable[str]) -> None:
-        known = [re.escape(token) for token in sorted(tokens, key=len, reverse=True) if token.strip()]
-        self._marker = re.compile("|".join([*known, _MARKER]))
+        super().__init__(tokens)
         self._atom = re.compile(rf"{self._marker.pattern}|{_NAME.pattern}|{_ID.pattern}|[^\W_]+|.", re.DOTALL)
-
-    def within(self, text: str) -> list[str]:
-        return self._marker.findall(text)
 
     def leading(self, text: str) -> list[str]:
         """The markers before the first word or sign."""

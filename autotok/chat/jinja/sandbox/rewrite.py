@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import TemplateSyntaxError, nodes
 from jinja2.visitor import NodeTransformer
 
-from autotok.chat.sandbox import operators
-from autotok.chat.sandbox.budget import Metered
-from autotok.chat.sandbox.dialect import require_namespace
+from autotok.chat.jinja.sandbox import operators
+from autotok.chat.jinja.sandbox.budget import Metered
+from autotok.chat.jinja.sandbox.dialect import require_namespace
 
 _NODES_PER_STEP = 16
 _BINARY = {"-": operators.subtract, "*": operators.multiply, "**": operators.power, "%": operators.modulo}

@@ -6,27 +6,13 @@ A traced string is equal to the plain one, so a template takes the same branches
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from markupsafe import Markup
 
-from autotok.chat.sandbox.budget import Budget, active_budget
+from autotok.chat.jinja.sandbox.budget import Budget, active_budget
+from autotok.chat.prompt import NO_MESSAGE, TEMPLATE, Run, Source
 
-NO_MESSAGE = -1
-TEMPLATE = "template"  # the part of a source that only says that its text is inside a block
-UNKNOWN = "unknown"  # the part of text that the template has mixed beyond telling apart
-
-
-class Source(NamedTuple):
-    """Where some characters came from."""
-
-    message: int
-    part: str
-    call: int = 0  # which of the message's tool calls
-    block: int = 0  # which {% generation %} block wrote them, from 1
-
-
-Run = tuple[int, int, Source]
 # One source for the whole string, a tuple of runs, or a list of (start, end, origin) that nobody has flattened yet.
 # The last makes joining cheap however many runs the pieces have.
 Origin = Any

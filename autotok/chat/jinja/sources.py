@@ -1,19 +1,11 @@
 """Copies a conversation into traced strings that name their message, and the part of it that they are."""
 
-import re
 from collections.abc import Collection
 from typing import Any
 
-from autotok.chat.sandbox.traced import NO_MESSAGE, Source, Traced, traced_number
-
-CONTENT = "content"
-FIELD = "field"  # any other text of a message, such as its reasoning
-FUNCTION = "function"  # the name of a called tool, which templates repeat in the header of its result
-ARGUMENT = "argument"
-LABEL = "label"  # a name or an id
-RESULT = "result"  # a tool's output, stored inside another message
-GIVEN = Source(NO_MESSAGE, "given")  # tools and documents
-VARIABLE = Source(NO_MESSAGE, "variable")
+from autotok.chat.conversation import LABEL_FIELDS, RESULT_NAMES, Message
+from autotok.chat.jinja.sandbox.traced import Traced, traced_number
+from autotok.chat.prompt import ARGUMENT, CONTENT, FIELD, FUNCTION, LABEL, RESULT, Source
 
 # Templates build markers from these, as in '<|' + role + '|>', so they count as the template's own text.
 _USUAL_WORDS = frozenset(
@@ -21,8 +13,6 @@ _USUAL_WORDS = frozenset(
     | {"text", "image", "audio", "video"}
     | {"role", "content", "type", "name", "id", "tool_calls", "tool_call_id", "arguments"}
 )
-_LABELS = frozenset({"role", "type", "name", "id", "tool_call_id"})
-RESULT_NAMES = re.compile(r"tool_(?:response|result|output)")
 
 
 def trace(value: Any, source: Source) -> Any:
@@ -39,23 +29,9 @@ def trace(value: Any, source: Source) -> Any:
     return traced_number(value, source) if kind is int or kind is float else value
 
 
-def trace_conversation(items: list[Any], words: Collection[str]) -> list[Any]:
-    """Trace messages, or turns, which count as two messages. `words` are those that the template knows by name."""
-    copies: list[Any] = []
-    index = 0
-    for item in items:
-        if type(item) is not dict:
-            copies.append([trace(text, Source(index + at, CONTENT)) for at, text in enumerate(item)])
-        elif is_turn(item):
-            copies.append({key: trace(text, Source(index + (key == "bot"), CONTENT)) for key, text in item.items()})
-        else:
-            copies.append(_trace_message(item, index, words))
-        index += 2 if is_turn(item) else 1
-    return copies
-
-
-def is_turn(item: Any) -> bool:
-    return type(item) is not dict or ("role" not in item and "user" in item and "bot" in item)
+def trace_messages(messages: list[Message], words: Collection[str]) -> list[Message]:
+    """`words` are those that the template knows by name."""
+    return [_trace_message(message, index, words) for index, message in enumerate(messages)]
 
 
 def _trace_message(message: dict[Any, Any], index: int, words: Collection[str]) -> dict[Any, Any]:
@@ -77,7 +53,7 @@ def _trace_record(record: Any, source: Source, words: Collection[str]) -> Any:
         is_list = type(value) in (list, tuple)
         if key in ("role", "type") and type(value) is str and (value in _USUAL_WORDS or value in words):
             pass
-        elif key in _LABELS:
+        elif key in LABEL_FIELDS:
             value = trace(value, Source(index, FUNCTION, call) if call and key == "name" else label)
         elif part == RESULT or RESULT_NAMES.search(str(key)):
             value = trace(value, Source(index, RESULT))

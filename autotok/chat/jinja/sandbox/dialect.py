@@ -9,7 +9,7 @@ from jinja2.sandbox import safe_range
 from jinja2.utils import Cycler, Joiner, Namespace
 
 from autotok.chat.errors import TemplateRefusal
-from autotok.chat.sandbox.budget import Metered, active_budget
+from autotok.chat.jinja.sandbox.budget import Metered, active_budget
 
 _STRFTIME_GROWTH = 256  # Python stops enlarging its buffer at this multiple of the format
 

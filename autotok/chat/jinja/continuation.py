@@ -5,9 +5,11 @@ The content may be empty, or lose its end to a trim, so two traced characters ar
 
 from typing import Any
 
-from autotok.chat.inputs import REASONING_FIELDS
-from autotok.chat.sandbox.traced import Source, cut, joined, runs_of, traced
-from autotok.errors import ChatTemplateError, InputError
+from autotok.chat.conversation import REASONING_FIELDS
+from autotok.chat.format import nothing_to_continue
+from autotok.chat.jinja.sandbox.traced import cut, joined, runs_of, traced
+from autotok.chat.prompt import Source
+from autotok.errors import ChatTemplateError
 
 _END, _SPACE = "end", "space after the end"
 
@@ -20,10 +22,7 @@ def mark_final_text(messages: list[dict[str, Any]], field: str) -> tuple[list[di
         holder, field = next((p for p in reversed(parts) if isinstance(p, dict) and "text" in p), {}), "text"
     text = holder.get(field)
     if not isinstance(text, str):
-        raise InputError(
-            f"continue_final_message found no text under {field!r} in the last message. "
-            "End the conversation with a message that has text, or use add_generation_prompt."
-        )
+        raise nothing_to_continue(field)
     index = len(messages) - 1
     # No filter changes the digit, and the space is lost if the template trims.
     pieces = [text, traced("0", Source(index, _END)), traced(" ", Source(index, _SPACE))]

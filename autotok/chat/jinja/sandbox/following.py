@@ -11,8 +11,9 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from autotok.chat.sandbox.budget import active_budget
-from autotok.chat.sandbox.traced import NO_MESSAGE, UNKNOWN, Source, cut, joined, origin_of, runs_of, stretches, traced
+from autotok.chat.jinja.sandbox.budget import active_budget
+from autotok.chat.jinja.sandbox.traced import cut, joined, origin_of, runs_of, stretches, traced
+from autotok.chat.prompt import NO_MESSAGE, UNKNOWN, Source
 
 Operation = Callable[..., Any]
 

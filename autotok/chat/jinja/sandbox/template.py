@@ -9,12 +9,12 @@ from jinja2 import TemplateSyntaxError, nodes
 from jinja2.runtime import Context
 
 from autotok.chat.errors import TemplateCompileError, TemplateFailure, past_limit
-from autotok.chat.sandbox.budget import Budget, active_budget
-from autotok.chat.sandbox.dialect import GLOBALS
-from autotok.chat.sandbox.environment import GenerationTag, Sandbox
-from autotok.chat.sandbox.operators import join_output
-from autotok.chat.sandbox.rewrite import Guard
-from autotok.chat.sandbox.traced import runs_of
+from autotok.chat.jinja.sandbox.budget import Budget, active_budget
+from autotok.chat.jinja.sandbox.dialect import GLOBALS
+from autotok.chat.jinja.sandbox.environment import GenerationTag, Sandbox
+from autotok.chat.jinja.sandbox.operators import join_output
+from autotok.chat.jinja.sandbox.rewrite import Guard
+from autotok.chat.jinja.sandbox.traced import runs_of
 from autotok.errors import InputTypeError
 
 MAX_TEMPLATE_LENGTH = 100_000
@@ -45,7 +45,9 @@ class CompiledTemplate:
         context = Context(_SANDBOX, {**GLOBALS, **variables}, None, self._template.blocks)
         budget = budget or Budget(variables)
         if budget.tracing and self.escapes:
-            raise TemplateFailure("The messages cannot be followed through {% autoescape %}. Remove that block.")
+            raise TemplateFailure(
+                "has {% autoescape %}, through which no message can be followed", "Remove that block."
+            )
         token = active_budget.set(budget)
         try:
             text = join_output(self._template.root_render_func(context))
@@ -60,7 +62,7 @@ class CompiledTemplate:
         except Exception as error:
             line = self._line_of(error)
             raise TemplateFailure(
-                f"The chat template failed{_at(line)}: {type(error).__name__}: {_cause(error)}. "
+                f"failed{_at(line)}: {type(error).__name__}: {_cause(error)}",
                 "Check that the messages have the fields and types that it reads, or correct the template.",
                 line,
             ) from error
@@ -97,7 +99,8 @@ def _compile(text: str) -> CompiledTemplate:
         except Exception as error:
             cause = _cause(error)
     raise TemplateCompileError(
-        f"The chat template does not compile{_at(line)}: {cause}. Correct it, or pass another one as `chat_template`.",
+        f"does not compile{_at(line)}: {cause}",
+        "Correct it, or pass another one as `chat_template`.",
         line,
     )
 

@@ -12,14 +12,14 @@ from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEscapeFormatter, SandboxedFormatter
 from markupsafe import Markup
 
-from autotok.chat.sandbox.budget import Metered, active_budget
-from autotok.chat.sandbox.costs import METHOD_CHECKS
-from autotok.chat.sandbox.dialect import Variables
-from autotok.chat.sandbox.filters import FILTERS, TESTS
-from autotok.chat.sandbox.following import follow
-from autotok.chat.sandbox.operators import join_output, keep, printable
-from autotok.chat.sandbox.rewrite import GUARD_FILTERS
-from autotok.chat.sandbox.traced import Traced, in_block
+from autotok.chat.jinja.sandbox.budget import Metered, active_budget
+from autotok.chat.jinja.sandbox.costs import METHOD_CHECKS
+from autotok.chat.jinja.sandbox.dialect import Variables
+from autotok.chat.jinja.sandbox.filters import FILTERS, TESTS
+from autotok.chat.jinja.sandbox.following import follow
+from autotok.chat.jinja.sandbox.operators import join_output, keep, printable
+from autotok.chat.jinja.sandbox.rewrite import GUARD_FILTERS
+from autotok.chat.jinja.sandbox.traced import Traced, in_block
 
 # Methods whose cost has no bound, and one mutator that Jinja's list lacks.
 _FORBIDDEN_METHODS = frozenset({"encode", "from_bytes", "fromkeys", "intersection_update", "striptags", "to_bytes"})

@@ -1,0 +1,238 @@
+"""Learns which forms of message a template takes. Each question is tried at first need, and its answer is kept.
+
+A form is only given up for one that is seen to work, so a template that fails on the probes gets what the caller gave.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, SYSTEM, TOOL, USER, Message, role_of, text_part
+from autotok.chat.errors import TemplateLimitError
+from autotok.chat.forms import ABSENT, MessageForms, medium_part
+from autotok.chat.markers import MARKER
+from autotok.chat.probes import (
+    ANSWER,
+    ARGUMENTS,
+    FOLLOW_UP,
+    IDS,
+    NAMES,
+    QUESTION,
+    RESULT,
+    THOUGHT,
+    TOOLS,
+    WORDS,
+    Prober,
+    said,
+)
+from autotok.errors import AutotokError
+from autotok.memo import lazy
+
+_FIRST, _SECOND = "Zqfirst", "Zqsecond"
+_LEAK = {"zqextra": "Zqleak"}  # no template reads this key, so it shows where one prints a whole part
+_REMEMBERED = 64  # answers to each question; roles are the caller's, and may be anything
+_MADE_UP_ROLE = "zqrole"
+_LONG_ID = "call_Zq0123456789abcdefghij"
+_MAX_WORDS_OF_A_PLACEHOLDER = 3  # "Picture 1:" is one; more is a notice that the model cannot see the medium
+
+
+class _Call(NamedTuple):
+    """One way to spell a tool call and its result."""
+
+    as_text: bool = False
+    content: Any = ""
+    wrapped: bool = True
+    typed: bool = True
+    call_id: str | None = IDS[0]
+    named_result: bool = True
+
+
+class ProbedForms(MessageForms):
+    def __init__(self, prober: Prober, words: Collection[str]) -> None:
+        """`prober` renders messages as they are. `words` are the fields and values that the template knows by name."""
+        super().__init__()
+        self._prober, self._words = prober, words
+        for question in ("takes_role", "takes_text", "takes_parts", "placeholder", "_call_text"):
+            setattr(self, question, lru_cache(_REMEMBERED)(getattr(self, question)))
+
+    def takes_role(self, role: str | None) -> bool:
+        if role is None:
+            return "role" not in self._words
+        known = self._holding(role, self._content_for(role_of({"role": role}), _FIRST))
+        made_up = self._holding(role, self._content_for(role_of({"role": role}), _FIRST), spelled=_MADE_UP_ROLE)
+        # Many templates copy any role into the header, though the model has never seen it.
+        return _FIRST in known and role in self._words and known.lower() != made_up.lower().replace(_MADE_UP_ROLE, role)
+
+    def takes_text(self, role: str) -> bool:
+        return _FIRST in self._holding(role, _FIRST)
+
+    def takes_parts(self, role: str, several: bool) -> bool:
+        words = (_FIRST, _SECOND) if several else (_FIRST,)
+        return _is_whole(self._holding(role, [text_part(word) | _LEAK for word in words]), *words)
+
+    def takes_value(self, role: str, value: Any) -> bool:
+        text, without = self._holding(role, value), self._holding(role, "")
+        is_printed = isinstance(value, dict | list | tuple | bool) and text.count(str(value)) > without.count(
+            str(value)
+        )
+        return bool(text) and text != without and (not is_printed or str(value) == json.dumps(value))
+
+    def takes_part(self, kind: str) -> bool:
+        return self._takes_thinking if kind == "thinking" else kind in self._words
+
+    def placeholder(self, role: str, kind: str) -> str | None:
+        medium = medium_part(kind, "zq.png") | _LEAK
+        text, without = (self._holding(role, [*media, text_part(_FIRST)]) for media in ([medium], []))
+        if not _is_whole(text) or text == without:
+            return None
+        if not without:  # it insists on a medium, so there is nothing to compare with
+            return ""
+        if _word_count(text) - _word_count(without) > _MAX_WORDS_OF_A_PLACEHOLDER:
+            return None
+        if markers := Counter(MARKER.findall(text)) - Counter(MARKER.findall(without)):
+            return next(iter(markers))
+        return "" if len(text.strip()) > len(without.strip()) + 1 else None
+
+    def takes_arguments(self, as_text: bool) -> bool:
+        if not (usual := self._usual_call) or as_text == usual.as_text:
+            return True
+        return self._writes_alike(usual._replace(as_text=as_text))
+
+    def takes_no_content(self, content: Any) -> bool:
+        return not (usual := self._usual_call) or self._writes(usual._replace(content=content))
+
+    def takes_bare_calls(self, wrapped: bool) -> bool:
+        if not (usual := self._usual_call):
+            return True
+        text = self._call_text(bare := usual._replace(wrapped=wrapped, typed=False))
+        return self._writes(bare) and not _has_a_gap(text, self._call_text(usual), "function")
+
+    def takes_bare_tools(self) -> bool:
+        return self._takes_bare_tools
+
+    def takes_ids(self, missing: bool) -> bool:
+        return not (usual := self._usual_call) or self._writes(usual._replace(call_id=None if missing else _LONG_ID))
+
+    def takes_nameless_results(self) -> bool:
+        if not (usual := self._usual_call):
+            return True
+        text = self._call_text(nameless := usual._replace(named_result=False))
+        return self._writes(nameless) and not _has_a_gap(text, self._call_text(usual), NAMES[0])
+
+    def reasoning_fields(self) -> tuple[str, ...]:
+        standard, older, newer = REASONING_FIELDS
+        reads_only_newer = newer in self._words and standard not in self._words and older not in self._words
+        return REASONING_FIELDS if reads_only_newer else (standard, older)
+
+    @lazy
+    def _takes_thinking(self) -> bool:
+        parts = [{"type": "thinking", "thinking": THOUGHT} | _LEAK, text_part(ANSWER)]
+        return _is_whole(self._holding(ASSISTANT, parts), THOUGHT, ANSWER)
+
+    @lazy
+    def _takes_bare_tools(self) -> bool:
+        asked = [self._said(USER, QUESTION)]
+        wrapped, bare = (self._text(asked, self._prober._replace(tools=t)) for t in (TOOLS, [TOOLS[0]["function"]]))
+        return NAMES[0] in bare or NAMES[0] not in wrapped
+
+    # Calls
+
+    @lazy
+    def _usual_call(self) -> _Call | None:
+        """A form that the template writes, or None if it writes no calls."""
+        forms = (_Call(as_text, content) for as_text, content in product((False, True), ("", ABSENT, None)))
+        return next((form for form in forms if self._shows_call(form)), None)
+
+    def _shows_call(self, form: _Call) -> bool:
+        text = self._call_text(form)
+        is_garbled = str(ARGUMENTS) in text or json.dumps(json.dumps(ARGUMENTS)) in text
+        return all(word in text for word in WORDS) and not is_garbled
+
+    def _writes(self, form: _Call) -> bool:
+        """Whether this form shows all that the usual one does, and nothing that Python made of a missing value."""
+        assert self._usual_call
+        text, usual = self._call_text(form), self._call_text(self._usual_call)
+        has_all = text.count(NAMES[0]) > 0 and (RESULT in text or RESULT not in usual)
+        return self._shows_call(form) and has_all and text.count("None") <= usual.count("None")
+
+    def _writes_alike(self, form: _Call) -> bool:
+        """A template may copy JSON text to where it would have written arguments in a syntax of its own."""
+        assert self._usual_call
+        text, usual = ("".join(self._call_text(each).split()) for each in (form, self._usual_call))
+        return text == usual
+
+    def _call_text(self, form: _Call) -> str:
+        called, answer = self._call_messages(form, self._content_for(USER, RESULT))
+        asked = self._said(USER, QUESTION)
+        return (
+            self._text([asked, called, answer])
+            or self._text([asked, called, answer | {"content": RESULT}])
+            or self._text([asked, called]) * (not self._takes_results)
+        )
+
+    @lazy
+    def _takes_results(self) -> bool:
+        return "tool" in self._words
+
+    def _call_messages(self, form: _Call, output: Any) -> tuple[Message, Message]:
+        function = {"name": NAMES[0], "arguments": json.dumps(ARGUMENTS) if form.as_text else ARGUMENTS}
+        call = {"id": form.call_id} if form.call_id else {}
+        call |= {"type": "function"} if form.typed else {}
+        call |= {"function": function} if form.wrapped else function
+        called = {"role": ASSISTANT, "tool_calls": [call]}
+        if form.content is not ABSENT:
+            called["content"] = None if form.content is None else self._content_for(ASSISTANT, "")
+        answer = said(TOOL, output)
+        answer |= {"tool_call_id": form.call_id} if form.call_id else {}
+        answer |= {"name": NAMES[0]} if form.named_result else {}
+        return called, answer
+
+    # Content
+
+    def _holding(self, role: str, content: Any, spelled: str | None = None) -> str:
+        """The text of a short conversation in which a message of this role has this content."""
+        message, usual_role = said(spelled or role, content), role_of({"role": role})
+        if usual_role == USER:
+            first = self._text([message]) or self._text([self._said(SYSTEM, FOLLOW_UP), message])
+            return first + self._text([message, said(ASSISTANT, ANSWER), message])
+        asked = self._said(USER, QUESTION)
+        if usual_role == SYSTEM:
+            return self._text([message, asked]) + self._text([asked, message])
+        if usual_role == TOOL and (usual := self._usual_call):
+            called, answer = self._call_messages(usual, content)
+            return self._text([asked, called, answer | message])
+        if usual_role == ASSISTANT:  # some templates drop the last reply, and some the reasoning of earlier ones
+            return self._text([asked, message]) + self._text([asked, message, self._said(USER, FOLLOW_UP)])
+        return self._text([asked, self._said(ASSISTANT, ANSWER), message])
+
+    def _said(self, role: str, text: str) -> Message:
+        return said(role, text if role == SYSTEM else self._content_for(role, text))
+
+    def _content_for(self, role: str, text: str) -> Any:
+        return text if self.takes_text(role) or not self.takes_parts(role, False) else [text_part(text)]
+
+    def _text(self, messages: Sequence[Message], prober: Prober | None = None) -> str:
+        try:
+            return (prober or self._prober).render(messages).text
+        except TemplateLimitError:  # each further probe would take as long
+            raise
+        except AutotokError:
+            return ""
+
+
+def _is_whole(text: str, *words: str) -> bool:
+    return bool(text) and all(word in text for word in words) and _LEAK["zqextra"] not in text
+
+
+def _has_a_gap(text: str, whole: str, word: str) -> bool:
+    """Whether `text` is `whole` with nothing, or a stand-in, at some of the places of the word."""
+    pattern = f"(?:{re.escape(word)}|None|null|unknown|)".join(map(re.escape, whole.split(word)))
+    return text != whole and re.fullmatch(pattern, text) is not None
+
+
+def _word_count(text: str) -> int:
+    return len(re.findall(r"\w+", MARKER.sub(lambda marker: marker[0] * (" " in marker[0]), text)))

@@ -1,0 +1,119 @@
+"""A rendered conversation: its text, and who wrote each character of it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from autotok.chat.conversation import Conversation
+
+NO_MESSAGE = -1
+
+# The parts that a stretch of text can be.
+CONTENT = "content"
+FIELD = "field"  # any other text of a message, such as its reasoning
+FUNCTION = "function"  # the name of a called tool, which templates repeat in the header of its result
+ARGUMENT = "argument"
+LABEL = "label"  # a name or an id
+RESULT = "result"  # a tool's output, stored inside another message
+TOOLS, DOCUMENTS, VARIABLE = "tools", "documents", "variable"  # of no message
+TEMPLATE = "template"  # the template's own text, inside a {% generation %} block
+UNKNOWN = "unknown"  # text that the template has mixed beyond telling apart
+
+
+class Source(NamedTuple):
+    """Where some characters came from."""
+
+    message: int
+    part: str
+    call: int = 0  # which of the message's tool calls, from 1
+    block: int = 0  # which {% generation %} block wrote them, from 1
+
+
+Run = tuple[int, int, Source]
+
+
+class Span(NamedTuple):
+    """Characters that belong to a message."""
+
+    start: int
+    end: int
+    message: int
+
+
+class Prompt(NamedTuple):
+    text: str
+    runs: Sequence[Run]  # the stretches that the caller supplied, in order. The format wrote all others
+    conversation: Conversation  # as the format got it
+    find_turns: Callable[["Prompt"], list[Span]]
+    is_exact: bool = True  # if not, the runs were found by searching the text, and each may be at another occurrence
+    variables: Mapping[str, Any] = {}  # the caller's, where a run is of unknown origin
+
+    def assistant_turns(self) -> list[Span]:
+        """What the model would write: from the end of each generation prompt through the end of that turn."""
+        return self.find_turns(self)
+
+    def spans_outside(self, turns: list[Span]) -> list[Span]:
+        """The text of the messages, other than the assistant's, where it is not inside one of the turns."""
+        spans, following = [], iter(turns)
+        turn, speakers = next(following, None), {turn.message for turn in turns}
+        for start, end, (message, part, _, _) in self.runs:
+            while turn and turn.end <= start:
+                turn = next(following, None)
+            if message < 0 or start == end or (turn and turn.start <= start and end <= turn.end):
+                continue
+            if message not in speakers or part not in (FUNCTION, LABEL):  # those are repeated in a result's header
+                spans.append(Span(start, end, message))
+        return spans
+
+
+class PromptBuilder:
+    """Writes a `Prompt` from left to right, for a chat format that is code. `index` is that of a message."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._pieces: list[str] = []
+        self._runs: list[Run] = []
+        self._turns: list[Span] = []
+        self._length = 0
+
+    def write(self, text: str) -> None:
+        """Text of the format's own. Only this can hold a turn token."""
+        self._pieces.append(text)
+        self._length += len(text)
+
+    def content(self, index: int, text: str) -> None:
+        """The content of a message, be it a question, an answer or a tool's result."""
+        self._data(text, Source(index, CONTENT))
+
+    def field(self, index: int, text: str) -> None:
+        """Any other text of a message, such as its reasoning or an id."""
+        self._data(text, Source(index, FIELD))
+
+    def calls(self, index: int, text: str) -> None:
+        """Text with the names or arguments of a message's tool calls."""
+        self._data(text, Source(index, ARGUMENT))
+
+    def tools(self, text: str) -> None:
+        self._data(text, Source(NO_MESSAGE, TOOLS))
+
+    def documents(self, text: str) -> None:
+        self._data(text, Source(NO_MESSAGE, DOCUMENTS))
+
+    def variable(self, text: str) -> None:
+        """The value of one of the caller's keywords."""
+        self._data(text, Source(NO_MESSAGE, VARIABLE))
+
+    @contextmanager
+    def assistant_turn(self, index: int) -> Iterator[None]:
+        """Around all that the model would write for this message, through the token that ends its turn."""
+        start = self._length
+        yield
+        self._turns.append(Span(start, self._length, index))
+
+    def prompt(self) -> Prompt:
+        turns = list(self._turns)
+        return Prompt("".join(self._pieces), tuple(self._runs), self._conversation, lambda _: turns)
+
+    def _data(self, text: str, source: Source) -> None:
+        self._runs.append((self._length, self._length + len(text), source))
+        self.write(text)

@@ -1,0 +1,62 @@
+"""From the arguments of a call to a conversation with its format."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from autotok.chat.conversation import SYSTEM, Conversation, role_of
+from autotok.chat.dialects import is_batch, read_conversation, read_request
+from autotok.chat.format import ChatFormat, RenderOptions, read_options
+from autotok.chat.prompt import Prompt
+from autotok.core.chat.formats import chat_format
+from autotok.core.compiled import Compiled
+from autotok.errors import InputError
+
+__all__ = ["Chat", "RenderArguments", "is_batch", "read_chat"]
+
+
+class RenderArguments(NamedTuple):
+    """Those of `apply_chat_template` that decide the text."""
+
+    tools: Any = None
+    documents: Any = None
+    chat_template: str | None = None
+    add_generation_prompt: bool = False
+    continue_final_message: bool | str = False
+    adapt_messages: bool = True
+    template_budget: float = 1
+
+
+class Chat(NamedTuple):
+    """One conversation, with all that is needed to render it."""
+
+    format: ChatFormat
+    conversation: Conversation
+    options: RenderOptions
+
+    def prompt(self, spans: Literal["none", "approximate", "exact"]) -> Prompt:
+        return self.format.prompt(self.conversation, self.options._replace(spans=spans))
+
+
+def read_chat(compiled: Compiled, given: Any, asked: RenderArguments, variables: Mapping[str, Any]) -> Chat:
+    """`given` is a conversation or a record. The caller's `variables` outrank those of a record."""
+    request = read_request(given, asked.tools, asked.documents)
+    found = chat_format(compiled, asked.chat_template, request.tools)
+    if request.variables:
+        variables = {**request.variables, **variables}
+    # Anthropic's API and PaddleNLP take the system prompt beside the messages.
+    if variables.get("system") and asked.adapt_messages and "system" not in found.native_dialects:
+        if request.system:
+            raise InputError("The record has a system prompt, and `system` gives another. Pass only one.")
+        request = request._replace(system=variables["system"])
+        variables = {name: value for name, value in variables.items() if name != "system"}
+    conversation = read_conversation(request, adapt=asked.adapt_messages, native=found.native_dialects)
+    if request.system and role_of(conversation.messages[1]) == SYSTEM:
+        raise InputError("The conversation has a system message, and `system` gives another. Pass only one.")
+    options = read_options(
+        asked.add_generation_prompt,
+        variables,
+        asked.continue_final_message,
+        asked.adapt_messages,
+        asked.template_budget,
+    )
+    return Chat(found, conversation, options)
