@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from autotok.core.outline import Outline, Start
 from autotok.errors import InputError, InputTypeError
 
 _NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
 _WORD_END = r"\S(?=\s)|[，、；]|[。！？]+[”’」』）]*"
-# From best to worst: the end of a paragraph, a sentence, a line and a word. White space comes after the match.
+# Where no line starts in reach. From best to worst: the end of a line, a sentence and a word.
+# White space comes after the match.
 _BREAKS = (
-    r"\S(?=[^\S\n]*\n[^\S\n]*\n|[^\S\r]*\r\r|\u2029)",
+    r"\S(?=[^\S\r\n]*[\r\n\u2029])",
     rf"[.!?…।؟]{_NO_ABBREVIATION}[\"'”’»)\]]*(?=\s)|[。！？]+[”’」』）]*",
-    r"\S(?=[^\S\r\n]*[\r\n])",
     _WORD_END,
 )
 _WORD_START = r"[\s。！？，、；](?=[^\s。！？，、；”’」』）])"
@@ -55,6 +56,8 @@ class _Chunker:
     def __init__(self, text: str, count: Callable[[str], int], max_length: int, overlap: int) -> None:
         self._text, self._max_length, self._overlap = text, max_length, overlap
         self._count = cache(lambda start, end: count(text[start:end]))
+        self._fits_alone = cache(lambda start, end: count(text[start:end]) <= max_length)  # a fence may be very long
+        self._outline = Outline(text)
 
     def run(self) -> Iterator[Chunk]:
         text = self._text
@@ -62,7 +65,12 @@ class _Chunker:
         in_word = False
         while done < len(text):
             limit = self._window(start, done)
-            end = limit if self._fits(start, limit) else self._between_words(start, done, limit)
+            end = limit if self._fits(start, limit) else self._between_lines(start, done, limit)
+            if end is None and start < done and self._whole_block(self._body(done, limit)):
+                start = done  # the overlap gives way to a row or a fence
+                continue
+            if end is None:
+                end = self._between_words(start, done, limit)
             if end is None and start == done and not in_word:
                 end = self._around_word(start, limit)
             has_no_break = end is None
@@ -95,10 +103,44 @@ class _Chunker:
                 return limit
             size *= 2
 
+    def _body(self, done: int, limit: int) -> int:
+        """The first character from `done` on that is neither white space nor part of a heading, or else `limit`."""
+        letter = re.compile(r"\S").search
+        place = found.start() if (found := letter(self._text, done, limit)) else limit
+        for line, kind in self._outline.lines(place, limit):
+            if kind != Start.UNDER_HEADING:
+                break
+            place = line
+        return found.start() if (found := letter(self._text, place, limit)) else limit
+
+    def _whole_block(self, place: int) -> tuple[int, int] | None:
+        """The table row or code fence that holds this character, if a chunk has room for it."""
+        block = self._outline.block_at(place)
+        return block if block and self._fits_alone(*block) else None
+
+    def _between_lines(self, start: int, done: int, limit: int) -> int | None:
+        """The best start of a line that is not right under a heading, nor inside a fence that fits."""
+        body = self._body(done, limit)
+        places: dict[int, list[int]] = {}
+        for place, kind in self._outline.lines(body, limit):
+            if kind != Start.UNDER_HEADING and not self._whole_block(place - 1):
+                places.setdefault(kind, []).append(place)
+        for kind in sorted(places):
+            if end := self._last_fit(start, places[kind], limit):
+                return end
+        if block := self._whole_block(body):
+            if self._fits(start, block[1]):  # but not with the blank lines after it
+                return self._with_space(start, block[1])
+            if start == done < block[0] and self._fits(start, block[0]):  # the heading has no room beside it
+                return block[0]
+        return None
+
     def _between_words(self, start: int, done: int, limit: int) -> int | None:
-        for pattern in _BREAKS:
-            if end := self._last_fit(start, self._ends(pattern, done, limit), limit):
-                return self._with_space(start, end)
+        """It ends in or after a heading only if no word of the text below fits beside it."""
+        for first in dict.fromkeys((self._body(done, limit), done)):
+            for pattern in _BREAKS:
+                if end := self._last_fit(start, self._ends(pattern, first, limit), limit):
+                    return self._with_space(start, end)
         return None
 
     def _around_word(self, start: int, limit: int) -> int | None:
@@ -119,13 +161,18 @@ class _Chunker:
         return self._last_fit(start, ends, limit) or self._last_fit(start, range(done + 1, ends[0]), limit)
 
     def _with_space(self, start: int, end: int) -> int:
-        """White space stays with the text before it, if it fits."""
-        space = re.compile(r"\s+").match(self._text, end)
-        return space.end() if space and self._fits(start, space.end()) else end
+        """White space stays with the text before it, if it fits. Indentation stays with its line."""
+        for pattern in (r"\s*[\r\n]|\s+", r"[^\S\r\n]*(?:\r\n?|\n)"):
+            if (space := re.compile(pattern).match(self._text, end)) and self._fits(start, space.end()):
+                return space.end()
+        return end
 
     def _next_start(self, start: int, end: int, in_word: bool) -> int:
         if not self._overlap:
             return end
+        lines = [place for place, _ in self._outline.lines(start, end)]
+        if line := self._farthest(end, lines[::-1], start, self._overlap):
+            return line
         places = self._grapheme_ends(start, end) if in_word else self._ends(_WORD_START, start, end)
         return self._farthest(end, places[::-1], start, self._overlap) or end
 

@@ -24,6 +24,21 @@ def by_characters(text, max_length, overlap=0):
         ("One two. Three four five", 20, ["One two. ", "Three four five"]),
         ("Ask Dr. Li about it", 14, ["Ask Dr. Li ", "about it"]),
         ("a = 1\nb = 2 + 3", 12, ["a = 1\n", "b = 2 + 3"]),
+        ("if a:\n    b = 2\n    c = 3", 22, ["if a:\n    b = 2\n", "    c = 3"]),
+        ("a\n\ndef f():\n  b\n\n  c\n  d", 21, ["a\n\n", "def f():\n  b\n\n  c\n  d"]),
+        ("def f():\n  b\n\n  c\n  d\n  e", 22, ["def f():\n  b\n\n", "  c\n  d\n  e"]),
+        ("One. Two\nthree. Four five", 20, ["One. Two\n", "three. Four five"]),
+        ("One.\nTwo\nthree four", 15, ["One.\n", "Two\nthree four"]),
+        ("One.\n\n## A\n\nTwo three.", 18, ["One.\n\n", "## A\n\nTwo three."]),
+        ("One.\n\nA\n===\n\nTwo three.", 18, ["One.\n\n", "A\n===\n\nTwo three."]),
+        ("# A\n\n## B\n\nOne. Two three.", 18, ["# A\n\n## B\n\nOne. ", "Two three."]),
+        ("# a b\n# c d\n# e f\ng", 15, ["# a b\n# c d\n", "# e f\ng"]),
+        ("| a |\n| b. c | d |", 13, ["| a |\n", "| b. c | d |"]),
+        ("# A\n\n| b. c | d |", 13, ["# A\n\n", "| b. c | d |"]),
+        ("| b. c | d |\n| e |", 12, ["| b. c | d |", "\n| e |"]),
+        ("Run:\n```\na\n\nb\n```\nc", 14, ["Run:\n", "```\na\n\nb\n```\nc"]),
+        ("Run:\n````\n```\n\nb\n````", 17, ["Run:\n", "````\n```\n\nb\n````"]),
+        ("```\naaa\n\nbbb\n```", 12, ["```\naaa\n\n", "bbb\n```"]),
         ("今天下雨。明天天晴。", 7, ["今天下雨。", "明天天晴。"]),
         ("to abcdefghijkl up", 5, ["to ", "abcde", "fghij", "kl up"]),
         ("abcde fghij", 5, ["abcde", " ", "fghij"]),
@@ -37,6 +52,24 @@ def test_where_it_breaks(text, max_length, expected):
 
 def test_the_overlap_is_whole_words():
     assert by_characters("aa bb cc dd ee", 9, 4) == ["aa bb cc ", "cc dd ee"]
+
+
+def test_the_overlap_starts_at_a_line_and_gives_way_to_a_row():
+    assert by_characters("aa bb\ncc\ndd ee", 11, 6) == ["aa bb\ncc\n", "cc\ndd ee"]
+    assert by_characters("aa bb\n| c | d |", 10, 4) == ["aa bb\n", "| c | d |"]
+
+
+def test_no_row_or_fence_that_fits_is_cut():
+    blocks = ["| a. b | c d |", "```py\n# a\n\nb. c\n```", "~~~\n  a\n\n\n  b\n~~~"]
+    pieces, chance = [*blocks, "# Title", "", "", "One. Two three.", "  four five"], random.Random(0)
+    for _ in range(500):
+        lines, max_length = chance.choices(pieces, k=12), chance.randint(10, 60)
+        text, overlap = "\n".join(lines), chance.choice([0, chance.randrange(max_length)])
+        found = list(chunks(text, len, max_length, overlap))
+        check(text, found, len, max_length, overlap)
+        for match in re.finditer("|".join(map(re.escape, blocks)), text):
+            if len(match[0]) <= max_length:
+                assert not any(match.start() < chunk.end < match.end() for chunk in found), (text, max_length, overlap)
 
 
 def check(text, found, count, max_length, overlap):
@@ -69,7 +102,9 @@ def test_random_texts():
         check(text, list(chunks(text, len, max_length, overlap)), len, max_length, overlap)
 
 
-@pytest.mark.parametrize("unit", ["word ", "x", " ", "\n", "A.\n\n", "\u0301", "x" * 70 + " ", "字" * 70 + "。"])
+@pytest.mark.parametrize(
+    "unit", ["word ", "x", " ", "\n", "A.\n\n", "\u0301", "x" * 70 + " ", "字" * 70 + "。", "## a\n", "| a ", "```a\n"]
+)
 def test_the_text_that_is_encoded_grows_linearly(unit):
     def work(size):
         lengths = []
