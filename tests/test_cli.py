@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -58,12 +60,13 @@ def test_show_keeps_text_from_acting_on_the_terminal(run):
 
 def test_inspect_tells_why(run, tmp_path):
     facts = json.loads(run("inspect", small.KINDS["ranks"](tmp_path), "--json"))
-    assert (facts["class"], facts["engine"], facts["files"]) == (
+    assert (facts["class"], facts["engine_name"], facts["files"]) == (
         "LlamaTokenizer",
-        "slow",
+        "builtin",
         [str(tmp_path / "tokenizer.model")],
     )
     assert "tokenizer_config.json" in facts["class_reason"]
+    assert "engine" not in facts
     assert "TikToken" in run("inspect", tmp_path)
 
 
@@ -79,6 +82,10 @@ def test_convert_a_rank_file(run, tmp_path):
         (["encode", FOLDER, "-f", "absent.txt"], b"", "absent.txt: No such file"),
         (["encode", FOLDER], b"\xff", "not UTF-8"),
         (["decode", FOLDER, "one"], b"", "no list of ids"),
+        (["decode", FOLDER], b"[1, 2]\n[3, 4", "'[3, 4' is in no closed list"),
+        (["decode", FOLDER], b"1\n\xff", "-:2: not UTF-8"),
+        (["encode", FOLDER, "caf\udce9"], b"", "not UTF-8"),
+        (["count", FOLDER, "absent.jsonl.xz"], b"", "no such file"),
         (["decode", FOLDER], b"-100", "-100 is not a token id"),
     ],
 )
@@ -86,6 +93,41 @@ def test_a_mistake_is_one_line(run, arguments, stdin, cause):
     (line,) = run(*arguments, stdin=stdin, status=2).splitlines()
     assert line.startswith("error: ")
     assert cause in line
+
+
+COMMANDS = "::warning::a\n ::add-mask::b ##[warning]c ##vso[task.x]\n::Error file=d::e::group::::debug::"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a colon in a file's name")
+@pytest.mark.parametrize("as_json", [False, True])
+def test_no_command_reaches_a_ci_runner(run, tmp_path, as_json):
+    folder = small.config(small.bpe(tmp_path / COMMANDS), "GPT2Tokenizer", pad_token=COMMANDS)
+    file, flags = small.write(tmp_path, f"{COMMANDS}.txt", COMMANDS), ["--json"] * as_json
+    printed = {
+        "count": run("count", folder, file, file, *flags),
+        "inspect": run("inspect", folder, *flags),
+        "show": run("show", folder, COMMANDS, *flags),
+        "chunk": run("chunk", folder, file, "--max-length=200"),
+        "error": run("count", folder, "--file", COMMANDS, status=2),
+    }
+    for output in printed.values():
+        assert "warning" in output
+        assert not re.search(r"(?i)::(warning|add-mask|error|group|debug)|##\w*\[", output)
+    assert json.loads(printed["chunk"])["text"] == COMMANDS
+    if as_json:
+        assert json.loads(printed["count"])["inputs"][0]["name"] == str(file)
+        assert json.loads(printed["inspect"])["special_tokens"]["pad_token"] == COMMANDS
+
+
+def test_decode_changes_only_what_a_runner_would_obey_and_nothing_in_a_file(run, tmp_path):
+    code = "use std::error::Error;\n::std::mem::drop(a); ##[link](b)"
+    assert run("decode", FOLDER, stdin=run("encode", FOLDER, code).encode()) == f"{code}\n"
+    ids = run("encode", FOLDER, COMMANDS).encode()
+    assert not re.search(r"(?m)^\s*::|##\w*\[", run("decode", FOLDER, stdin=ids))
+    assert json.loads(run("decode", FOLDER, "--json", stdin=ids)) == COMMANDS
+    with open(tmp_path / "out", "wb") as out:
+        subprocess.run([sys.executable, "-m", "autotok", "decode", FOLDER], input=ids, stdout=out, check=True)
+    assert (tmp_path / "out").read_text() == f"{COMMANDS}\n"
 
 
 def test_a_closed_pipe_ends_it_quietly(tmp_path):

@@ -7,9 +7,10 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 
 from autotok import __version__
-from autotok.cli.terminal import inert
+from autotok.cli.terminal import InertStream, printable
 from autotok.errors import AutotokError
 
 Run = Callable[[argparse.Namespace], int | None]
@@ -37,13 +38,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with redirect_stdout(InertStream(sys.stdout)), redirect_stderr(InertStream(sys.stderr)):
+        return _run(list(sys.argv[1:] if arguments is None else arguments))
+
+
+def _run(words: list[str]) -> int:
     listing = "\n".join(f"  {name:10}{summary}" for name, (_, summary) in _COMMANDS.items())
     parser = argparse.ArgumentParser(
         "autotok", epilog=f"commands:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--version", action="version", version=f"autotok {__version__}")
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND")
-    words = list(sys.argv[1:] if arguments is None else arguments)
     name = parser.parse_args(words[:1]).command
     module, summary = _COMMANDS[name]
     parser = argparse.ArgumentParser(f"autotok {name}", description=f"{summary[0].upper()}{summary[1:]}.")
@@ -51,14 +56,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_intermixed_args(words[1:])
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"warning: {inert(str(message))}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_: print(f"warning: {printable(str(message))}", file=sys.stderr)
             status = run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return 0
     except (AutotokError, OSError) as error:
-        print(f"error: {inert(str(error))}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return WRONG_CALL
+    except MemoryError:
+        print("error: There is not enough memory. Allow more, or use shorter documents.", file=sys.stderr)
         return WRONG_CALL
     except KeyboardInterrupt:
         return 130

@@ -11,7 +11,6 @@ from autotok.cli.terminal import printable
 
 def cache(parser: ArgumentParser) -> Run:
     parser.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
-    parser.add_argument("--clear", action="store_true", help="the same as the action `clear`")
 
     def run(options: Namespace) -> None:
         folder, found = directory(), entries()
@@ -19,7 +18,7 @@ def cache(parser: ArgumentParser) -> Run:
             print("The cache is switched off by AUTOTOK_NO_CACHE.")
             return
         held = f"{len(found)} entries, {sum(size for _, size, _ in found) / 2**20:.1f} MiB"
-        if options.clear or options.action == "clear":
+        if options.action == "clear":
             for _, _, path in found:
                 with suppress(FileNotFoundError):
                     os.remove(path)

@@ -2,7 +2,9 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments
@@ -11,11 +13,12 @@ from autotok.cli.sources import (
     add_reading_arguments,
     add_source_arguments,
     check_field,
+    left_out_note,
     load_tasks,
     reading_of,
 )
 from autotok.cli.terminal import printable
-from autotok.corpus.inputs import list_files
+from autotok.corpus.listing import list_files
 from autotok.corpus.workers import Workers
 from autotok.errors import InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
@@ -31,22 +34,33 @@ def pack(parser: ArgumentParser) -> Run:
     parser.add_argument("--ray", metavar="ADDRESS", help="work on this running Ray cluster: HOST:PORT, or auto")
     parser.add_argument("--json", action="store_true", help="print what PREFIX.meta.json holds")
     add_reading_arguments(parser)
+    parser.set_defaults(split_special_tokens=True)  # or a document that spells the eos would become two
 
     def run(options: Namespace) -> None:
         from autotok.corpus import packing
 
         reading = reading_of(options)
         if reading.field:
-            check_field(reading, [file for path in options.paths for file in list_files(path)])
-        # With a field, .json is JSON Lines, as it is for Megatron's own tools.
+            check_field(reading, [file for path in options.paths for file in list_files(path, reading).files])
+        # With a field, standard input is JSON Lines.
         reading = reading._replace(blank_lines=False, field=reading.field or (None if reading.lines else "text"))
         tokenizer, workers = load_tasks(options).tokenizer, Workers(options.workers, options.ray)
         eos = None if options.no_eos else _eos_id(tokenizer, options.eos)
         facts = packing.pack(tokenizer, options.paths, options.out, reading, workers, options.special, eos)
-        counts = f"{facts['documents']:,} documents, {facts['tokens']:,} tokens of {facts['dtype']}"
-        print(json.dumps(facts) if options.json else f"{printable(options.out)}.bin: {counts}")
+        print(json.dumps(facts) if options.json else "\n".join(_summary(options.out, facts)))
 
     return run
+
+
+def _summary(prefix: str, facts: dict[str, Any]) -> Iterator[str]:
+    yield f"{printable(prefix)}.bin: {facts['documents']:,} documents, {facts['tokens']:,} tokens of {facts['dtype']}"
+    if facts["left_out"]:
+        yield left_out_note(facts["left_out"])
+    if (count := facts["spelling_special_tokens"]) and facts["split_special_tokens"]:
+        yield (
+            f"{count:,} {'document spells' if count == 1 else 'documents spell'} a special token, which was packed as "
+            "text. To make it the token, pass --no-split-special-tokens."
+        )
 
 
 def chunk(parser: ArgumentParser) -> Run:

@@ -33,7 +33,8 @@ def count(parser: ArgumentParser) -> Run:
             print('{"inputs": [', end="")
             for index, (name, tokens) in enumerate(chain(first, rows)):
                 print(", " * bool(index) + json.dumps({"name": name, "tokens": tokens}), end="")
-            facts = {"total": _total(lengths), "documents": lengths.total()}
+            facts: dict[str, Any] = {"total": _total(lengths), "documents": lengths.total()}
+            facts |= {"left_out": sources.left_out} if sources.left_out else {}
             print(f"], {json.dumps(facts | (_spread(lengths) if options.histogram else {}))[1:]}")
             return
         if len(first) > 1 or sources.has_folder:

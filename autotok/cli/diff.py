@@ -5,10 +5,9 @@ from argparse import ArgumentParser, Namespace
 
 from autotok import auto
 from autotok.cli import Run
-from autotok.cli.reports import inert_json
-from autotok.cli.terminal import inert
+from autotok.cli.terminal import printable
+from autotok.corpus.inputs import Reading, read_records
 from autotok.errors import FileError
-from autotok.files.source import Source
 from autotok.loading import steps
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 from autotok.validation.comparison import Change, compare
@@ -39,10 +38,12 @@ def diff(parser: ArgumentParser) -> Run:
         changes += generation
         differs = any(change.behavior for change in changes)
         if options.json:
-            print(inert_json({"differs": differs, "changes": [change._asdict() for change in changes]}))
+            print(json.dumps({"differs": differs, "changes": [change._asdict() for change in changes]}, indent=2))
             return int(differs)
         for change in changes:
-            print(inert(f"{change.area}: {change.message}"), *(f"    {inert(d)}" for d in change.details), sep="\n")
+            print(printable(f"{change.area}: {change.message}"))
+            for detail in change.details:
+                print(f"    {printable(detail)}")
         if differs and old.keys() == new.keys() and not any(change.area.endswith("ids") for change in changes):
             print("Each text that was tried has the same ids in both.")
         same = "No text that was tried shows a difference in behaviour." if changes else "No differences."
@@ -57,15 +58,8 @@ def _parts(tokenizer: PreTrainedTokenizerBase) -> dict[str, PreTrainedTokenizerB
 
 
 def _read_texts(path: str) -> list[str]:
-    lines = Source.read(path).lines()
-    if not path.endswith(".jsonl"):
-        return lines
     texts = []
-    for number, line in enumerate(lines, 1):
-        try:
-            value = json.loads(line) if line.strip() else ""
-        except (ValueError, RecursionError):
-            value = None
+    for number, value in read_records(path, Reading(lines=True, whole=True)):
         text = value.get("text") if isinstance(value, dict) else value
         if not isinstance(text, str):
             raise FileError(path, f"line {number} is no text", 'Write a JSON string, or an object with a "text".')

@@ -29,7 +29,6 @@ def inspect(parser: ArgumentParser) -> Run:
             "format": plan.format,
             "files": list(pipeline.files),
             "files_reason": pipeline.reason,
-            "engine": "fast" if tokenizer.is_fast else "slow",
             "engine_name": compiled.engine_name,
             "engine_reason": f"{plan.engine_reason}; the model runs on {engine.runs_on}",
             "engine_running": running,

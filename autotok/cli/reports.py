@@ -9,11 +9,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from autotok import __version__
-from autotok.cli.terminal import inert
+from autotok.cli.terminal import inert, printable
 from autotok.validation.checks import CHECKS
 from autotok.validation.findings import Finding
 
@@ -28,10 +27,10 @@ def as_text(findings: Sequence[Finding], color: bool = False, inherited: Sequenc
     by_file: dict[str, list[str]] = {}
     for finding in findings:
         label, line = f"{finding.severity} {finding.code}", f"line {finding.line}: " if finding.line else ""
-        text = _wrapped(f"{line}{label.replace(' ', chr(0))} {inert(_message(finding))}", "  ", width)
+        text = _wrapped(f"{line}{label.replace(' ', chr(0))} {printable(_message(finding))}", "  ", width)
         text = text.replace(label, f"\x1b[{_COLORS[finding.severity]}m{label}\x1b[0m", 1) if color else text
-        lines = by_file.setdefault(finding.file, [inert(finding.file)])
-        lines += text, _wrapped(f"fix: {inert(finding.fix)}", "    ", width)
+        lines = by_file.setdefault(finding.file, [printable(finding.file)])
+        lines += text, _wrapped(f"fix: {printable(finding.fix)}", "    ", width)
     summary = f"Found {_totals(findings)}." if findings else "No new findings." if inherited else "All checks passed."
     summary += f" Not shown: {_totals(inherited)} that the baseline has too." if inherited else ""
     return "\n\n".join([*map("\n".join, by_file.values()), textwrap.fill(summary, width)])
@@ -50,7 +49,7 @@ def _totals(findings: Sequence[Finding]) -> str:
 
 
 def as_json(findings: Sequence[Finding]) -> str:
-    return inert_json([dataclasses.asdict(finding) for finding in findings])
+    return json.dumps([dataclasses.asdict(finding) for finding in findings], indent=2)
 
 
 def as_github(findings: Sequence[Finding]) -> str:
@@ -59,9 +58,8 @@ def as_github(findings: Sequence[Finding]) -> str:
         properties = {"title": f"{finding.code} {finding.name}", "file": finding.file, "line": finding.line}
         spelled = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
         level = "notice" if finding.severity == "note" else finding.severity
-        text = inert(f"{finding.file}: {_message(finding, fix=True)}").replace(
-            "%", "%25"
-        )  # the log shows no properties
+        # The log shows no properties, so the text names the file too.
+        text = inert(printable(f"{finding.file}: {_message(finding, fix=True)}")).replace("%", "%25")
         lines.append(f"::{level} {spelled}::{text}")
     return "\n".join(lines)
 
@@ -99,7 +97,8 @@ def as_sarif(findings: Sequence[Finding]) -> str:
         for finding in findings
     ]
     run = {"tool": {"driver": {"name": "autotok", "version": __version__, "rules": rules}}, "results": results}
-    return inert_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2)
 
 
 FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
@@ -110,23 +109,18 @@ FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
 }
 
 
-def inert_json(value: Any) -> str:
-    """JSON of printable ASCII that gives the same value back, and in which a CI runner finds no command."""
-    return re.sub(r"##(?=\w*\[)", r"#\\u0023", json.dumps(value, indent=2)).replace("::", r":\u003a")
-
-
 def _message(finding: Finding, fix: bool = False) -> str:
     message = f"{finding.field}: {finding.message}" if finding.field else finding.message
     return f"{message.rstrip('.')}{'.' * (message[-1:] != '?')} {finding.fix}" if fix else message
 
 
 def _property(text: str) -> str:
-    return inert(text).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
+    return inert(printable(text)).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
 
 
 def _sarif_text(text: str) -> str:
     """Square brackets would spell a link."""
-    return re.sub(r"[][]", r"\\\g<0>", _without_placeholders(inert(text)))
+    return re.sub(r"[][]", r"\\\g<0>", _without_placeholders(printable(text)))
 
 
 def _without_placeholders(text: str) -> str:

@@ -3,18 +3,21 @@
 import os
 import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
 from autotok.cli.loading import add_tokenizer_arguments, load
-from autotok.cli.terminal import inert
-from autotok.corpus.inputs import FORMATS, STANDARD_INPUT, Block, Cut, Reading, format_of, list_files, read_blocks
+from autotok.cli.terminal import printable
+from autotok.corpus.inputs import FORMATS, Block, Cut, Reading, format_of, read_blocks
+from autotok.corpus.listing import list_files
 from autotok.corpus.progress import Progress
+from autotok.corpus.streams import STANDARD_INPUT, is_undecoded
 from autotok.corpus.tasks import Tasks
 from autotok.corpus.workers import Done, Task, Workers, process
-from autotok.errors import InputError
+from autotok.errors import FileError, InputError
 
-_LIKE_A_PATH = re.compile(r"[^\s:]*\w(/|\.(txt|md|jsonl?|ndjson|parquet|gz|zst))")
+_LIKE_A_PATH = re.compile(r"[^\s:]*\w(/|\.(txt|md|jsonl?|ndjson|parquet|gz|zstd?|bz2|xz))")
+_NAMED_FILES = 10
 
 
 def add_source_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +31,9 @@ def add_source_arguments(parser: ArgumentParser) -> None:
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-special", dest="special", action="store_false", help="add no special tokens")
-    parser.add_argument("--split-special-tokens", action="store_true", help="text that spells one is ordinary text")
+    parser.add_argument(
+        "--split-special-tokens", action=BooleanOptionalAction, help="text that spells one is ordinary text"
+    )
     group = parser.add_argument_group("reading files")
     group.add_argument("--format", choices=FORMATS, help="by default a file's name decides")
     group.add_argument("--field", help="the text's field in JSON Lines or column in Parquet (default: text)")
@@ -44,8 +49,8 @@ def reading_of(options: Namespace) -> Reading:
 
 def load_tasks(options: Namespace) -> Tasks:
     tokenizer, _ = load(options)
-    if options.split_special_tokens:
-        tokenizer.split_special_tokens = True
+    if options.split_special_tokens is not None:
+        tokenizer.split_special_tokens = options.split_special_tokens
     return Tasks(tokenizer, options.special)
 
 
@@ -54,8 +59,9 @@ def check_field(reading: Reading, files: list[str]) -> None:
         raise InputError("--field is for JSON Lines and Parquet, and the input is plain text. Pass --format jsonl.")
 
 
-def as_text(word: str) -> str:
-    return os.fsencode(word).decode(errors="replace")
+def left_out_note(files: list[str]) -> str:
+    more = f" and {len(files) - _NAMED_FILES:,} more" if files[_NAMED_FILES:] else ""
+    return printable(f"Left out, as no documents: {', '.join(files[:_NAMED_FILES])}{more}. Name a file to read it.")
 
 
 class Sources:
@@ -67,6 +73,7 @@ class Sources:
     def __init__(self, options: Namespace, bare_names: bool) -> None:
         self.reading, self._workers = reading_of(options), Workers(options.workers)
         self._inputs: list[Block | str] = []  # a text, or the name of a file
+        self.left_out: list[str] = []
         self.has_folder, named = False, list(options.file)
         for word in options.words:
             exists = not options.text and bool(word.strip("/")) and os.path.exists(word)
@@ -74,16 +81,20 @@ class Sources:
                 self._add_paths([*named, word])
                 named = []
                 continue
-            self._inputs.append(Block(word, "argument", [as_text(word)]))
+            if is_undecoded(word):
+                raise InputError(f"The argument {word!r:.60} is not UTF-8 text. Convert it, or check the locale.")
             if exists and os.path.isfile(word):
-                print(f"warning: {inert(word)} is taken as text; to read the file, use --file", file=sys.stderr)
-            elif not options.text and _LIKE_A_PATH.fullmatch(word):
-                print(f"warning: {inert(word)} is taken as text, since there is no such file", file=sys.stderr)
+                print(f"warning: {printable(word)} is taken as text; to read the file, use --file", file=sys.stderr)
+            elif not options.text and not exists and _LIKE_A_PATH.fullmatch(word):
+                raise FileError(word, "there is no such file or folder", "Check the path, or pass --text for a text.")
+            self._inputs.append(Block(word, "argument", [word]))
         self._add_paths(named)
         if not (options.words or options.file):
             self._inputs.append(STANDARD_INPUT)
         self.files = [given for given in self._inputs if isinstance(given, str)]
         check_field(self.reading, self.files)
+        if self.left_out:
+            print(left_out_note(self.left_out), file=sys.stderr)
 
     def blocks(self, cut: Cut | None = None) -> Iterator[Block]:
         for given in self._inputs:
@@ -95,7 +106,10 @@ class Sources:
 
     def _add_paths(self, paths: list[str]) -> None:
         self.has_folder |= any(map(os.path.isdir, paths))
-        self._inputs += [file for path in paths for file in list_files(path)]
+        for path in paths:
+            files, left_out = list_files(path, self.reading)
+            self._inputs += files
+            self.left_out += left_out
 
 
 def _positive(word: str) -> int:

@@ -1,10 +1,17 @@
-"""Text on its way to a terminal."""
+"""Text on its way to a terminal, or to the log of a CI runner."""
 
 import os
 import re
+import stat
 import sys
+from typing import Any, TextIO
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# The workflow commands of GitHub Actions. Those that change a job's state have a hyphen, as in add-mask.
+_COMMAND = r"(?i:debug|echo|endgroup|error|group|notice|warning|[a-z]+-[a-z-]+)"
+_MARKS = re.compile(rf"::{_COMMAND}(?:::|(?=\s))|##(?=\w*\[)")
+# A runner looks for :: only at the start of a line, so std::error::Error is no command.
+_OBEYED_MARKS = re.compile(rf"(?<![^\r\n])[^\S\r\n]*::{_COMMAND}(?:::|(?= ))|##(?=(?i:vso)\[|\[{_COMMAND}[] ])")
 
 
 def printable(text: str) -> str:
@@ -12,9 +19,49 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def inert(text: str) -> str:
-    """`printable`, and without the marks by which a CI runner finds its commands in a log."""
-    return re.sub(r"##(?=\w*\[)", r"#\\x23", printable(text)).replace("::", r":\x3a")
+def inert(text: str, marks: re.Pattern[str] = _MARKS) -> str:
+    """Without the marks by which a CI runner finds its commands. JSON keeps its values, as the escapes are its own."""
+    if "::" not in text and "##" not in text:
+        return text
+    while marks.search(text):  # two commands may share a mark
+        text = marks.sub(lambda match: match[0].replace("::", r":\u003a").replace("##", r"#\u0023"), text)
+    return text
+
+
+class InertStream:
+    """Standard output or error while a command runs. Each write is made `inert`, so write whole lines of user text."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> int:
+        self.stream.write(inert(text))
+        return len(text)
+
+    def flush(self) -> None:
+        self.stream.flush()
+
+
+def print_commands(lines: str) -> None:
+    """For workflow commands of our own, whose arguments are already `inert`."""
+    print(lines, file=getattr(sys.stdout, "stream", sys.stdout))
+
+
+def print_data(text: str) -> None:
+    """For text that programs read back. A file gets it exactly, and a pipe but for what a runner would obey."""
+    if sys.stdout.isatty():
+        text = re.sub(r"[^\n\t]+", lambda match: printable(match[0]), text)
+    print_commands(text if _writes_to_file() else inert(text, _OBEYED_MARKS))
+
+
+def _writes_to_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:  # a stream in memory
+        return False
 
 
 def wants_color(choice: str = "auto") -> bool:

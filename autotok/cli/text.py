@@ -1,19 +1,19 @@
 """encode and decode."""
 
 import json
-import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
-from autotok.cli.sources import Sources, add_source_arguments, as_text, load_tasks
-from autotok.cli.terminal import printable
-from autotok.errors import FileError, InputError
+from autotok.cli.sources import Sources, add_source_arguments, load_tasks
+from autotok.cli.terminal import print_data
+from autotok.corpus.inputs import read_text
+from autotok.corpus.streams import STANDARD_INPUT
+from autotok.errors import InputError
 
 
 def encode(parser: ArgumentParser) -> Run:
@@ -44,11 +44,12 @@ def decode(parser: ArgumentParser) -> Run:
     def run(options: Namespace) -> None:
         tokenizer, _ = load(options)
         for name, content in _lists_of_ids(options):
-            for line in re.findall(r"\[([^][]*)\]", content) if "[" in content else content.splitlines():
+            for line in _rows(name, content):
                 text = tokenizer.decode(_ids(name, line), skip_special_tokens=options.skip_special)
-                if sys.stdout.isatty():
-                    text = re.sub(r"[^\n\t]+", lambda match: printable(match[0]), text)
-                print(json.dumps(text) if options.json else text)
+                if options.json:
+                    print(json.dumps(text))
+                else:
+                    print_data(text)
 
     return run
 
@@ -56,22 +57,24 @@ def decode(parser: ArgumentParser) -> Run:
 def _lists_of_ids(options: Namespace) -> Iterator[tuple[str, str]]:
     """The name and the content of each input."""
     if options.words:
-        if os.path.isfile(word := " ".join(options.words)):
-            print(f"warning: {printable(word)} is taken as text; to read the file, use --file", file=sys.stderr)
-        yield word, as_text(word)
-    for name in options.file or ([] if options.words else ["-"]):
-        try:
-            yield name, (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()).decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise FileError(name, f"not UTF-8 text at byte {error.start}", "Save it as UTF-8.") from None
-        except OSError as error:
-            raise FileError(name, error.strerror or str(error), "Check the path.") from None
+        yield "the arguments", " ".join(options.words)
+    for name in options.file or ([] if options.words else [STANDARD_INPUT]):
+        yield name, read_text(name)
+
+
+def _rows(name: str, content: str) -> list[str]:
+    if "[" not in content:
+        return content.splitlines()
+    pieces = re.split(r"\[([^][]*)\]", content)
+    for between in pieces[::2]:
+        if re.search(r"\d", between):
+            raise InputError(f"{name}: {between.strip()[:60]!r} is in no closed list. Close it, or use no brackets.")
+    return pieces[1::2]
 
 
 def _ids(name: str, line: str) -> list[int]:
     try:
         return [int(word) for word in line.replace(",", " ").split()]
     except ValueError:
-        raise InputError(
-            f"{name}: {line[:60]!r} is no list of ids. Give whole numbers, with spaces or commas."
-        ) from None
+        fix = "Give whole numbers, with spaces or commas, or name a file with --file."
+        raise InputError(f"{name}: {line[:60]!r} is no list of ids. {fix}") from None

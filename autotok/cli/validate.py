@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from autotok.cli import Run, reports
-from autotok.cli.terminal import wants_color
+from autotok.cli.terminal import print_commands, wants_color
 from autotok.errors import ConfigError
 from autotok.files.source import Source
 from autotok.validation.checks import CHECKS
@@ -36,7 +36,8 @@ def validate(parser: ArgumentParser) -> Run:
         if options.format == "text":
             print(reports.as_text(findings, wants_color(), inherited))
         elif report := reports.FORMATS[options.format](findings):
-            print(report)
+            write = print_commands if options.format == "github" else print
+            write(report)
         failing = ("error", "warning") if options.strict else ("error",)
         return int(any(finding.severity in failing for finding in findings))
 

@@ -30,6 +30,8 @@ class Mark(NamedTuple):
     tokens: int = 0
     documents: int = 0
     skipped: int = 0
+    spelling: int = 0  # the documents that spell a special token
+    open_spells: bool = False  # the document that goes on in the next block is among them
 
 
 class Draft:

@@ -1,29 +1,23 @@
-"""Reads files and folders of documents in blocks, so that memory does not grow with their size."""
+"""Reads files of documents in blocks, so that memory does not grow with their size."""
 
-import io
 import json
-import os
 import re
-import sys
-import warnings
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from itertools import filterfalse
 from typing import IO, Any, NamedTuple
 
 from autotok.core.flat import in_parts
-from autotok.errors import AutotokError, AutotokWarning, FileError
+from autotok.corpus.streams import STANDARD_INPUT, decoded, is_undecoded, opened, split_suffixes
+from autotok.errors import FileError
 from autotok.optional import require
 
 BLOCK_SIZE = 2**17
 FORMATS = ("text", "jsonl", "parquet")
-STANDARD_INPUT = "-"
+MAX_DOCUMENT = 2**26  # characters that are held at once: a line, a row, or a text file as far as it cannot be cut
+MAX_WORD = 2**22  # characters without white space, or of nothing else. Engines need far more memory for one word.
 
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_COMPRESSIONS = {".gz": "gzip", ".zst": _ZSTD, ".zstd": _ZSTD, ".bz2": "bz2", ".xz": "lzma"}
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 _PARQUET_ROWS = 32
-_LONG_PART = 2**24  # characters
 _NOT_UTF8 = ("not UTF-8 text", "Save it as UTF-8")
 
 Cut = Callable[[Iterable[str], int], Iterator[str]]  # `FlatEncoder.cut`
@@ -37,7 +31,8 @@ class Reading(NamedTuple):
     lines: bool = False  # each line of a text file is a document
     blank_lines: bool = True  # with `lines`, a blank one too
     keep_bytes: bool = False  # a byte-order mark and CRLF are part of the text
-    skip_bad: bool = False
+    skip_bad: bool | None = None  # None where the command has no such option
+    whole: bool = False  # a record is given as it is, instead of its text
 
 
 class Block(NamedTuple):
@@ -45,7 +40,7 @@ class Block(NamedTuple):
 
     file: str
     format: str
-    content: bytes | list[Any]  # lines that are yet to be parsed, or texts
+    content: list[Any]  # lines that are yet to be parsed, the values of rows, or one text
     line: int = 0  # the number of the first line or row; 0 where the file is the document
     number: int = 0  # of this block in its file
     size: int = 0  # about how many bytes of the file it took
@@ -54,166 +49,198 @@ class Block(NamedTuple):
     bad: tuple[FileError, ...] = ()  # lines that were left out
 
 
-def list_files(path: str, _above: tuple[str, ...] = ()) -> list[str]:
-    """The file itself, or a folder's files at any depth in sorted order, without those whose names start with a dot."""
-    if path == STANDARD_INPUT or not os.path.isdir(path):
-        if path != STANDARD_INPUT and not os.path.exists(path):
-            raise FileError(path, "No such file or directory", "Check the path.")
-        return [path]
-    if (real := os.path.realpath(path)) in _above:  # a link back to a folder that is being listed
-        return []
-    inside = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not name.startswith(".")]
-    return [file for name in inside for file in list_files(name, (*_above, real))]
-
-
 def format_of(file: str, reading: Reading) -> str:
-    name, suffix = os.path.splitext(file.lower())
-    compressed = suffix in _COMPRESSIONS
-    suffix = os.path.splitext(name)[1] if compressed else suffix
-    # A lone .json file is seldom a corpus, but published corpora are often JSON Lines under the name .json.gz.
-    has_records = (suffix == ".json" and (compressed or reading.field)) or (file == STANDARD_INPUT and reading.field)
-    return reading.format or _SUFFIXES.get(suffix, "jsonl" if has_records else "text")
+    if file == STANDARD_INPUT and reading.field:
+        return reading.format or "jsonl"
+    return reading.format or _SUFFIXES.get(split_suffixes(file)[0], "text")
 
 
 def read_blocks(file: str, reading: Reading, cut: Cut | None = None) -> Iterator[Block]:
-    """At least one block. Without `cut`, a text file that is one document is one block, however long."""
-    kind, compression = format_of(file, reading), _COMPRESSIONS.get(os.path.splitext(file.lower())[1])
-    try:
-        with nullcontext(sys.stdin.buffer) if file == STANDARD_INPUT else open(file, "rb") as raw:
-            stream = require(compression, f"Reading {file}").open(raw) if compression else raw
-            if kind == "parquet":
-                blocks = _parquet(file, stream, reading)
-            elif kind == "jsonl" or reading.lines:
-                blocks = _lines(file, kind, stream, reading)
-            else:
-                blocks = _document(file, stream, reading, cut)
-            position = 0
-            for index, block in enumerate(blocks):
-                before, position = position, max(position, raw.tell() if raw.seekable() else 0)
-                yield block._replace(number=index, size=position - before)
-    except AutotokError:
-        raise
-    except Exception as error:  # each library has errors of its own for a damaged file
-        if isinstance(error, OSError) and error.strerror:
-            raise FileError(file, error.strerror, "Check the path.") from None
-        raise FileError(file, f"cannot be read ({error})", "It may be cut short or misnamed; fetch it again.") from None
+    """At least one block. Without `cut`, a text file that is one document is one block."""
+    kind = format_of(file, reading)
+    with opened(file) as (stream, tell):
+        if kind == "parquet":
+            blocks = _parquet(file, stream, reading)
+        elif kind == "jsonl" or reading.lines:
+            blocks = _lines(file, kind, stream, reading)
+        else:
+            blocks = _document(file, stream, reading, cut)
+        position = 0
+        for index, block in enumerate(blocks):
+            before, position = position, max(position, tell())
+            yield block._replace(number=index, size=position - before)
 
 
-def documents(block: Block, reading: Reading) -> tuple[list[str], list[int], list[FileError]]:
-    """The texts of a block, the line of each, and an error for each bad line that was left out."""
-    texts, lines, bad = [], [], list(block.bad)
-    records = block.content if isinstance(block.content, list) else block.content.splitlines(reading.keep_bytes)
-    for line, record in enumerate(records, block.line):
+def read_records(file: str, reading: Reading) -> Iterator[tuple[int, Any]]:
+    """Each document of a file with its line or row, as they are needed."""
+    for block in read_blocks(file, reading):
+        values, lines, _ = documents(block, reading)
+        yield from zip(lines, values, strict=True)
+
+
+def read_text(file: str) -> str:
+    """All of a file that is no document, and so has no limit."""
+    with opened(file) as (stream, _):
+        return "".join(_pieces(file, stream, Reading(), []))
+
+
+def documents(block: Block, reading: Reading) -> tuple[list[Any], list[int], list[FileError]]:
+    """The texts or `whole` records of a block, the line of each, and an error for each bad line that was left out."""
+    values, lines, bad = [], [], list(block.bad)
+    if not block.line:
+        return block.content, [0], bad
+    for line, record in enumerate(block.content, block.line):
         try:
-            if (text := _text_of(record, block.format, reading)) is not None:
-                texts.append(text)
-                lines.append(line)
+            if block.format != "parquet":
+                if is_undecoded(record):
+                    raise _BadLine(*_NOT_UTF8)
+                if block.format == "jsonl":
+                    record = record.removeprefix("\ufeff")  # files that were joined have one in the middle
+                if (block.format == "jsonl" or not reading.blank_lines) and (not record or record.isspace()):
+                    continue
+            if block.format == "jsonl":
+                record = _parsed(record) if reading.whole else _field_of(record, reading)
+            values.append(record if reading.whole else _checked(record, reading))
+            lines.append(line)
         except _BadLine as problem:
-            bad.append(_bad_line(block.file, line, *problem.args))
-            if not reading.skip_bad:
-                raise bad[0] from None
-    return texts, lines, bad
+            bad.append(_leave_out(block.file, line, reading, *problem.args))
+    return values, lines, bad
 
 
 class _BadLine(Exception):
     """Its arguments are the cause and the fix."""
 
 
-def _bad_line(file: str, line: int, cause: str, fix: str) -> FileError:
-    return FileError(f"{file}:{line}", cause, f"{fix}, or pass --skip-bad to leave out such lines.")
+def _leave_out(file: str, line: int, reading: Reading, cause: str, fix: str) -> FileError:
+    """The error for a line that may be left out. Otherwise it is raised."""
+    option = "" if reading.skip_bad is None else ", or pass --skip-bad to leave out such lines"
+    error = FileError(f"{file}:{line}", cause, f"{fix}{option}.")
+    if not reading.skip_bad:
+        raise error from None
+    return error
 
 
-def _text_of(record: Any, kind: str, reading: Reading) -> str | None:
-    """None for a line that holds no document."""
-    field = reading.field or "text"
-    if isinstance(record, bytes):
+def _parsed(line: str, fix: str = "Put one value on each line") -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        raise _BadLine(f"not JSON ({cause})", fix) from None
+
+
+def _field_of(line: str, reading: Reading) -> Any:
+    field, fix = reading.field or "text", "Put one object on each line, pass --format text"
+    if line.startswith("["):
+        raise _BadLine("a JSON list, not an object", "Put one object on each line (jq -c '.[]' does)")
+    if not isinstance(record := _parsed(line, fix), dict):
+        raise _BadLine("not a JSON object", fix)
+    if field not in record:
+        raise _BadLine(f"no field {field!r} among {list(record)!r:.200}", "Name the text's field with --field")
+    return record[field]
+
+
+def _checked(text: Any, reading: Reading) -> str:
+    if isinstance(text, bytes):  # a binary column
         try:
-            record = record.decode()
+            text = text.decode()
         except UnicodeDecodeError:
             raise _BadLine(*_NOT_UTF8) from None
-        if kind == "text" and not reading.blank_lines and not record.strip():
-            return None
-    if kind == "jsonl":
-        record = record.removeprefix("\ufeff")  # files that were joined have one in the middle
-        if not record or record.isspace():
-            return None
-        if record.startswith("["):
-            raise _BadLine("a JSON list, not an object", "Put one object on each line (jq -c '.[]' does)")
-        try:
-            record = json.loads(record)
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-            raise _BadLine(f"not JSON ({cause})", "Put one object on each line, pass --format text") from None
-        if not isinstance(record, dict):
-            raise _BadLine("not a JSON object", "Put one object on each line, pass --format text")
-        if field not in record:
-            raise _BadLine(f"no field {field!r} among {list(record)!r:.200}", "Name the text's field with --field")
-        record = record[field]
-    if not isinstance(record, str):
-        shown = "null" if record is None else f"{record!r:.60}"
+    if not isinstance(text, str):
+        field, shown = reading.field or "text", "null" if text is None else f"{text!r:.60}"
         raise _BadLine(f"the field {field!r} is {shown}, not text", "Name the text's field with --field")
-    return record
+    if len(text) > MAX_DOCUMENT:
+        raise _BadLine(*_too_long("document"))
+    if _long_word(text):
+        raise _BadLine(*_too_long("word"))
+    return text
+
+
+def _too_long(what: str) -> tuple[str, str]:
+    if what == "word":
+        return f"a word or a run of white space is longer than the limit of {MAX_WORD:,} characters", "Break it up"
+    return f"the {what} is longer than the limit of {MAX_DOCUMENT:,} characters", "Divide it into several documents"
+
+
+def _long_word(text: str) -> re.Match[str] | None:
+    if len(text) <= MAX_WORD:
+        return None
+    return re.search(rf"(?<!\S)\S{{{MAX_WORD + 1}}}|(?<!\s)\s{{{MAX_WORD + 1}}}", text)
+
+
+def _split_lines(text: str, keep_ends: bool) -> list[str]:
+    """Other separators, such as U+2028, are part of a line."""
+    if keep_ends:
+        return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+    lines = text.split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def _lines(file: str, kind: str, stream: IO[bytes], reading: Reading) -> Iterator[Block]:
-    # Latin-1 passes every byte through, and the wrapper finds line ends of any kind. `documents` decodes each line.
-    wrapper = io.TextIOWrapper(stream, "latin-1", newline="" if reading.keep_bytes else None)
     line = 1
-    try:
-        while (data := (wrapper.read(BLOCK_SIZE) + wrapper.readline()).encode("latin-1")) or line == 1:
-            yield Block(file, kind, data.removeprefix(BOM_UTF8) if line == 1 and not reading.keep_bytes else data, line)
-            line += max(len(data.splitlines()) if reading.keep_bytes else data.count(b"\n"), 1)
-    finally:
-        _release(wrapper)
+    with decoded(stream, reading.keep_bytes) as text:
+        while True:
+            start, rest = text.read(BLOCK_SIZE), text.readline(MAX_DOCUMENT + 1)
+            if not start and line > 1:
+                return
+            ends_line, lines = rest.endswith(("\n", "\r")), _split_lines(start + rest, reading.keep_bytes)
+            del rest  # it may be very long
+            first, line, bad = line, line + max(len(lines), 1), []
+            if lines and len(lines[-1]) > MAX_DOCUMENT:
+                bad.append(_leave_out(file, line - 1, reading, *_too_long("line")))
+                lines.pop()
+                while not ends_line and (skipped := text.readline(BLOCK_SIZE)):
+                    ends_line = skipped.endswith(("\n", "\r"))
+            yield Block(file, kind, lines, first, bad=tuple(bad))
+
+
+def _pieces(file: str, stream: IO[bytes], reading: Reading, bad: list[FileError]) -> Iterator[str]:
+    """A text file in pieces. The lines that are left out are added to `bad`."""
+    line = 1
+    with decoded(stream, reading.keep_bytes) as text:
+        while piece := text.read(BLOCK_SIZE) + text.readline(BLOCK_SIZE):
+            first, line = line, line + piece.count("\n")
+            if is_undecoded(piece):
+                lines = dict(enumerate(re.split("(?<=\n)", piece), first))
+                bad += [_leave_out(file, at, reading, *_NOT_UTF8) for at in lines if is_undecoded(lines[at])]
+                piece = "".join(filterfalse(is_undecoded, lines.values()))
+            yield piece
 
 
 def _document(file: str, stream: IO[bytes], reading: Reading, cut: Cut | None) -> Iterator[Block]:
     bad: list[FileError] = []
+    line, held = 1, 0  # where the next part starts, and its characters so far
 
-    def texts() -> Iterator[str]:
-        encoding, newline = ("utf-8", "\n") if reading.keep_bytes else ("utf-8-sig", None)
-        wrapper, line = io.TextIOWrapper(stream, encoding, "surrogateescape", newline), 1
-        try:
-            while text := wrapper.read(BLOCK_SIZE) + wrapper.readline(BLOCK_SIZE):
-                good = _without_bad_lines(file, text, line, bad)
-                if bad and not reading.skip_bad:
-                    raise bad[0]
-                yield good
-                line += text.count("\n")
-        finally:
-            _release(wrapper)
+    def pieces() -> Iterator[str]:
+        nonlocal held
+        for piece in _pieces(file, stream, reading, bad):
+            if (held := held + len(piece)) > MAX_DOCUMENT:
+                cause, fix = _too_long("text that has to be held at once")
+                raise FileError(f"{file}:{line}", cause, f"{fix}, as --lines does.")
+            yield piece
 
-    for (text,), continued, is_open in in_parts(cut(texts(), BLOCK_SIZE) if cut else iter(["".join(texts())])):
-        if cut and len(text) > _LONG_PART:
-            message = f"{file}: {len(text):,} characters are encoded at once, as a cut could change this tokenizer's"
-            warnings.warn(f"{message} ids. With --lines, memory stays small.", AutotokWarning, stacklevel=1)
+    def parts() -> Iterator[str]:
+        nonlocal line, held
+        for part in cut(pieces(), BLOCK_SIZE) if cut else ["".join(pieces())]:
+            if word := _long_word(part):
+                line += part.count("\n", 0, word.start())
+                cause, fix = _too_long("word")
+                raise FileError(f"{file}:{line}", cause, f"{fix}.")
+            line, held = line + part.count("\n"), 0
+            yield part
+
+    for (text,), continued, is_open in in_parts(parts()):
         yield Block(file, "text", [text], continued=continued, open=is_open, bad=tuple(bad))
         bad.clear()
-
-
-def _without_bad_lines(file: str, text: str, first_line: int, bad: list[FileError]) -> str:
-    undecoded = re.compile("[\udc80-\udcff]").search
-    if text.isascii() or not undecoded(text):
-        return text
-    lines = re.split("(?<=\n)", text)
-    bad += [_bad_line(file, number, *_NOT_UTF8) for number, line in enumerate(lines, first_line) if undecoded(line)]
-    return "".join(line for line in lines if not undecoded(line))
-
-
-def _release(wrapper: io.TextIOWrapper) -> None:
-    """A wrapper that is dropped would close its stream, which may be standard input."""
-    if not wrapper.closed:
-        wrapper.detach()
 
 
 def _parquet(file: str, stream: IO[bytes], reading: Reading) -> Iterator[Block]:
     parquet, field = require("pyarrow.parquet", "Reading Parquet", "pyarrow"), reading.field or "text"
     table = parquet.ParquetFile(stream, buffer_size=BLOCK_SIZE, pre_buffer=False)  # or it reads whole row groups
-    if field not in (columns := table.schema_arrow.names):
+    if not reading.whole and field not in (columns := table.schema_arrow.names):
         raise FileError(file, f"no column {field!r} among {columns!r:.200}", "Name the text's column with --field.")
     row = 1
-    for batch in table.iter_batches(_PARQUET_ROWS, columns=[field], use_threads=False):
-        yield Block(file, "parquet", batch.column(0).to_pylist(), row)
+    for batch in table.iter_batches(_PARQUET_ROWS, columns=None if reading.whole else [field], use_threads=False):
+        yield Block(file, "parquet", (batch if reading.whole else batch.column(0)).to_pylist(), row)
         row += len(batch)
     if row == 1:
         yield Block(file, "parquet", [], row)

@@ -22,7 +22,7 @@ def write_index(file: IO[bytes], dtype: np.dtype[Any], read_ends: Callable[[], I
         for ends in filter(len, read_ends()):
             sizes = np.diff(ends, prepend=tokens)
             counts = np.maximum(-(-sizes // MAX_SEQUENCE), 1)
-            lengths = np.full(counts.sum(), MAX_SEQUENCE)
+            lengths = np.full(counts.sum(), MAX_SEQUENCE, np.int64)  # the default may have 32 bits
             lengths[counts.cumsum() - 1] = sizes - (counts - 1) * MAX_SEQUENCE
             yield lengths, tokens + lengths.cumsum() - lengths, sequences + counts.cumsum()
             tokens, sequences = ends[-1], sequences + len(lengths)

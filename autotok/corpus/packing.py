@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import time
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,14 +13,17 @@ from typing import Any
 
 from autotok import __version__
 from autotok.corpus.draft import DRAFT_SUFFIX, SUFFIXES, Mark, open_draft
-from autotok.corpus.inputs import BLOCK_SIZE, STANDARD_INPUT, Block, Reading, format_of, list_files, read_blocks
+from autotok.corpus.inputs import BLOCK_SIZE, Block, Reading, read_blocks
+from autotok.corpus.listing import Listing, list_files, stray_files
 from autotok.corpus.progress import Progress
+from autotok.corpus.streams import STANDARD_INPUT
 from autotok.corpus.tasks import Tasks
 from autotok.corpus.workers import Workers, process
-from autotok.errors import AutotokWarning, FileError, InputError
+from autotok.errors import FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 
 _SECONDS_BETWEEN_MARKS = 1.0
+_DRAFT_LAYOUT = 2  # a draft counts blocks, so it holds only while files are divided into the same ones
 
 
 def pack(
@@ -34,7 +36,7 @@ def pack(
     eos: int | None = None,
 ) -> dict[str, Any]:
     """Write PREFIX.bin, PREFIX.idx and PREFIX.meta.json, and give what the last holds. `eos` ends each document."""
-    files = _inputs(paths, prefix, reading)
+    files, left_out = _inputs(paths, prefix, reading)
     encoder = Tasks(tokenizer, special).encoder
     after = encoder.after
     if after[-1:] == [tokenizer.eos_token_id]:
@@ -45,7 +47,8 @@ def pack(
     dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
     identity = {"fingerprint": _fingerprint(tasks), "vocab_size": len(tokenizer)}
     around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}
-    keys = list(_keys([__version__, BLOCK_SIZE, identity, around, special, reading._replace(skip_bad=False)], files))
+    job = [__version__, _DRAFT_LAYOUT, BLOCK_SIZE, identity, around, special, reading._replace(skip_bad=False)]
+    keys = list(_keys(job, files))
 
     def holds(mark: Mark) -> bool:
         return keys[mark.file : mark.file + 1] == [mark.key] and (reading.skip_bad or not mark.skipped)
@@ -57,13 +60,15 @@ def pack(
             if mark.key:
                 progress.say(f"Going on after {mark.documents:,} documents and {mark.tokens:,} tokens.")
             try:
-                for block, (ids, ends), _ in progress.follow(
+                for block, (ids, ends, spelling), _ in progress.follow(
                     process(partial(tasks.pack, dtype), blocks, reading, workers)
                 ):
                     draft.append(ids, mark.tokens + ends)
                     file = mark.file + bool(mark.key and not block.number)
                     counts = mark.size + block.size, mark.tokens + len(ids), mark.documents + len(ends)
-                    mark = Mark(keys[file], file, block.number + 1, *counts, progress.skipped)
+                    open_spells = block.open and (mark.open_spells or spelling > 0)
+                    spelling = mark.spelling if mark.open_spells else mark.spelling + spelling
+                    mark = Mark(keys[file], file, block.number + 1, *counts, progress.skipped, spelling, open_spells)
                     if time.monotonic() > due:
                         draft.keep(kept := mark)
                         due = time.monotonic() + _SECONDS_BETWEEN_MARKS
@@ -77,13 +82,14 @@ def pack(
             draft.rewind(lambda _: False)
             raise InputError("The input holds no tokens, so nothing was written. Check the paths and --field.")
         facts: dict[str, Any] = {"documents": mark.documents, "tokens": mark.tokens}
-        facts |= {"files": len(files), "skipped_lines": mark.skipped}
+        facts |= {"files": len(files), "left_out": left_out, "skipped_lines": mark.skipped}
+        facts |= {"split_special_tokens": tokenizer.split_special_tokens, "spelling_special_tokens": mark.spelling}
         facts |= {"dtype": dtype_name, **around, "tokenizer": {"name": str(tokenizer.name_or_path), **identity}}
         draft.finish(facts)
     return facts
 
 
-def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> list[str]:
+def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> Listing:
     """In sorted order, and without what this pack writes."""
     if not os.path.basename(prefix) or os.path.basename(prefix) in (os.curdir, os.pardir):
         example = os.path.join(prefix, "corpus")
@@ -95,12 +101,17 @@ def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> list[str]:
 
     if clash := next(filter(is_own, paths), None):
         raise FileError(clash, "this input would be overwritten", "Give another --out.")
-    files = sorted((file for path in paths for file in list_files(path) if not is_own(file)), key=PurePath)
-    plain = [file for file in files if format_of(file, reading) == "text"]
-    if 0 < len(plain) < len(files) and (found := sorted(set(plain).difference(paths))):
-        message = f"{found[0]}{f' and {len(found) - 1} more' if found[1:] else ''} will be packed as plain text"
-        warnings.warn(f"{message}. If that is not meant, name the files of records.", AutotokWarning, stacklevel=1)
-    return files
+    files, left_out = [], []
+    for path in paths:
+        listing = list_files(path, reading)
+        found = [file for file in listing.files if not is_own(file)]
+        if strays := stray_files(found, reading):
+            more = f", like {len(strays) - 1:,} more," if strays[1:] else ""
+            cause = f"this file{more} is plain text among files of records, so it may not be part of the corpus"
+            raise FileError(strays[0], cause, f"Instead of {path}, name the files or subfolders to pack.")
+        files += found
+        left_out += [file for file in listing.left_out if not is_own(file)]
+    return Listing(sorted(files, key=PurePath), sorted(left_out, key=PurePath))
 
 
 def _blocks_after(mark: Mark, files: list[str], reading: Reading, tasks: Tasks) -> Iterator[Block]:

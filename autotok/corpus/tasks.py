@@ -6,6 +6,7 @@ from typing import Any
 from autotok.core.chunking import chunks
 from autotok.core.flat import FlatEncoder, Texts
 from autotok.corpus.inputs import BLOCK_SIZE, Block
+from autotok.engine.added import TokenFinder
 from autotok.errors import InputError
 from autotok.memo import lazy
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
@@ -27,6 +28,12 @@ class Tasks:
             encoder.after = self._after
         return encoder
 
+    @lazy
+    def _special_tokens(self) -> TokenFinder | None:
+        added = compiled_view(self.tokenizer).current().added_tokens
+        special = {token.content: (token_id, token) for token_id, token in added.items() if token.special}
+        return TokenFinder(special) if special else None
+
     def count(self, block: Block, texts: list[str], lines: list[int]) -> tuple[list[int], list[int]]:
         """The number of tokens of each text, and its line."""
         return self.encoder.counts(Texts(texts, block.continued, block.open)), lines
@@ -35,12 +42,13 @@ class Tasks:
         """The ids of each text as decimal numbers."""
         return [separator.join(map(str, row)) for row in self.encoder.rows(Texts(texts, block.continued, block.open))]
 
-    def pack(self, dtype: str, block: Block, texts: list[str], lines: list[int]) -> tuple[Any, Any]:
-        """The ids in `dtype`, and where among them documents end."""
+    def pack(self, dtype: str, block: Block, texts: list[str], lines: list[int]) -> tuple[Any, Any, int]:
+        """The ids in `dtype`, where among them documents end, and how many of the texts spell a special token."""
         ids, bounds = self.encoder.arrays(Texts(texts, block.continued, block.open))
         if ((stored := ids.astype(dtype, copy=False)) != ids).any():
             raise InputError(f"The tokenizer gave the id {ids.max()}, past its own len(). Correct its vocabulary.")
-        return stored, bounds[1:]
+        finder = self._special_tokens
+        return stored, bounds[1:], sum(bool(finder.search(text)) for text in texts) if finder else 0
 
     def chunk(self, max_length: int, overlap: int, block: Block, texts: list[str], lines: list[int]) -> list[str]:
         """A line of JSON for each chunk."""

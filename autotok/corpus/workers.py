@@ -3,22 +3,30 @@
 Only this process reads and writes, so a worker needs no file, and no result depends on who worked it out.
 """
 
+import hashlib
+import math
 import os
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import autotok
 from autotok.corpus.inputs import Block, Reading, documents
 from autotok.errors import AutotokError, FileError, InputError
 from autotok.optional import require
 
 PART_SIZE = 2**19
 _COST_OF_A_BLOCK = 2**10  # so that a part holds a bounded number of empty files
+_LONG_DOCUMENTS = 2**25  # characters in flight beyond the usual parts
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # of cgroup v2 and v1
+_SAME_VERSION = "Check that every node has this version of autotok, and the tokenizer's plugin if it has one."
 
 Task = Callable[[Block, list[str], list[int]], Any]  # from a block, its texts and their lines. It is pickled.
 _Job = Callable[[list[Block]], list["Done"]]
@@ -46,9 +54,8 @@ class _Pool(NamedTuple):
 def process(task: Task, blocks: Iterable[Block], reading: Reading, workers: Workers) -> Iterator[Done]:
     """Run `task` on each block. Two parts for each worker are in flight, which bounds the memory."""
     job, parts = partial(_work, task, reading), _parts(blocks)
-    first = list(islice(parts, 2))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
-    count = workers.number or cores
+    first = deque(islice(parts, 2))
+    count = workers.number or usable_cores()
     with ExitStack() as stack:
         if workers.ray is not None:
             pool = stack.enter_context(_on_ray(job, workers.ray, workers.number))
@@ -56,33 +63,49 @@ def process(task: Task, blocks: Iterable[Block], reading: Reading, workers: Work
             pool = stack.enter_context(_on_processes(job, count))
         else:
             pool = _Pool(lambda part: partial(job, part), lambda: 0)
-        pending: deque[_Wait] = deque()
-        for part in chain(first, parts):
-            pending.append(pool.submit(part))
-            while len(pending) > 2 * pool.size():
-                yield from pending.popleft()()
+        pending: deque[tuple[_Wait, int]] = deque()
+        held = 0
+        for part, size in chain((first.popleft() for _ in range(len(first))), parts):
+            pending.append((pool.submit(part), size))
+            held += size
+            most = 2 * pool.size()
+            while len(pending) > most or held > 2 * most * PART_SIZE + _LONG_DOCUMENTS:
+                wait, size = pending.popleft()
+                held -= size
+                yield from wait()
         while pending:
-            yield from pending.popleft()()
+            yield from pending.popleft()[0]()
 
 
-def _parts(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if its container has a CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no quota is written as "max" or -1
+            quota, period = (int(word) for name in names for word in (_CGROUP / name).read_text().split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], int]]:
+    """Each with its size."""
     part, size = [], 0
     for block in blocks:
         part.append(block)
-        content = [block.content] if isinstance(block.content, bytes) else block.content
-        size += _COST_OF_A_BLOCK + sum(len(item) for item in content if isinstance(item, str | bytes))
+        size += _COST_OF_A_BLOCK + sum(len(item) + 1 for item in block.content if isinstance(item, str | bytes))
         if size >= PART_SIZE:
-            yield part
+            yield part, size
             part, size = [], 0
     if part:
-        yield part
+        yield part, size
 
 
 def _work(task: Task, reading: Reading, part: list[Block]) -> list[Done]:
     done = []
     for block in part:
         texts, lines, bad = documents(block, reading)
-        done.append(Done(block._replace(content=b"", bad=()), task(block, texts, lines), bad))
+        done.append(Done(block._replace(content=[], bad=()), task(block, texts, lines), bad))
     return done
 
 
@@ -135,18 +158,29 @@ def _on_ray(job: _Job, address: str, count: int | None) -> Iterator[_Pool]:
         return count or max(int(ray.cluster_resources().get("CPU", 0)), 1)
 
     try:
-        yield _Pool(lambda part: partial(ray.get, remote.remote(stored, part)), size)
+        yield _Pool(lambda part: partial(ray.get, remote.remote(_version(), stored, part)), size)
     except ray.exceptions.RayError as error:
         if isinstance(cause := getattr(error, "cause", None), AutotokError):
             raise cause from None
-        advice = "Check that every node has this version of autotok, and the tokenizer's plugin if it has one."
-        raise AutotokError(f"The Ray cluster failed ({cause or error}). {advice}") from None
+        raise AutotokError(f"The Ray cluster failed ({cause or error}). {_SAME_VERSION}") from None
     finally:
         ray.shutdown()
 
 
-def _work_on_ray(stored: list[Any], part: list[Block]) -> list[Done]:
+@cache
+def _version() -> str:
+    """With a digest of the code and its tables, since many commits share a version number."""
+    digest, package = hashlib.sha256(), Path(autotok.__file__).parent
+    for file in sorted(package.rglob("*"), key=Path.as_posix):
+        if file.suffix in (".py", ".tsv", ".json"):
+            digest.update(file.read_text(encoding="utf-8").encode())
+    return f"{autotok.__version__} ({digest.hexdigest()[:8]})"
+
+
+def _work_on_ray(version: str, stored: list[Any], part: list[Block]) -> list[Done]:
     """Ray runs this again elsewhere if its worker dies."""
+    if version != _version():
+        raise AutotokError(f"A Ray node has autotok {_version()}, and this machine has {version}. {_SAME_VERSION}")
     if (key := stored[0].hex()) not in _jobs:
         _use_one_core()
         _jobs.clear()

@@ -4,6 +4,8 @@ import bz2
 import gzip
 import json
 import lzma
+import os
+import re
 import sys
 import tracemalloc
 
@@ -11,6 +13,7 @@ import pytest
 import small
 
 from autotok import AutoTokenizer
+from autotok.corpus import workers
 
 FOLDER = small.EXAMPLE
 HELLO, WORLD, NEWLINE = (small.trained_tokens("byte_level").index(token) for token in ("Hello", "Ġworld", "Ċ"))
@@ -23,6 +26,11 @@ def zstd(data):
     return module.compress(data[:9]) + module.compress(data[9:])
 
 
+def with_a_long_window(data):
+    """A frame as `zstd --long=31` writes it: the header asks for 2 GiB, and one raw block follows (RFC 8878)."""
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([(31 - 10) << 3]) + (len(data) << 3 | 1).to_bytes(3, "little") + data
+
+
 @pytest.mark.parametrize(
     ("name", "saved"),
     [
@@ -31,15 +39,104 @@ def zstd(data):
         ("a.jsonl", lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n \r\n")),
         ("a.jsonl", lambda data: data.replace(b"\n", b"\r")),
         ("a.jsonl", lambda data: data.replace(b"\n", b"\n\xef\xbb\xbf")),
+        ("a.json", bytes),
         ("a.json.gz", gzip.compress),
         ("a.jsonl.zst", zstd),
         ("a.jsonl.bz2", bz2.compress),
         ("a.jsonl.xz", lzma.compress),
+        ("a.jsonl.bz2", lambda data: bz2.compress(data[:9]) + bz2.compress(b"") + bz2.compress(data[9:])),
+        ("a.jsonl.xz", lambda data: lzma.compress(data[:9]) + bytes(2**17) + lzma.compress(data[9:]) + bytes(4)),
+        ("a.jsonl.zst", with_a_long_window),
     ],
 )
 def test_json_lines_however_they_are_saved(run, tmp_path, name, saved):
     small.write(tmp_path, name, saved(RECORDS))
     assert run("encode", FOLDER, name).out == ROWS
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compress"), [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("zst", zstd)]
+)
+def test_damage_in_any_stream_is_an_error(run, tmp_path, suffix, compress):
+    good = compress(RECORDS)
+    for damaged in (good + b"X" + good[1:], good + good[:3], good + good[:-1], good + b"tail", b""):
+        small.write(tmp_path, f"a.jsonl.{suffix}", damaged)
+        assert f"{suffix}: cannot be read" in run("count", FOLDER, f"a.jsonl.{suffix}", "--skip-bad", status=2).err
+
+
+def test_an_archive_is_no_text(run, tmp_path):
+    small.write(tmp_path, "a.tar.gz", gzip.compress(b"a.txt"))
+    assert "Unpack it" in run("count", FOLDER, "a.tar.gz", status=2).err
+
+
+@pytest.fixture
+def low_limits(monkeypatch, small_parts):
+    monkeypatch.setattr("autotok.corpus.inputs.MAX_DOCUMENT", 3000)
+    monkeypatch.setattr("autotok.corpus.inputs.MAX_WORD", 500)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a" * 501, "word"), (" " * 501, "word"), ("a " * 1500, "line"), ("a " * 9000, "line")]
+)
+@pytest.mark.parametrize("flags", [[], ["--keep-bytes"]])
+def test_a_line_past_a_limit_is_named_or_counted(run, tmp_path, low_limits, text, cause, flags):
+    small.write(tmp_path, "a.jsonl", RECORDS + json.dumps({"text": text}).encode() + b"\r\n" + RECORDS + b"{")
+    error = run("count", FOLDER, "a.jsonl", *flags, status=2).err
+    assert re.match(f"error: a.jsonl:3: .*{cause} .* longer than the limit", error)
+    printed = run("count", FOLDER, "a.jsonl", "--skip-bad", *flags)
+    assert (printed.out, re.findall(r"a.jsonl:(\d+)", printed.err)) == ("6\n", ["3", "6"])
+
+
+def test_a_text_file_has_a_limit_only_where_it_is_held_whole(run, tmp_path, low_limits):
+    small.write(tmp_path, "a.txt", "Hello world\n" * 1000 + "a" * 500)
+    assert int(run("count", FOLDER, "a.txt").out) > 3000
+    assert "limit of 3,000" in run("chunk", FOLDER, "a.txt", "--max-length=9", status=2).err
+    small.write(tmp_path, "a.txt", "Hello world\n" * 1000 + "a" * 501)
+    assert "a.txt:1001: a word" in run("count", FOLDER, "a.txt", status=2).err
+    small.write(tmp_path, "a.txt", "a" * 9000)
+    assert "a.txt:1: " in run("count", FOLDER, "a.txt", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("taken", "left_out"),
+    [
+        (["data/a.jsonl"], ["LICENSE", "README.md", "data/_SUCCESS", "dataset_infos.json"]),
+        (["a.txt", "b.txt"], ["README.md"]),
+        (["part-00000"], ["README.md", "_SUCCESS"]),
+        (["a.jsonl"], ["x.bin", "x.idx", "x.meta.json", "y.partial/corpus.bin", "y.partial/journal"]),
+        (["README.md", "__init__.py", "guide.md"], []),
+    ],
+)
+def test_what_describes_a_data_set_is_no_document(run, tmp_path, taken, left_out):
+    for name in taken + left_out:
+        small.write(tmp_path / "in", name, RECORDS)
+    taken, left_out = ([os.path.join("in", *name.split("/")) for name in names] for names in (taken, left_out))
+    printed = run("count", FOLDER, "in", "--json")
+    facts = json.loads(printed.out)
+    assert ([row["name"] for row in facts["inputs"]], facts.get("left_out", [])) == (taken, left_out)
+    summary = run("pack", FOLDER, "in", "-o", "out").out
+    assert all(name in summary and name in printed.err for name in left_out)
+    assert json.loads((tmp_path / "out.meta.json").read_text())["files"] == len(taken)
+    assert all(run("count", FOLDER, name).out != "0\n" for name in left_out)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "1600000 100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+    ],
+)
+def test_workers_keep_to_the_quota_of_a_container(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
+    for name, content in files.items():
+        small.write(tmp_path, name, content)
+    assert workers.usable_cores() == cores
 
 
 def test_fields_and_parquet(run):
@@ -130,7 +227,7 @@ def test_paths_are_read_and_words_are_not(run, tmp_path):
     assert run("encode", FOLDER, "--file", "Hello/a", "Hello/b.txt").out == f"{ROWS}{HELLO}\n"
     assert run("count", FOLDER, "--text", "Hello").out == "1\n"
     assert run("encode", FOLDER, "Hello", ".").out == run("encode", FOLDER, "--text", "Hello", ".").out
-    assert "no such file" in run("count", FOLDER, "Hello/c.txt").err
+    assert "no such file" in run("count", FOLDER, "Hello/c.txt", status=2).err
 
 
 def test_lines_and_line_ends(run):

@@ -12,8 +12,8 @@ import pytest
 import small
 from filelock import FileLock
 
-from autotok import AutoTokenizer, LlamaTokenizer
-from autotok.corpus import megatron
+from autotok import AutoTokenizer, AutotokError, LlamaTokenizer
+from autotok.corpus import megatron, workers
 from autotok.corpus.inputs import Reading
 from autotok.corpus.packing import pack
 from autotok.corpus.tasks import Tasks
@@ -57,11 +57,9 @@ def texts(tmp_path, sample):
 
 def test_the_documents_and_the_same_bytes_for_any_workers(run, folders, texts, small_parts, use_fast):
     tokenizer = AutoTokenizer.from_pretrained(folders["llama"])
-    expected = [[*tokenizer.encode(text), 2] for text in texts]
+    expected = [[*tokenizer.encode(text, split_special_tokens=True), 2] for text in texts]
     fast = ["--engine", "tokenizers"] * use_fast
-    assert (
-        "long.txt will be packed as plain text" in run("pack", folders["llama"], "in", "-o", "one", "--workers=1").err
-    )
+    run("pack", folders["llama"], "in", "-o", "one", "--workers=1")
     run("pack", folders["llama"], "in/c.json", "in/b", "in/a.jsonl", "-o", "out/three", "--workers=3", *fast)
     assert documents("one") == expected
     assert written("one") == written("out/three")
@@ -112,6 +110,45 @@ def test_the_fingerprint_follows_the_ids_and_not_the_place(run, tmp_path, folder
     copy = shutil.copytree(folders["bert"], tmp_path / "copy")
     assert fingerprint(copy) == fingerprint(folders["bert"])
     assert fingerprint(small.config(copy, "BertTokenizer", do_lower_case=False)) != fingerprint(folders["bert"])
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "roberta", "t5"])
+def test_text_that_spells_the_eos_is_no_boundary(run, tmp_path, folders, small_parts, use_fast, kind):
+    tokenizer, fast = AutoTokenizer.from_pretrained(folders[kind]), ["--fast"] * use_fast
+    text = f"the river {tokenizer.eos_token} rises"
+    small.write(tmp_path, "a.jsonl", records([text, "the river", text]))
+    small.write(tmp_path, "b.txt", f"{text} in the hills. " * 200)
+    arguments = ["pack", folders[kind], "a.jsonl", "b.txt", "-o", "x", "--workers=2", *fast]
+    summary = run(*arguments).out
+    assert "3 documents spell a special token" in summary
+    assert [ids.count(tokenizer.eos_token_id) for ids in documents("x")] == [1, 1, 1, 1]
+    assert "--no-split-special-tokens" in summary
+    assert "spell" not in run(*arguments, "--no-split-special-tokens").out
+    assert [ids.count(tokenizer.eos_token_id) for ids in documents("x")] == [2, 1, 2, 201]
+
+
+@pytest.mark.parametrize("name", ["load.py", "urls.txt", "data/notes.txt", "scripts/clean.sh"])
+def test_a_stray_file_among_records_is_refused(run, tmp_path, name):
+    small.write(tmp_path, "in/data/a.jsonl", records(["Hello"]))
+    small.write(tmp_path / "in", name, "Hello")
+    assert f"{Path('in', name)}: this file is plain text" in run("pack", FOLDER, "in", "-o", "x", status=2).err
+    assert "2 documents" in run("pack", FOLDER, "in/data/a.jsonl", f"in/{name}", "-o", "x").out
+
+
+def test_pointers_past_2_gib_from_integers_of_32_bits(monkeypatch):
+    class Narrow(np.ndarray):
+        def cumsum(self):
+            return np.asarray(self).cumsum(dtype=self.dtype)
+
+    # So NumPy 1 works on Windows: its default integer has 32 bits, and sums stay in them.
+    monkeypatch.setattr(np, "full", lambda size, value, dtype=np.int32: np.array([value] * size, dtype).view(Narrow))
+    megatron.write_index(file := io.BytesIO(), np.dtype("<u2"), lambda: [np.array([2**30, 2**30 + 5])])
+    assert read_index(file.getvalue())[1:3] == ((2**30, 5), (0, 2**31))
+
+
+def test_a_ray_node_with_another_version_refuses_the_work():
+    with pytest.raises(AutotokError, match=r"A Ray node has autotok .* this machine has 0\.0\.1"):
+        workers._work_on_ray("0.0.1", [], [])
 
 
 def test_a_document_too_long_for_one_sequence_gets_several(monkeypatch):
@@ -174,6 +211,7 @@ def stopped(run, tmp_path, texts, small_parts, monkeypatch):
         (lambda: Path("in/c.json").write_text(records(["mended"])), [], ("c.json", False)),
         (lambda: Path("in/a.jsonl").write_text(records(["other"])), [], ("a.jsonl", False)),
         (lambda: None, ["--no-eos"], ("a.jsonl", False)),
+        (lambda: None, ["--no-split-special-tokens"], ("a.jsonl", False)),
         (lambda: os.truncate("x.partial/corpus.bin", 2000), [], ("a.jsonl", True)),
         (lambda: os.truncate("x.partial/journal", 400), [], ("a.jsonl", True)),
     ],

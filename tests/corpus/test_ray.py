@@ -1,4 +1,4 @@
-"""Ray asks cloud metadata addresses when it starts. So it is only started by examples/ray_data.py, which writes the
+"""Ray asks cloud metadata addresses when it starts. So it is only started by examples/pack_on_ray.py, which writes the
 config file that prevents this, and only in a network namespace that has nothing but loopback. Without one, this skips.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import small
 
-EXAMPLE = small.EXAMPLE.parent / "ray_data.py"
+EXAMPLE = small.EXAMPLE.parent / "pack_on_ray.py"
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 ONLY_LOOPBACK = """
 import fcntl, socket, struct
@@ -32,10 +32,10 @@ with example["local_cluster"](Path.cwd()) as address:
 """
 DYING = """
 import os, signal, sys
-from autotok import AutoTokenizer
+from autotok import AutotokError, AutoTokenizer
 from autotok.corpus import inputs, packing, tasks, workers
 
-marker, tokenizer = os.path.abspath("died"), AutoTokenizer.from_pretrained(sys.argv[1])
+marker, tokenizer = os.path.abspath("died"), AutoTokenizer.from_pretrained(sys.argv[1], split_special_tokens=True)
 
 class Dying(tasks.Tasks):
     def __reduce__(self):
@@ -50,6 +50,12 @@ class Dying(tasks.Tasks):
 packing.Tasks = Dying
 cluster = workers.Workers(ray=sys.argv[2])
 packing.pack(tokenizer, ["corpus"], "dying", inputs.Reading(), cluster, eos=tokenizer.eos_token_id)
+
+workers._version = lambda: "0.0.1"
+try:
+    packing.pack(tokenizer, ["corpus"], "other", inputs.Reading(), cluster)
+except AutotokError as error:
+    print(error)
 """
 
 
@@ -72,6 +78,7 @@ def test_a_cluster_gives_the_same_bytes_also_when_a_worker_dies(isolated, run, t
     assert done.returncode == 0, done.stderr
     assert "rivers.bin: 40,000 documents" in done.stdout
     assert "error: bad.jsonl:2: not JSON" in done.stderr
+    assert "this machine has 0.0.1" in done.stdout
     assert (tmp_path / "died").exists()
     run("pack", small.EXAMPLE, "corpus", "-o", "here", "--workers=1")
     for suffix in (".bin", ".idx", ".meta.json"):
