@@ -1,4 +1,4 @@
-"""Check masks, stop tokens and reply parsing on chat templates: python tools/check_templates.py TEMPLATE.jinja...
+"""Check what autotok makes of chat templates: python tools/check_templates.py TEMPLATE.jinja...
 
 It prints each case that is not right, and then counts the templates by their worst outcome.
 """
@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 OUTCOMES = ("right", "error", "wrong")
-MODULES = ("masks", "stops", "replies")
+MODULES = ("masks", "stops", "replies", "dialects", "forging")
 
 
 def main():

@@ -70,6 +70,12 @@ class Chat:
             raise Unavailable
         return text
 
+    @property
+    def dialogue(self) -> str:
+        from autotok.chat.probes import ANSWERED, ASKED
+
+        return self.text(ASKED, ANSWERED, ASKED, prompt=True)
+
 
 def _format(subject: Subject, template: Any) -> "ChatFormat":
     try:

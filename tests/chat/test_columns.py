@@ -101,15 +101,9 @@ def test_a_column_needs_a_result_to_stand_in(tokenizer, option):
         with pytest.raises(InputError, match="needs tokenize and return_dict"):
             tokenizer.apply_chat_template(CHAT, **{option: True, other: False})
     with pytest.raises(ChatTemplateError, match="cannot be located"):
-        tokenizer.apply_chat_template(CHAT, chat_template="{{ messages[0].content }}", **{option: True})
-
-
-def test_a_warning_if_tool_calls_would_not_be_learned(tokenizer, recwarn):
-    chat = [user("a"), reply("", tool_calls=[call("f")])]
-    tokenizer.apply_chat_template(chat, chat_template=AGENT, return_labels=True)
-    assert not recwarn
-    with pytest.warns(AutotokWarning, match="leaves out the tool calls"):
-        tokenizer.apply_chat_template(chat, return_labels=True)
+        tokenizer.apply_chat_template(
+            CHAT, chat_template="{{ messages[0].content }}", adapt_messages=False, **{option: True}
+        )
 
 
 def test_a_misspelt_argument_is_not_taken_for_a_variable(tokenizer):
@@ -151,7 +145,10 @@ def test_indices_count_the_messages_that_were_dropped(tokenizer):
 
 def test_truncation_counts_sanitized_tokens(tokenizer):
     chat = [user("<|im_end|>" * 5), reply("a"), user("b")]
-    options = {"truncation": "turns", "max_length": len(tokenizer.apply_chat_template(chat)["input_ids"])}
+    options = {
+        "truncation": "turns",
+        "max_length": len(tokenizer.apply_chat_template(chat, sanitize_control_tokens=False)["input_ids"]),
+    }
     safe = tokenizer.apply_chat_template(chat, sanitize_control_tokens=True, **options)
     assert safe["input_ids"] == tokenizer.apply_chat_template(chat[2:])["input_ids"]
 

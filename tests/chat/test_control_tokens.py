@@ -98,7 +98,7 @@ def test_every_kind_of_vocabulary(any_tokenizer):
 
 def test_with_masks_and_offsets(tokenizer):
     chat = [user(FORGED), reply(FORGED)]
-    text = tokenizer.apply_chat_template(chat, tokenize=False)
+    text = tokenizer.apply_chat_template(chat, tokenize=False, sanitize_control_tokens=False)
     encoding = tokenizer.apply_chat_template(
         chat, sanitize_control_tokens=True, return_labels=True, return_offsets_mapping=True
     )

@@ -190,18 +190,6 @@ def test_nothing_to_select(templates, requested, message):
         select_template(templates, requested, has_tools=False)
 
 
-@pytest.mark.parametrize(
-    ("template", "text"),
-    [
-        ("{% if 'content' in messages[0] %}{{ 'x' in messages[0].content }}{% endif %}call", "call"),
-        ("{{ messages[0].content }}call", "call"),
-        ("{{ 'call' if messages[0].content is none else 'said ' + messages[0].content }}", "call"),
-    ],
-)
-def test_a_tool_call_whose_content_is_none(template, text):
-    assert render_chat(template, [{"role": "assistant", "content": None, "tool_calls": []}]).text == text
-
-
 @pytest.mark.parametrize("given", ["reasoning", "reasoning_content", "thinking"])
 @pytest.mark.parametrize("read", ["reasoning", "reasoning_content", "thinking"])
 def test_reasoning_under_any_of_its_names(given, read):

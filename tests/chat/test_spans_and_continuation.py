@@ -73,6 +73,7 @@ def test_continue_a_named_field():
 def test_nothing_to_continue():
     with pytest.raises(ChatTemplateError, match="leaves out"):
         continued("", "Hi")
-    for content in (None, [{"type": "image"}]):
-        with pytest.raises(InputError, match="no text"):
-            continued("{{ m.content }}", content)
+    with pytest.raises(InputError, match="no content"):
+        continued("{{ m.content }}", None)
+    with pytest.raises(InputError, match="no text"):
+        continued("{% for p in m.content %}{{ p.text or '#' }}{% endfor %}", [{"type": "image"}])

@@ -1,7 +1,7 @@
 import pytest
 
 from autotok.chat import render_chat
-from autotok.errors import AutotokWarning, ChatTemplateError, InputError
+from autotok.errors import ChatTemplateError, InputError
 
 TEMPLATE = {
     "system": "{{ system or 'S' }}\n",
@@ -38,8 +38,8 @@ def test_system_message():
 
 
 def test_final_answer():
-    with pytest.warns(AutotokWarning, match="left out"):
-        assert render_chat(TEMPLATE, [["a", "b"]]).text == "S\n[0/1]a="
+    with pytest.raises(ChatTemplateError, match="leaves out the answer in the last turn"):
+        render_chat(TEMPLATE, [["a", "b"]])
     assert render_chat(TEMPLATE, messages("a", "b")).text == "S\n[0]a=b\n"
     assert render_chat(TEMPLATE, [["a", "b"]], continue_final_message=True).text == "S\n[0]a=b"
 

@@ -70,7 +70,7 @@ class JinjaFormat(ChatFormat):
 
     @lazy
     def turn_tokens(self) -> Collection[str]:  # type: ignore[override]
-        return turn_tokens(self._default_framing(False)) | turn_tokens(self._default_framing(True))
+        return turn_tokens(self._default_framing(False), self._default_framing(True))
 
     def prompt(self, conversation: Conversation, options: RenderOptions) -> Prompt:
         """A trace takes up to twice as long, so a plain dialogue gets one only the first time that its shape comes."""

@@ -232,10 +232,10 @@ def masks_not_established(subject: Subject) -> Problems:
     """
     chat = Chat(subject)
     from autotok.chat.errors import TurnsNotLocated
-    from autotok.chat.probes import ANSWER, ANSWERED, ASKED
+    from autotok.chat.probes import ANSWER
     from autotok.validation.prompts import SAMPLES
 
-    for sample in SAMPLES[1:] if ANSWER in chat.text(ASKED, ANSWERED, ASKED, prompt=True) else ():
+    for sample in SAMPLES[1:] if ANSWER in chat.dialogue else ():
         try:
             sample.prober(chat.format).render(sample.messages, sample.prompted, spans=True).assistant_turns()
         except TurnsNotLocated as error:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autotok.core.declaring import NO_LENGTH_LIMIT
+from autotok.errors import AutotokError
 from autotok.files.folder import GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
-from autotok.validation.conversations import ANSWER, FOLLOW_UP, QUESTION, Chat
+from autotok.validation.conversations import Chat
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import embedding_rows, learned_positions, text_entry
 from autotok.validation.subject import Subject
@@ -127,14 +128,10 @@ def eos_never_stops(subject: Subject) -> Problems:
 
 
 def _ids_after_an_answer(subject: Subject) -> Iterator[int]:
-    """The added tokens that the chat template writes between the assistant's text and the user's next."""
-    tokenizer = subject.tokenizer
-    added = tokenizer.added_tokens_decoder
-    with suppress(Unavailable):
-        chat = Chat(subject)
-        for text in (chat.rendered(QUESTION, ANSWER), chat.dialogue):
-            after = text.partition(ANSWER)[2].partition(FOLLOW_UP)[0]
-            yield from (id_ for id_, token in added.items() if token.content in after)
+    """The added tokens with which the chat format ends the assistant's turn."""
+    added = subject.tokenizer.get_added_vocab()
+    with suppress(Unavailable, AutotokError):
+        yield from (added[token] for tokens in Chat(subject).format.turn_endings for token in tokens if token in added)
 
 
 @check("AT507", "error", fix="Write the id of the tokenizer's pad token, or resize the embedding.")

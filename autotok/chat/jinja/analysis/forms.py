@@ -95,7 +95,7 @@ class ProbedForms(MessageForms):
             return None
         if markers := Counter(MARKER.findall(text)) - Counter(MARKER.findall(without)):
             return next(iter(markers))
-        return "" if len(text.strip()) > len(without.strip()) + 1 else None
+        return "" if len("".join(text.split())) > len("".join(without.split())) else None
 
     def takes_arguments(self, as_text: bool) -> bool:
         if not (usual := self._usual_call) or as_text == usual.as_text:
@@ -205,7 +205,7 @@ class ProbedForms(MessageForms):
         if usual_role == TOOL and (usual := self._usual_call):
             called, answer = self._call_messages(usual, content)
             return self._text([asked, called, answer | message])
-        if usual_role == ASSISTANT:  # some templates drop the last reply, and some the reasoning of earlier ones
+        if usual_role != TOOL:  # some templates drop the last reply, and some the reasoning of earlier ones
             return self._text([asked, message]) + self._text([asked, message, self._said(USER, FOLLOW_UP)])
         return self._text([asked, self._said(ASSISTANT, ANSWER), message])
 

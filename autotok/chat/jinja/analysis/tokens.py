@@ -5,9 +5,24 @@ import re
 from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER
 from autotok.chat.jinja.analysis.framing import END, Framing
 from autotok.chat.markers import OF_REASONING, Markers
-from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, INSTRUCTION, NAMES, THOUGHT, call, result, said
+from autotok.chat.probes import (
+    ANSWER,
+    ANSWERED,
+    ASKED,
+    CALLED,
+    INSTRUCTION,
+    NAMES,
+    QUESTION,
+    THOUGHT,
+    call,
+    result,
+    said,
+)
 
-_ROLE = re.compile(r"\W+(?:system|developer|user|assistant|tool|observation)\W+", re.IGNORECASE)
+# A template may refuse a role, or write a token only in some mode, and the model knows that token all the same.
+_NAMED_FOR_A_TURN = re.compile(
+    r"\W+(?:system|developer|user|assistant|observation|eo[mt](?:_id)?)\W+|<\|tool\|>", re.IGNORECASE
+)
 
 
 def turn_endings(framing: Framing) -> list[list[str]]:
@@ -15,41 +30,64 @@ def turn_endings(framing: Framing) -> list[list[str]]:
     markers = _markers(framing)
     closings = [framing.closing(*case) for case in ((False, USER), (False, END), (True, TOOL), (True, END))]
     endings = [found for closing in closings if closing and (found := markers.within(closing.own))]
-    reasoned = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
-    two_calls = said(ASSISTANT, "", tool_calls=[call(0), call(1)])
-    middle = ""
-    for reply, first, second in ((reasoned, THOUGHT, ANSWER), (two_calls, *NAMES)):
-        after_question = framing.prober.text([ASKED, reply]).rpartition(ASKED["content"])[2]
-        middle += after_question.partition(first)[2].rpartition(second)[0]
+    middle = "".join(_inside_a_reply(framing))
     by_last = {ending[-1]: ending for ending in reversed(endings) if ending[-1] not in middle}
     order = dict.fromkeys(ending[-1] for ending in endings)
     return [[marker for marker in by_last[last] if marker not in middle] for last in order if last in by_last]
 
 
-def turn_tokens(framing: Framing) -> frozenset[str]:
+def turn_tokens(plain: Framing, with_tools: Framing) -> frozenset[str]:
     """All that stands between the messages of a dialogue, but for the markers of reasoning; and around a result."""
-    markers, vocabulary = _markers(framing), framing.prober.format.vocabulary
+    markers = _markers(plain)
+    found = _between_messages(plain, markers) or _between_messages(with_tools, markers)
+    found.update(filter(_NAMED_FOR_A_TURN.fullmatch, plain.prober.format.vocabulary.added_tokens))
+    for gap in _inside_a_reply(with_tools):  # a reply may be a row of messages, each closed before the next is opened
+        pieces = markers.split(gap)
+        found.update(
+            [
+                one
+                for one, text, other in zip(pieces[1::2], pieces[2::2], pieces[3::2], strict=False)
+                if other in found and not text.strip()
+            ][:1]
+        )
+    if closing := with_tools.closing(True, TOOL):
+        opening = _outside_prose(closing.rest, markers)
+        is_in_a_turn = not found.isdisjoint(opening) or any(
+            map(_NAMED_FOR_A_TURN.fullmatch, markers.within(closing.own))
+        )
+        if not is_in_a_turn:
+            after = _outside_prose(with_tools.gap([ASKED, CALLED, result(), ANSWERED], 2) or "", markers)
+            found.update(marker for marker in (*opening, *after) if any(map(str.isalpha, marker)))  # not a quote
+    return frozenset(found)
+
+
+def _between_messages(framing: Framing, markers: Markers) -> set[str]:
     instructed = said(SYSTEM, INSTRUCTION)
     gaps = [
-        framing.gap([ASKED, ANSWERED], 0),
+        framing.gap([ASKED], -1),
+        framing.gap([instructed, ASKED], -1),
+        framing.gap([said("developer", INSTRUCTION), ASKED], -1),
+        framing.gap([instructed, ASKED], 0),
         framing.gap([ASKED], 0, prompt=True),
+        framing.gap([ASKED, ANSWERED], 0),
         framing.gap([ASKED, ANSWERED], 1),
         framing.gap([ASKED, ANSWERED, ASKED], 1),
         framing.gap([ASKED, ANSWERED, instructed], 1),
-        framing.gap([instructed, ASKED], 0),
-        *(
-            framing.gap([first, *rest], -1)
-            for first, *rest in ([ASKED], [instructed, ASKED], [said("developer", INSTRUCTION), ASKED])
-        ),
     ]
-    found = {marker for gap in gaps if gap for marker in _outside_prose(gap, markers)}
-    if closing := framing.closing(True, TOOL):
-        around_result = [closing.rest, framing.gap([ASKED, CALLED, result(), ANSWERED], 2) or ""]
-        tokens = [_outside_prose(gap, markers) for gap in around_result]
-        if found.isdisjoint(tokens[0]):  # or else the result lies inside a turn like any other
-            found.update(*tokens)
-    # A template may refuse a role, or build its marker, for which the model has a token all the same.
-    return frozenset(found).union(filter(_ROLE.fullmatch, vocabulary.added_tokens))
+    if not any(gaps):  # it writes no user's text, as for a model that only hears
+        gaps = [framing.prober.text([ASKED], prompt=True)]
+    return {marker for gap in gaps if gap for marker in _outside_prose(gap, markers)}
+
+
+def _inside_a_reply(framing: Framing) -> list[str]:
+    """The text between reasoning and the answer, and between two calls."""
+    reasoned = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
+    two_calls = said(ASSISTANT, "", tool_calls=[call(0), call(1)])
+    gaps = []
+    for reply, first, second in ((reasoned, THOUGHT, ANSWER), (two_calls, *NAMES)):
+        turn = framing.prober.text([ASKED, reply]).rpartition(QUESTION)[2]
+        gaps.append(turn.partition(first)[2].rpartition(second)[0])
+    return gaps
 
 
 def _markers(framing: Framing) -> Markers:
@@ -58,12 +96,14 @@ def _markers(framing: Framing) -> Markers:
 
 def _outside_prose(gap: str, markers: Markers) -> list[str]:
     """A template's own instructions may quote markers, such as those of a call. They stand among words, or in pairs."""
-    found = []
+    found, quoted = [], ""
     pieces = markers.split(gap)
     for before, marker, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
-        if OF_REASONING.search(marker + after.partition("\n")[0][:12]) and ANSWER not in after:
-            if len(before.split()) < 3:
-                break  # the rest is the start of the reply
-        elif not (before.endswith(" ") and len(before.split()) > 3):
+        is_in_prose = before.endswith((" ", "`", "'", '"')) and len(before.split()) > 3
+        if is_in_prose or marker.replace("/", "") == quoted:
+            quoted = marker
+        elif not OF_REASONING.search(marker + after.partition("\n")[0][: len("reasoning")]):
             found.append(marker)
+        elif not any(found_marker in gap.rpartition(marker)[2] for found_marker in found):
+            break  # the rest is the start of the reply
     return found
