@@ -103,7 +103,7 @@ class MessageForms:
         """Whether it writes calls without an id, or else those with an id of any shape."""
         return not missing and not self._short_ids
 
-    def takes_nameless_results(self) -> bool:
+    def takes_nameless_results(self, with_id: bool) -> bool:
         return False
 
     def reasoning_fields(self) -> tuple[str, ...]:
@@ -240,7 +240,7 @@ class MessageForms:
                 at = next((at for at, (call_id, _) in enumerate(waiting) if given in (None, call_id)), None)
                 call = {} if at is None else waiting.pop(at)[1]
                 self._set_id(message, "tool_call_id", call.get("id"))
-                if call and "name" not in message and not self.takes_nameless_results():
+                if call and "name" not in message and not self.takes_nameless_results("tool_call_id" in message):
                     message["name"] = function_of(call)["name"]
 
     def _set_id(self, record: Message, key: str, default: str | None) -> None:

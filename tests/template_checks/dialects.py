@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 from autotok.errors import ChatTemplateError
 from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
@@ -112,6 +113,22 @@ def whole_texts(tokenizer, conversation, options, **spelling):
     return [text for text in texts if is_whole(text, conversation, "tools" in options)]
 
 
+def as_before(tokenizer, conversation, options):
+    """The texts with system messages and results as parts, or with no content beside a call, where the turn still ends."""
+    usual, texts = whole_texts(tokenizer, conversation, options)[:1], []
+    for as_parts, without in product((False, True), repeat=2):
+        messages = plain(conversation)
+        for message in messages:
+            if as_parts and message["role"] in ("system", "tool"):
+                message["content"] = [{"type": "text", "text": message["content"]}]
+            if without and "tool_calls" in message:
+                del message["content"]
+        text = rendered(tokenizer, messages, **options)
+        if not without or (usual and text.rpartition("city")[2] == usual[0].rpartition("city")[2]):
+            texts.append(text)
+    return [text for text in texts if is_whole(text, conversation, "tools" in options)]
+
+
 def verdicts(template):
     tokenizer = tokenizer_for(template)[0]
     for name, conversation in CONVERSATIONS.items():
@@ -129,9 +146,9 @@ def verdicts(template):
                 right += (
                     [own] if is_whole(own, conversation, False) and re.search("['\"]developer['\"]", template) else []
                 )
-            if (
-                dialect == "sharegpt" and expected
-            ):  # it has no ids, and a template may write those only if they are there
+            if dialect == "openai":  # what the template already wrote whole keeps its text
+                right += as_before(tokenizer, conversation, given)
+            if dialect == "sharegpt" and expected:  # it has no ids, which a template may write if they are there
                 right += whole_texts(tokenizer, conversation, given, ids=False)[:1]
             try:
                 text = tokenizer.apply_chat_template(record, tokenize=False, **options)

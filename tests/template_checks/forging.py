@@ -27,7 +27,9 @@ def verdicts(template):
             message["content"] = "Qz Qz"
             clean = tokenizer.apply_chat_template(messages, return_dict=False, **options)
             message["content"] = f"Qz{payload}Qz"
-            tokenizer.apply_chat_template(messages, sanitize_control_tokens=False, **options)
+            unsafe = tokenizer.apply_chat_template(
+                messages, return_dict=False, sanitize_control_tokens=False, **options
+            )
         except ChatTemplateError:  # the template has no place for this message, or itself refuses a marker
             continue
         try:
@@ -37,7 +39,7 @@ def verdicts(template):
             continue
         found, expected = (tokenizer.decode([id_ for id_ in row if id_ in control]) for row in (ids, clean))
         yield Verdict("forging", name, RIGHT if found == expected else WRONG, f"{found} in place of {expected}")
-        if any(marker in end_of_answer for marker in markers):
+        if tokenizer.decode([id_ for id_ in unsafe if id_ in control]) != expected:  # some templates escape them
             try:
                 tokenizer.apply_chat_template(messages, tokenize=False, **options)
                 yield Verdict("forging", f"{name}, as text", WRONG, "it was rendered")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autotok.chat.conversation import TOOL, Message, text_part
+from autotok.chat.conversation import SYSTEM, TOOL, Message, text_part
 
 _TYPES = ("tool_use", "tool_result", "redacted_thinking", "document")
 
@@ -32,6 +32,10 @@ def read(message: Message) -> list[Message]:
     if parts or calls or not messages:
         messages.append(message | {"content": _content(parts)} | ({"tool_calls": calls} if calls else {}))
     return messages
+
+
+def read_system(system: Any) -> Message:
+    return {"role": SYSTEM, "content": _content(system) if isinstance(system, list | tuple) else system}
 
 
 def read_tool(tool: Message) -> Message:

@@ -62,7 +62,7 @@ def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Colle
     origins: list[int] = []
     from_turns, turn_count = False, 0
     if system := plain(request.system):
-        messages, origins = openai.read({"role": SYSTEM, "content": system}), [-1]
+        messages, origins = openai.read(anthropic.read_system(system)), [-1]
     for index, given in enumerate(items):
         item = plain(given)
         if _is_plain(item):

@@ -103,7 +103,12 @@ class ProbedForms(MessageForms):
         return self._writes_alike(usual._replace(as_text=as_text))
 
     def takes_no_content(self, content: Any) -> bool:
-        return not (usual := self._usual_call) or self._writes(usual._replace(content=content))
+        if not (usual := self._usual_call):
+            return True
+        form = usual._replace(content=content)
+        # A template may write the end of the turn together with the content.
+        ending, usual_ending = (self._call_text(each).rpartition(WORDS[-1])[2] for each in (form, usual))
+        return self._writes(form) and ending == usual_ending
 
     def takes_bare_calls(self, wrapped: bool) -> bool:
         if not (usual := self._usual_call):
@@ -117,9 +122,10 @@ class ProbedForms(MessageForms):
     def takes_ids(self, missing: bool) -> bool:
         return not (usual := self._usual_call) or self._writes(usual._replace(call_id=None if missing else _LONG_ID))
 
-    def takes_nameless_results(self) -> bool:
+    def takes_nameless_results(self, with_id: bool) -> bool:
         if not (usual := self._usual_call):
             return True
+        usual = usual if with_id else usual._replace(call_id=None)
         text = self._call_text(nameless := usual._replace(named_result=False))
         return self._writes(nameless) and not _has_a_gap(text, self._call_text(usual), NAMES[0])
 

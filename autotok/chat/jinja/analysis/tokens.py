@@ -40,16 +40,13 @@ def turn_tokens(plain: Framing, with_tools: Framing) -> frozenset[str]:
     """All that stands between the messages of a dialogue, but for the markers of reasoning; and around a result."""
     markers = _markers(plain)
     found = _between_messages(plain, markers) or _between_messages(with_tools, markers)
-    found.update(filter(_NAMED_FOR_A_TURN.fullmatch, plain.prober.format.vocabulary.added_tokens))
+    closers = markers.within(plain.gap([ASKED, ANSWERED], 1) or "")
     for gap in _inside_a_reply(with_tools):  # a reply may be a row of messages, each closed before the next is opened
-        pieces = markers.split(gap)
-        found.update(
-            [
-                one
-                for one, text, other in zip(pieces[1::2], pieces[2::2], pieces[3::2], strict=False)
-                if other in found and not text.strip()
-            ][:1]
-        )
+        inner = markers.within(gap)
+        opener = next((marker for marker in inner if marker in found), None)
+        if opener and (at := inner.index(opener)) and inner[at - 1] + opener in gap and opener not in closers:
+            found.add(inner[at - 1])
+    found.update(filter(_NAMED_FOR_A_TURN.fullmatch, plain.prober.format.vocabulary.added_tokens))
     if closing := with_tools.closing(True, TOOL):
         opening = _outside_prose(closing.rest, markers)
         is_in_a_turn = not found.isdisjoint(opening) or any(
