@@ -104,8 +104,12 @@ def _parts(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], int]]:
 def _work(task: Task, reading: Reading, part: list[Block]) -> list[Done]:
     done = []
     for block in part:
-        texts, lines, bad = documents(block, reading)
-        done.append(Done(block._replace(content=[], bad=()), task(block, texts, lines), bad))
+        try:
+            texts, lines, bad = documents(block, reading)
+            done.append(Done(block._replace(content=[], bad=()), task(block, texts, lines), bad))
+        except MemoryError:
+            cause = "there is not enough memory for one of its documents"
+            raise FileError(block.file, cause, "Allow more, or divide the longest documents.") from None
     return done
 
 

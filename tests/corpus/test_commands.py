@@ -64,6 +64,12 @@ def test_damage_in_any_stream_is_an_error(run, tmp_path, suffix, compress):
         assert f"{suffix}: cannot be read" in run("count", FOLDER, f"a.jsonl.{suffix}", "--skip-bad", status=2).err
 
 
+def test_a_lack_of_memory_names_the_file(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("autotok.corpus.tasks.Tasks.count", lambda *_: bytes(2**62))
+    small.write(tmp_path, "a.jsonl", RECORDS)
+    assert "a.jsonl: there is not enough memory" in run("count", FOLDER, "a.jsonl", status=2).err
+
+
 def test_an_archive_is_no_text(run, tmp_path):
     small.write(tmp_path, "a.tar.gz", gzip.compress(b"a.txt"))
     assert "Unpack it" in run("count", FOLDER, "a.tar.gz", status=2).err
