@@ -574,7 +574,8 @@ class PreTrainedTokenizerBase:
     def chunk(self, text: str, max_length: int, overlap: int = 0, *, add_special_tokens: bool = True) -> list[Chunk]:
         """Cut a text into chunks that each have at most `max_length` tokens on their own, special tokens included.
 
-        A chunk ends at a paragraph, else a sentence, a line or a word, and inside a word only if that is too long.
+        A chunk ends where a line starts, best at a paragraph, and keeps a heading with its text. A table row, a code
+        fence, a line or a word is cut only if it is too long.
         It repeats up to `overlap` tokens of the one before. Without overlap, the chunks join to the text.
         """
         return list(chunks(text, FlatEncoder(self._compiled, add_special_tokens).count, max_length, overlap))
