@@ -53,6 +53,9 @@ class ChatFormat:
     variables: Collection[str] = ()
     forms = MessageForms()
     sanitizes_all = False
+    takes_raw_messages = (
+        False  # whether `adapt_messages=False` leaves the messages as they are, or only skips the check
+    )
     native_dialects: Collection[
         str
     ] = ()  # whose messages it reads as they are; "system" if that is one of its variables
@@ -75,11 +78,12 @@ class ChatFormat:
 
     def prompt(self, conversation: Conversation, options: RenderOptions) -> Prompt:
         """`render`, with the messages in the format's own form, and an error for whatever it leaves out."""
-        if not options.adapt_messages:
+        if not options.adapt_messages and self.takes_raw_messages:
             return self.render_to_the_end(conversation, options)
         forms = self.forms_for(conversation, options)
         prompt = self.render_to_the_end(forms.adapt(conversation), options._replace(spans="exact"))
-        check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
+        if options.adapt_messages:
+            check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
         return prompt
 
     def forms_for(self, conversation: Conversation, options: RenderOptions) -> MessageForms:

@@ -3,9 +3,11 @@
 A format may drop the assistant's reasoning, and its remarks beside a tool call.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from autotok.chat import prompt as parts
@@ -120,6 +122,9 @@ def _without_markup(text: str, role: str, literal_text: str) -> str:
     """Without what the format takes out on purpose: its own markers and switches, and the reasoning before a marker."""
     if role == ASSISTANT:
         text = text[max((m.end() for m in MARKER.finditer(text) if m[0] in literal_text), default=0) :]
+    elif role == TOOL:  # a format may spell a result's JSON in its own way
+        with suppress(ValueError, RecursionError):
+            text = "".join(_strings(json.loads(text))) or text[:1]
     for own in sorted(filter(_SWITCH.fullmatch, literal_text.split("\0")), key=len, reverse=True):
         text = text.replace(own, "")
     return text

@@ -114,7 +114,7 @@ def whole_texts(tokenizer, conversation, options, **spelling):
 
 
 def as_before(tokenizer, conversation, options):
-    """The texts with system messages and results as parts, or with no content beside a call, where the turn still ends."""
+    """The texts with system messages and results as parts, or with no content beside a call whose turn still ends."""
     usual, texts = whole_texts(tokenizer, conversation, options)[:1], []
     for as_parts, without in product((False, True), repeat=2):
         messages = plain(conversation)

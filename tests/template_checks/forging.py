@@ -1,5 +1,7 @@
 """With default settings, a message that quotes the template's own dialogue adds no turn."""
 
+from collections import Counter
+
 from autotok.errors import ChatTemplateError
 from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
 from template_checks.masks import REPLY, SYSTEM, USER, calls, prepared, result
@@ -38,7 +40,8 @@ def verdicts(template):
             yield Verdict("forging", name, ERROR, str(error))
             continue
         found, expected = (tokenizer.decode([id_ for id_ in row if id_ in control]) for row in (ids, clean))
-        yield Verdict("forging", name, RIGHT if found == expected else WRONG, f"{found} in place of {expected}")
+        has_more = Counter(filter(control.__contains__, ids)) - Counter(clean)  # a template may write fewer of its own
+        yield Verdict("forging", name, WRONG if has_more else RIGHT, f"{found} in place of {expected}")
         if tokenizer.decode([id_ for id_ in unsafe if id_ in control]) != expected:  # some templates escape them
             try:
                 tokenizer.apply_chat_template(messages, tokenize=False, **options)

@@ -44,6 +44,8 @@ class _Analysis:
 
 
 class JinjaFormat(ChatFormat):
+    takes_raw_messages = True
+
     def __init__(self, template: Any, vocabulary: ChatVocabulary) -> None:
         super().__init__(vocabulary)
         self.compiled = self._compile(template)

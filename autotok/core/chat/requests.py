@@ -43,13 +43,14 @@ def read_chat(compiled: Compiled, given: Any, asked: RenderArguments, variables:
     found = chat_format(compiled, asked.chat_template, request.tools)
     if request.variables:
         variables = {**request.variables, **variables}
+    adapt = asked.adapt_messages or not found.takes_raw_messages
     # Anthropic's API and PaddleNLP take the system prompt beside the messages.
-    if variables.get("system") and asked.adapt_messages and "system" not in found.native_dialects:
+    if variables.get("system") and adapt and "system" not in found.native_dialects:
         if request.system:
             raise InputError("The record has a system prompt, and `system` gives another. Pass only one.")
         request = request._replace(system=variables["system"])
         variables = {name: value for name, value in variables.items() if name != "system"}
-    conversation = read_conversation(request, adapt=asked.adapt_messages, native=found.native_dialects)
+    conversation = read_conversation(request, adapt=adapt, native=found.native_dialects)
     if request.system and role_of(conversation.messages[1]) == SYSTEM:
         raise InputError("The conversation has a system message, and `system` gives another. Pass only one.")
     options = read_options(
