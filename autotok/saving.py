@@ -4,18 +4,20 @@ import json
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from autotok.config.auto_map import shipped_code
-from autotok.config.settings import read_settings
+from autotok.config.settings import PROCESSOR_FILES, read_settings
 from autotok.core.compiled import Compiled
-from autotok.core.declaring import CALL_DEFAULTS
+from autotok.core.declaring import CALL_DEFAULTS, constructor_parameters
 from autotok.core.edits import family_tokens
 from autotok.core.family import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import FORMAT_FILE, FORMAT_ROLE
-from autotok.errors import AutotokWarning, ConfigError
+from autotok.errors import AutotokWarning, ConfigError, FileError, InputError
 from autotok.files import folder as names
+from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.interop.naming import GENERIC_NAME, class_keys
@@ -24,6 +26,9 @@ from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 
 Config = dict[str, Any]
+
+_JINJA_FILES = (names.CHAT_TEMPLATE, f"{names.NAMED_TEMPLATES}/*.jinja")
+_PROCESSOR_CONFIGS = ("processor_config.json", "preprocessor_config.json")
 
 
 def save(
@@ -47,8 +52,16 @@ def save(
     unread = at_home and not state.read_configs and not prefix and not _holds_earlier_config(compiled, root)
     if unread:
         config = _completed(config, compiled, root)
-    templates = _take_templates(config, jinja_files)
-    files |= templates
+    folder = names.Folder(root, root)
+    of_processor = {} if prefix else _processor_templates(folder)
+    has_template = bool(config.get("chat_template"))
+    files |= _take_templates(config, jinja_files)
+    # A template of ours outranks chat_template.json. Any other file that stays would be read in place of ours.
+    outranked = {names.CHAT_TEMPLATE_JSON} if has_template else set()
+    if passed_over := [source.digest for name, source in of_processor.items() if name not in {*files, *outranked}]:
+        config[PROCESSOR_FILES] = sorted(passed_over)
+    if not prefix and not unread and folder.find(names.ADDED_TOKENS):
+        files[names.ADDED_TOKENS] = _json(_added_tokens(compiled, folder))
     files[names.SPECIAL_TOKENS_MAP] = _json(
         {key: config[key] for key in (*STANDARD_ROLES, ADDITIONAL) if config.get(key)}
     )
@@ -56,11 +69,10 @@ def save(
     if prefix:
         return write_files(directory, {f"{prefix}-{name}": data for name, data in files.items()})
     # Left over from another tokenizer, these would be read along with ours.
-    stale = [names.CHAT_TEMPLATE, f"{names.NAMED_TEMPLATES}/*.jinja"]
-    if not (at_home and (templates or "chat_template" in config)):  # beside our own template it is a processor's
-        stale.append(names.CHAT_TEMPLATE_JSON)
+    templates = (name for pattern in (*_JINJA_FILES, names.CHAT_TEMPLATE_JSON) for name in folder.names(pattern))
+    stale = [name for name in templates if name not in of_processor]
     if not unread:
-        stale += names.TOKENIZER_JSON, names.ADDED_TOKENS, FORMAT_FILE, *compiled.file_names.values()
+        stale += names.TOKENIZER_JSON, FORMAT_FILE, *compiled.file_names.values()
     return write_files(directory, files, stale)
 
 
@@ -71,6 +83,26 @@ def vocabulary_files(compiled: Compiled) -> dict[str, bytes]:
     return {file_names[role]: source.raw for role, source in files if role not in (JSON_ROLE, FORMAT_ROLE)}
 
 
+def _processor_templates(folder: names.Folder) -> dict[str, Source]:
+    """The chat template files that a processor of transformers reads, by name. Only it writes chat_template.json."""
+    patterns = _JINJA_FILES if any(map(folder.find, _PROCESSOR_CONFIGS)) else ()
+    found = {name: source for pattern in patterns for name in folder.names(pattern) for source in folder.configs(name)}
+    with suppress(FileError):
+        for source in folder.configs(names.CHAT_TEMPLATE_JSON):
+            if not source.json().keys() & names.PADDLE_TEMPLATE_KEYS:
+                found[names.CHAT_TEMPLATE_JSON] = source
+    return found
+
+
+def _added_tokens(compiled: Compiled, folder: names.Folder) -> dict[str, int]:
+    """The new content of added_tokens.json: those tokens that the vocabulary lacks, or that the file lists already."""
+    listed: Config = {}
+    with suppress(FileError):
+        listed = folder.configs(names.ADDED_TOKENS)[0].json()
+    model, added = compiled.declared.model, compiled.added.ids
+    return {token: id_ for token, id_ in added.items() if token in listed or model.token_of(id_) != token}
+
+
 def _config(compiled: Compiled, described: Pipeline | None) -> Config:
     state = compiled.state
     left_out = {*PATCHES, "extra_roles", "from_slow", *state.settings.get("extra_roles", ())}
@@ -79,7 +111,7 @@ def _config(compiled: Compiled, described: Pipeline | None) -> Config:
         id_: t for id_, t in (described or compiled.current()).added_tokens.items() if id_ in compiled.added.tokens
     }
     config = {
-        **_as_json({key: value for key, value in state.settings.items() if key not in left_out}),
+        **_as_json({key: value for key, value in state.settings.items() if key not in left_out}, compiled),
         **compiled.patches,
         **{name: value for name in CALL_DEFAULTS if (value := getattr(compiled.owner, name)) is not None},
         **dict.fromkeys([*STANDARD_ROLES, *compiled.family.special_tokens]),  # null cancels a family's default
@@ -168,13 +200,22 @@ def _json(value: Mapping[str, Any]) -> bytes:
     return json.dumps(value, ensure_ascii=False, indent=2).encode(errors="backslashreplace") + b"\n"
 
 
-def _as_json(settings: Mapping[str, Any]) -> Config:
+def _as_json(settings: Mapping[str, Any], compiled: Compiled) -> Config:
     kept = {}
     for name, value in settings.items():
         try:
             kept[name] = json.loads(json.dumps(value, default=_spelled))
         except (TypeError, ValueError):
-            message = f"The setting {name} is not saved, as JSON cannot hold {value!r:.60}. Pass it again on loading."
+            cause = f"JSON cannot hold {value!r:.60}"
+            if compiled.parts.has_read(name) or name in {
+                *compiled.family.settings,
+                *constructor_parameters(compiled.cls),
+            }:
+                raise InputError(
+                    f"The setting {name} cannot be saved, as {cause}, and the folder may give other ids without it. "
+                    f"Remove it with `del tokenizer.init_kwargs[{name!r}]`, and pass it again on loading."
+                ) from None
+            message = f"The setting {name} is not saved, as {cause}. Pass it again on loading."
             warnings.warn(message, AutotokWarning, stacklevel=5)
     return kept
 

@@ -51,9 +51,10 @@ def pad_to(defaults: Defaults, columns: Columns, main: str, padding: Padding) ->
             "Padding needs a pad token, and there is none. Set `tokenizer.pad_token = tokenizer.eos_token`,"
             " or add one with `tokenizer.add_special_tokens({'pad_token': '[PAD]'})`."
         )
-    fills = {"token_type_ids": defaults.pad_token_type_id, "special_tokens_mask": 1, "labels": -100}
-    fills["message_indices"] = -1
-    return pad_columns(columns, main, padding, {**fills, **defaults.column_padding, main: pad_id})
+    fills = {"token_type_ids": defaults.pad_token_type_id, "special_tokens_mask": 1, "message_indices": -1}
+    return pad_columns(
+        columns, main, padding, {**fills, **defaults.column_padding, main: pad_id}, defaults.model_input_names
+    )
 
 
 def _by_column(given: Iterable[Mapping[str, Any]]) -> Columns:

@@ -122,6 +122,13 @@ class TokenizerConfig(SpecialTokensMap):
     autotok_only_added: list[str] | None = Field(
         None, description="Added tokens that are in the model of tokenizer.json only to keep their ids"
     )
+    autotok_unmatched_tokens: list[str] | None = Field(
+        None, description="Special tokens that a text never gives, even if it spells them"
+    )
+    autotok_processor_files: list[str] | None = Field(
+        None, description="The digests of chat template files in the folder that belong to a processor alone"
+    )
+    autotok_stop_ids_error: str | None = Field(None, description="Why the model's stop ids could not be read")
     autotok_stop_ids: list[TokenId] | None = Field(
         None, description="The model's stop ids, for a folder without generation_config.json and config.json"
     )

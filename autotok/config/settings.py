@@ -1,13 +1,12 @@
 """One dict of settings from a folder's config files and the caller's arguments."""
 
 import os
-import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
 from autotok import cache
-from autotok.errors import AutotokWarning, ConfigError, FileError
+from autotok.errors import ConfigError, FileError
 from autotok.files import folder as names
 from autotok.files.folder import Folder
 from autotok.files.source import Source
@@ -16,6 +15,7 @@ from autotok.tokens import MAX_TOKEN_ID, token_fields
 Settings = dict[str, Any]
 
 STOP_IDS, MODEL_TYPE = "autotok_stop_ids", "autotok_model_type"
+STOP_IDS_ERROR, PROCESSOR_FILES = "autotok_stop_ids_error", "autotok_processor_files"
 
 
 def read_settings(folder: Folder) -> Settings:
@@ -31,32 +31,33 @@ def read_settings(folder: Folder) -> Settings:
             settings["additional_special_tokens"] = lists[0] + lists[1]
     if added := _validated(folder, names.ADDED_TOKENS, "AddedTokens"):
         settings["added_tokens_encoder"] = added
-    if template := _chat_template(folder, settings.get("chat_template")):
+    if template := _chat_template(folder, settings.get("chat_template"), settings.pop(PROCESSOR_FILES, None) or ()):
         settings["chat_template"] = template
     else:
         with suppress(FileError):  # the choice of the class reports a broken config
             if model_type := read_model_config(folder).get("model_type"):
                 settings[MODEL_TYPE] = model_type  # it may have a chat format that is code
     if stop_ids := _stop_ids(folder):
-        settings[STOP_IDS] = stop_ids
-    return settings
+        settings.pop(STOP_IDS_ERROR, None)
+        settings.pop(STOP_IDS, None)
+    return settings | stop_ids
 
 
-def _stop_ids(folder: Folder) -> list[int]:
-    """Where the model stops. Its configs change no id, so a broken one does not keep the tokenizer from loading."""
+def _stop_ids(folder: Folder) -> Settings:
+    """Where the model stops. Its configs change no id, so a broken one fails `stop_token_ids` and not the load."""
     for name in (names.GENERATION_CONFIG, *names.MODEL_CONFIGS):
         try:
             configs = [source.json(ConfigError) for source in folder.configs(name)]
         except FileError as error:
             if name == names.GENERATION_CONFIG:  # the choice of the class reports the others
-                warnings.warn(f"stop_token_ids lacks the model's own. {error}", AutotokWarning, stacklevel=2)
+                return {STOP_IDS_ERROR: error.cause}
             continue
         for section in (*configs, *(config.get("text_config") for config in configs)):
             found = section.get("eos_token_id") if isinstance(section, dict) else None
             listed = found if isinstance(found, list) else [found]
             if ids := [item for item in listed if type(item) is int and 0 <= item <= MAX_TOKEN_ID]:
-                return ids
-    return []
+                return {STOP_IDS: ids}
+    return {}
 
 
 def read_model_config(folder: Folder) -> Settings:
@@ -118,17 +119,20 @@ def _one_spelling(settings: Settings) -> Settings:
     return settings
 
 
-def _chat_template(folder: Folder, inline: object) -> object:
+def _chat_template(folder: Folder, inline: object, of_processor: Collection[str]) -> object:
+    def files(pattern: str) -> list[Source]:
+        return [source for source in folder.configs(pattern) if source.digest not in of_processor]
+
     named: dict[str, Any] = {}
-    for source in folder.configs(names.CHAT_TEMPLATE):
+    for source in files(names.CHAT_TEMPLATE):
         named["default"] = source.text() if source.raw else ""
-    for source in folder.configs(f"{names.NAMED_TEMPLATES}/*.jinja"):
+    for source in files(f"{names.NAMED_TEMPLATES}/*.jinja"):
         named[os.path.basename(source.name).removesuffix(".jinja")] = source.text()
     if named:
         if inline and "default" not in named:
             named = (inline if isinstance(inline, dict) else {"default": inline}) | named
         return named["default"] if list(named) == ["default"] else named
-    for source in [] if inline else folder.configs(names.CHAT_TEMPLATE_JSON):
+    for source in [] if inline else files(names.CHAT_TEMPLATE_JSON):
         from autotok.config import schema
 
         content = source.json(ConfigError)

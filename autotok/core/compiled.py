@@ -8,7 +8,7 @@ from typing import Any, Self
 from autotok.core.added import AddedTokens
 from autotok.core.family import JSON_ROLE, STANDARD_WORDS, Family
 from autotok.core.parts import Parts
-from autotok.core.roles import Declared, number_tokens
+from autotok.core.roles import UNMATCHED, Declared, number_tokens, unmatched_tokens
 from autotok.core.state import FORMAT_ROLE, State
 from autotok.core.templates import declared_template
 from autotok.engine.auto import BUILTIN, TOKENIZERS
@@ -16,7 +16,7 @@ from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.detokenizer import Detokenizer
 from autotok.engine.fallback import runner
 from autotok.engine.protocol import Runner
-from autotok.formats.tokenizer_json import read_tokenizer_json
+from autotok.formats.tokenizer_json import displaced_pieces, read_tokenizer_json
 from autotok.memo import lazy
 from autotok.pipeline.model import Model
 from autotok.pipeline.patches import PATCHES, patch
@@ -160,7 +160,7 @@ class Compiled:
         """The pipeline for tokenizer.json, if one can hold it."""
         pipeline = self.current()
         custom = pipeline.encodes_in_python or any(stage["type"] == CUSTOM for stage in pipeline.decoders)
-        if custom or self.target is not self.pipeline:
+        if custom or self.target is not self.pipeline or displaced_pieces(pipeline):
             return None
         return pipeline.standard()._replace(template=self.template())
 
@@ -179,7 +179,10 @@ class Compiled:
             declared = declared._replace(decoder=read_tokenizer_json(files[JSON_ROLE]).added_tokens)
         foreign = self.state.format is not None
         roles, added = number_tokens(self.family, self.pipeline, self.state.settings, declared, foreign)
-        return self.state.but(roles=roles, added=added)
+        settings = self.state.settings
+        if unmatched := unmatched_tokens(self.family, self.pipeline, settings, declared):
+            settings = {**settings, UNMATCHED: unmatched}
+        return self.state.but(roles=roles, added=added, settings=settings)
 
     @property
     def added(self) -> AddedTokens:
@@ -270,13 +273,17 @@ class Compiled:
             model = pipeline.model
             pipeline = pipeline._replace(model=self.parts.get("unpinned", (model, pins), lambda: model.hiding(pins)))
 
-        def build() -> Runner:
-            # Spelled out first, as that turns SentencePiece's control pieces into ordinary ones.
-            return self.engine_for(
-                self._spelled_out(pipeline).without_special_tokens() if split_special else pipeline, prefix
-            )
+        unmatched = self.settings.get(UNMATCHED)
 
-        return self.parts.get(("engine", target, split_special, prefix), (pipeline, self.engine_name), build)
+        def build() -> Runner:
+            if not (split_special or unmatched):
+                return self.engine_for(pipeline, prefix)
+            # Spelled out first, as that turns SentencePiece's control pieces into ordinary ones.
+            narrowed = self._spelled_out(pipeline).without_tokens(unmatched or ())
+            return self.engine_for(narrowed.without_special_tokens() if split_special else narrowed, prefix)
+
+        inputs = (pipeline, self.engine_name, unmatched)
+        return self.parts.get(("engine", target, split_special, prefix), inputs, build)
 
     def engine_for(self, pipeline: Pipeline, prefix: bool | None = None) -> Runner:
         """A new engine of the chosen kind, for a variation of `current()`."""

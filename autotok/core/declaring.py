@@ -31,6 +31,8 @@ class Origin(NamedTuple):
     family_of: Any = None
     read_configs: bool = False
     naming: Settings | None = None
+    class_is_guessed: bool = False  # from the name of a file
+    strict: bool = True  # files that leave the ids in doubt are an error
 
 
 def declare(cls: Any, given: Settings, loaded: Origin | None) -> tuple[State, Settings]:

@@ -19,6 +19,7 @@ from autotok.tokens import AddedToken
 JSON_ROLE, RANKS_ROLE = "tokenizer_file", "ranks_file"  # files that need no place in `Family.files`
 STANDARD_WORDS = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 RANK_FILE_NAMES = ("tokenizer.model", "*.tiktoken")
+TO_FOLLOW_JSON = 'To go by tokenizer.json, load with use_fast=True, engine="builtin", or remove the SentencePiece file.'
 
 
 class Deciding(NamedTuple):
@@ -62,6 +63,8 @@ class Family:
     recipe_only: Sequence[str] = ()  # patches that a config gives to the recipe, and never to a tokenizer.json
     without_json_only: Sequence[str] = ()  # patches that a config gives only in a folder that has no tokenizer.json
     tokens_after_vocabulary: Sequence[str] = ()  # special tokens that are in no file, in the order of their ids
+    unmatched_tokens: Sequence[str] = ()  # control pieces that are found in a text only if a config declares them
+    rank_pattern: str | None = None  # for a rank file in place of the SentencePiece file
     finds_tokens_in_raw_text: bool = False  # the normalizers would mangle an added token, so none is `normalized`
 
     def but(self, **changes: Any) -> Self:
@@ -104,11 +107,17 @@ class Family:
             return self._from_ranks(read_ranks(files[RANKS_ROLE]), files[RANKS_ROLE], settings), self.is_byte_level
         if deciding is SENTENCEPIECE:
             source = files[self._sentencepiece_role or ""]
+            has_json = _follows_json(files, from_slow)
             try:
-                return self._from_recipe(files, settings, "SentencePiece is tried first, and it loaded"), True
-            except NotSentencePieceError as error:
-                ranks = _ranks_instead(source, error)
-            if not _follows_json(files, from_slow):
+                try:
+                    return self._from_recipe(files, settings, "SentencePiece is tried first, and it loaded"), True
+                except NotSentencePieceError as error:
+                    ranks = _ranks_instead(source, error)
+            except FormatError as error:
+                if has_json and error.file == source.name:
+                    raise FormatError(source.name, error.cause, f"{error.fix} {TO_FOLLOW_JSON}") from error
+                raise
+            if not has_json:
                 return self._from_ranks(ranks, source, settings), self.is_byte_level
         return read_tokenizer_json(files[JSON_ROLE])._replace(reason=DESCRIBED.reason), False
 
@@ -133,7 +142,8 @@ class Family:
 
     def _from_ranks(self, model: RankModel, source: Source, settings: Settings) -> Pipeline:
         recipe = self.recipe if isinstance(self.recipe, ByteLevelRecipe) else None
-        pipeline = rank_pipeline(model, source.name, settings.get("pat_str"), recipe.pattern if recipe else None)
+        pattern = recipe.pattern if recipe else self.rank_pattern
+        pipeline = rank_pipeline(model, source.name, settings.get("pat_str"), pattern)
         if recipe is None:
             return pipeline
         return pipeline._replace(

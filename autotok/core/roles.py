@@ -7,10 +7,12 @@ from autotok.core.added import AddedTokens, TokenTable
 from autotok.core.family import Family
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel
+from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.tokens import AddedToken, as_token
 
 STANDARD_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 ADDITIONAL = "additional_special_tokens"
+UNMATCHED = "autotok_unmatched_tokens"
 
 
 class Declared(NamedTuple):
@@ -70,10 +72,31 @@ def number_tokens(
     unset = {role: name for role, name in pipeline.special_tokens.items() if role not in settings}
     supplied = {role: name for role, name in unset.items() if table.id_of(name) is not None}
     roles = {role: as_token(name, special=True) for role, name in supplied.items()} | roles
+    # A SentencePiece file has no rules for finding its control pieces in a text, so those of a config count.
+    without_rules = set()
+    if isinstance(pipeline.model, SentencePieceModel):
+        without_rules = set(map(str, pipeline.added_tokens.values())) - set(map(str, listed.values()))
     for role, token in _in_order_of_ids(roles, additional):
-        if token.content not in table.ids or (role in arguments and isinstance(settings.get(role), dict)):
+        spelled_out = isinstance(settings.get(role), dict)
+        if token.content not in table.ids or (role in arguments and spelled_out):
             table.put(token)
+        elif token.content in without_rules and (spelled_out or role == ADDITIONAL) and _has_rules(token):
+            table.put(as_token(token, normalized=False))
     return {role: token.content for role, token in roles.items()}, table.finished()
+
+
+def unmatched_tokens(family: Family, pipeline: Pipeline, settings: Mapping[str, Any], declared: Declared) -> list[str]:
+    """Those of the family's `unmatched_tokens` that no setting declares. A saved folder has its own list."""
+    if not family.unmatched_tokens or UNMATCHED in settings or not isinstance(pipeline.model, SentencePieceModel):
+        return []
+    roles = [token for role, token in declared.roles.items() if role in settings]
+    tokens = (*roles, *declared.additional, *map(as_token, declared.decoder.values()))
+    named = {*declared.encoder, *(token.content for token in tokens)}
+    return [name for name in family.unmatched_tokens if name not in named]
+
+
+def _has_rules(token: AddedToken) -> bool:
+    return token.single_word or token.lstrip or token.rstrip
 
 
 def _in_order_of_ids(roles: dict[str, AddedToken], additional: list[AddedToken]) -> Iterable[tuple[str, AddedToken]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from autotok.engine.added import TokenFinder
 from autotok.engine.lists import as_rows
 from autotok.errors import EngineDeclinedError
-from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
+from autotok.formats.tokenizer_json import displaced_pieces, matchable_pins, write_tokenizer_json
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
@@ -45,6 +45,8 @@ class Description:
             raise EngineDeclinedError("the pipeline has a step in Python")
         if pins := matchable_pins(self.pipeline):
             raise EngineDeclinedError(f"a tokenizer.json cannot give {pins[0]!r} both its id and its rules")
+        if pieces := displaced_pieces(self.pipeline):
+            raise EngineDeclinedError(f"an added token has the id of the piece {pieces[0]!r}")
 
 
 class Encoded:

@@ -1,5 +1,6 @@
 """Families whose folders ship a tokenizer as Python code. That code is never run: these classes do what it does."""
 
+import re
 from collections.abc import Collection
 
 from autotok.core import edits
@@ -21,7 +22,7 @@ _KIMI_RESERVED_IDS = 256
 _GLM_MASKS = ("[MASK]", "[gMASK]", "[sMASK]")
 _GLM_ROLES = ("<|system|>", "<|user|>", "<|assistant|>", "<|observation|>")
 _GLM_MEDIA = tuple(f"<|{edge}_of_{medium}|>" for medium in ("image", "video") for edge in ("begin", "end"))
-_CHATGLM_COMMANDS = (*_GLM_MASKS, "sop", "eop", *_GLM_ROLES)
+_CHATGLM_COMMANDS = (*_GLM_MASKS, "sop", "eop")
 _WITH_POSITIONS = ["input_ids", "attention_mask", "position_ids"]
 # Longest first, so that a run of spaces becomes as few pieces as it can.
 _CHATGLM_BLANKS = {"\n": "<n>", "\t": "<|tab|>", **{" " * n: f"<|blank_{n}|>" for n in range(80, 1, -1)}}
@@ -70,23 +71,39 @@ class ChatGLM4Tokenizer(PreTrainedTokenizer):
 class ChatGLM4TokenizerFast(PreTrainedTokenizerFast, ChatGLM4Tokenizer): ...
 
 
+def _chatglm(files: Files, settings: Settings) -> Pipeline:
+    """The commands follow the pieces. ChatGLM2 has none for roles, and leaves the others out of a decoded text."""
+    commands = _chatglm_commands(settings)
+    pipeline = SentencePieceRecipe(IdLayout(tail=commands, tail_outranks_pieces=True))(files, settings)
+    if settings["chatglm_version"] != 2:
+        return pipeline
+    leaving_out = stages.replace(rf"\A(?:{'|'.join(map(re.escape, commands))})\z", "", regex=True)
+    return pipeline._replace(decoders=(leaving_out, *pipeline.decoders))
+
+
+def _chatglm_commands(settings: Settings) -> tuple[str, ...]:
+    return _CHATGLM_COMMANDS if settings["chatglm_version"] == 2 else (*_CHATGLM_COMMANDS, *_GLM_ROLES)
+
+
 class ChatGLMTokenizer(SentencePieceTokenizer):
-    """ChatGLM2 and ChatGLM3. Their commands are found in a text only if the config lists them, or asks for it."""
+    """ChatGLM2 and ChatGLM3. A command or a control piece is found in a text only if the config declares it."""
 
     family = Family(
-        SentencePieceRecipe(IdLayout(tail=_CHATGLM_COMMANDS, tail_outranks_pieces=True)),
+        _chatglm,
         files={"vocab_file": "tokenizer.model"},
+        sentencepiece_role="vocab_file",
         special_tokens={"unk_token": "<unk>", "pad_token": "<unk>", "eos_token": "</s>"},
         single="[gMASK] start A",
         pair="[gMASK] start A B:1 eos:1",
-        settings={"start": "sop", "encode_special_tokens": False},
+        settings={"start": "sop", "encode_special_tokens": False, "chatglm_version": 3},
+        unmatched_tokens=("<unk>", "<s>", "</s>"),
     )
     model_input_names = _WITH_POSITIONS
     padding_side = "left"
 
     def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
         if compiled.settings["encode_special_tokens"]:
-            unlisted = [name for name in _CHATGLM_COMMANDS if name not in compiled.added.ids]
+            unlisted = [name for name in _chatglm_commands(compiled.settings) if name not in compiled.added.ids]
             compiled, _ = edits.add_tokens(compiled, [AddedToken(name, normalized=False) for name in unlisted], False)
         return super()._settled(compiled, given)
 

@@ -7,9 +7,10 @@ from typing import Any
 from autotok.core.compiled import Compiled
 from autotok.core.family import Family
 from autotok.core.recipes import Files, SentencePieceRecipe, Settings
-from autotok.errors import AutotokWarning, ConfigError, FormatError
+from autotok.errors import AutotokWarning, ConfigError, FormatError, InputError
 from autotok.families.byte_level import FAIRSEQ_TOKENS
 from autotok.files.source import Source
+from autotok.pipeline import patterns
 from autotok.pipeline.sentencepiece import IdLayout, load_processor
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokens import AddedToken, as_token
@@ -65,6 +66,8 @@ class SentencePieceTokenizer(PreTrainedTokenizer):
         options = compiled.settings.get("sp_model_kwargs")
         if isinstance(options, dict) and options.get("enable_sampling"):
             message = "sp_model_kwargs asks for sampling, but autotok always gives the best split. Remove the option."
+            if "sp_model_kwargs" in given:
+                raise InputError(message)
             compiled.parts.get("sampling", (), lambda: warnings.warn(message, AutotokWarning, stacklevel=2))
         return compiled
 
@@ -79,7 +82,7 @@ class SentencePieceTokenizer(PreTrainedTokenizer):
 
 
 class LlamaTokenizer(SentencePieceTokenizer):
-    family = LLAMA.but(settings={"legacy": True, "add_prefix_space": None})
+    family = LLAMA.but(settings={"legacy": True, "add_prefix_space": None}, rank_pattern=patterns.LLAMA3)
     padding_side = "left"
 
 

@@ -1,14 +1,13 @@
 """BERT and its relatives: WordPiece over vocab.txt."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.core.compiled import Compiled
 from autotok.core.family import JSON_ROLE, Family
 from autotok.core.recipes import Files, Settings, WordPieceRecipe
-from autotok.errors import AutotokWarning, ConfigError, InputError
+from autotok.errors import ConfigError, InputError
 from autotok.families.basic_tokenizer import AT_PUNCTUATION, keeping_whole, without_basic_tokenizer
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
@@ -52,19 +51,29 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
             saved = not basic and pipeline.pre_tokenizers == without_basic_tokenizer(pipeline).pre_tokenizers
             return without_basic_tokenizer(pipeline) if saved else pipeline
 
+        if JSON_ROLE in state.files and state.files[JSON_ROLE].name in pipeline.files:
+            return pipeline
+
         def applied() -> Pipeline:
-            if JSON_ROLE in state.files and state.files[JSON_ROLE].name in pipeline.files:
-                setting = "never_split" if basic else "do_basic_tokenize"
-                message = (
-                    f"{where}: tokenizer.json decides, so {setting} has no effect. Pass from_slow=True to apply it."
-                )
-                warnings.warn(message, AutotokWarning, stacklevel=2)
-                return pipeline
             if not basic:
                 return without_basic_tokenizer(pipeline)
             return keeping_whole(pipeline, words, lowercase_first=cls._lowercases_before_never_split)
 
         return compiled.parts.get("basic tokenizer", (pipeline, basic, words), applied)
+
+    def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
+        """tokenizer.json outranks these settings in a config, as in transformers. An argument is not dropped so."""
+        asked = [name for name in _SPLITTING if name in given]
+        state, settings = compiled.state, compiled.settings
+        if not asked or JSON_ROLE not in state.files or state.files[JSON_ROLE].name not in compiled.declared.files:
+            return compiled
+        words = set(settings.get("never_split") or ()) - {*state.roles.values(), *state.additional}
+        changes = {"never_split": bool(words), "do_basic_tokenize": not settings.get("do_basic_tokenize", True)}
+        for name in asked:
+            if changes[name] and AT_PUNCTUATION in compiled.declared.pre_tokenizers:
+                cause = f"tokenizer.json decides, so {name} would have no effect"
+                raise ConfigError(compiled.where, cause, "Load with from_slow=True to apply it, or leave it out.")
+        return compiled
 
 
 class BertTokenizer(_WordPieceTokenizer):

@@ -22,6 +22,7 @@ from autotok.tokens import AddedToken
 MAX_SPECIAL_TOKENS = 2**16
 
 _ROLES = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
+_TEXT_STAYS_TEXT = {"split_special_tokens": True}  # mistral-common never takes a control token from a text
 _CONFIG = {"pattern": str, "default_vocab_size": int, "default_num_special_tokens": int, "version": str}
 # Files up to version 7 need not list their special tokens.
 _EARLY_VERSIONS = ("v1", "v2", "v3", "v7")
@@ -50,7 +51,7 @@ def read_tekken(source: Source, settings: Mapping[str, Any]) -> Pipeline:
 
 def tekken_settings(source: Source) -> dict[str, Any]:
     """The roles of the special tokens, and the chat format."""
-    return _roles("tekken", source, lambda: _tekken(source)["special"]) | tekken_chat_format(source)
+    return _roles("tekken", source, lambda: _tekken(source)["special"]) | _TEXT_STAYS_TEXT | tekken_chat_format(source)
 
 
 def tekken_chat_format(source: Source) -> dict[str, Any]:
@@ -73,7 +74,7 @@ def versioned_model_settings(source: Source) -> dict[str, Any]:
     """The roles of the control tokens, and the chat format. Only the file's name tells its version."""
     roles = _roles("mistral", source, lambda: map(str, read_sentencepiece(source).added_tokens.values()))
     version = re.search(r"\.model\.(v\d+)(?:m\d+)?$", source.name)
-    return roles | _chat_format({"version": version[1]}) if version else roles
+    return roles | _TEXT_STAYS_TEXT | (_chat_format({"version": version[1]}) if version else {})
 
 
 def _chat_format(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,5 +143,5 @@ def _damaged(source: Source, cause: str) -> FormatError:
     return FormatError(source.name, cause, REPLACE_IT)
 
 
-TEKKEN = Format(("tekken.json", "tekken_[0-9]*.json"), read_tekken, tekken_settings)
-VERSIONED_MODEL = Format(("*tokenizer*.model.v[0-9]*",), read_versioned_model, versioned_model_settings)
+TEKKEN = Format(("*tekken*.json",), read_tekken, tekken_settings)
+VERSIONED_MODEL = Format(("*.model.v[0-9]*",), read_versioned_model, versioned_model_settings)

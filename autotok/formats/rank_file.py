@@ -2,9 +2,8 @@
 
 import binascii
 import re
-import warnings
 
-from autotok.errors import AutotokWarning, FormatError
+from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.known_ranks import recognise
 from autotok.pipeline import patterns, stages
@@ -45,18 +44,16 @@ def byte_level_splits(pattern: str) -> tuple[Stage, ...]:
 
 
 def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_pattern: str | None) -> Pipeline:
-    known = recognise(model.ranks)
+    """With nothing to go by, the pattern is Llama 3's and is marked as a guess, which loading refuses."""
+    known, pattern_source = recognise(model.ranks), ""
     if pat_str:
         pattern, origin = in_json_dialect(pat_str), "its split pattern is pat_str"
     elif known:
         pattern, origin = known.pattern, f"recognised as {known.name}"
+    elif family_pattern:
+        pattern, origin, pattern_source = family_pattern, "its split pattern is the family's", "family"
     else:
-        pattern, origin = family_pattern or patterns.LLAMA3, "its split pattern is a guess"
-        whose = "the family's" if family_pattern else "Llama 3's"
-        message = (
-            f"{file}: a rank file holds no split pattern, so {whose} is assumed. Set pat_str to be sure of the ids."
-        )
-        warnings.warn(message, AutotokWarning, stacklevel=2)
+        pattern, origin, pattern_source = patterns.LLAMA3, "its split pattern is a guess", "guess"
     return Pipeline(
         model,
         normalizers=(stages.normalizer("NFC"),) if known and known.nfc else (),
@@ -64,6 +61,7 @@ def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_patte
         decoders=(stages.decoder("ByteLevel"),),
         added_tokens={id_: AddedToken(name, special=True) for id_, name in known.special().items()} if known else {},
         special_tokens=known.roles if known else {},
+        pattern_source=pattern_source,
         files=(file,),
         reason=f"a TikToken rank file, {origin}",
     )

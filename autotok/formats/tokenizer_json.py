@@ -12,7 +12,7 @@ from autotok.formats.merge_blocks import parse_document
 from autotok.formats.model_json import check_text, read_model
 from autotok.formats.stages_json import checked_fields, read_stages, read_template
 from autotok.formats.version2 import as_version1
-from autotok.pipeline.model import Model, unmatchable
+from autotok.pipeline.model import Model, is_reserved, is_unmatchable, unmatchable
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import FIELDS, Stage, joined
 from autotok.tokens import MAX_TOKEN_ID, AddedToken
@@ -72,7 +72,11 @@ def _saved_for_calls(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _added_tokens(given: dict[str, Any], model: Model, file: str) -> list[list[Any]]:
+    """As in tokenizers, a token keeps the id that it has already, and never takes that of another."""
     rows = []
+    ids: dict[str, int] = {}
+    taken: set[int] = set()
+    next_free = model.end
     entries = checked_fields("the file", {"added_tokens": []}, given, file)["added_tokens"]
     for index, entry in enumerate(entries):
         entry = entry if isinstance(entry, dict) else {}
@@ -81,9 +85,16 @@ def _added_tokens(given: dict[str, Any], model: Model, file: str) -> list[list[A
         if declared > MAX_TOKEN_ID:
             cause = f"the added token {content!r:.40} has an id above the limit of {MAX_TOKEN_ID:,}"
             raise FormatError(file, cause, "Correct its id.")
-        if content:
-            known = model.id_of(content, declared)  # the vocabulary's id wins, as in tokenizers
-            rows.append([declared if known is None else known, content, *flags])
+        if not content:
+            continue
+        token_id = ids[content] if content in ids else model.id_of(content, declared)
+        if token_id is None:
+            there = model.token_of(declared)
+            is_free = declared not in taken and (there is None or is_unmatchable(there))
+            token_id = declared if is_free else next_free
+        ids[content], next_free = token_id, max(next_free, token_id + 1)
+        taken.add(token_id)
+        rows.append([token_id, content, *flags])
     return rows
 
 
@@ -110,7 +121,7 @@ def write_tokenizer_json(pipeline: Pipeline, *, encoder_only: bool = False) -> s
         "decoder": None if encoder_only else joined("decoder", pipeline.decoders),
     }
     opening = json.dumps(head, ensure_ascii=False, indent=2).removesuffix("\n}")
-    return f'{opening},\n  "model": {_pinning(pipeline.model, added).serialized()}\n}}\n'
+    return f'{opening},\n  "model": {_pinning(pipeline.model, added, encoder_only).serialized()}\n}}\n'
 
 
 def matchable_pins(pipeline: Pipeline) -> list[str]:
@@ -122,6 +133,15 @@ def matchable_pins(pipeline: Pipeline) -> list[str]:
     return [name for id_, name in _pinned(model, added).items() if id_ in strict] if strict else []
 
 
+def displaced_pieces(pipeline: Pipeline) -> list[str]:
+    """The ordinary pieces of a Unigram model whose ids added tokens have taken. Its file has one piece for an id."""
+    model = pipeline.model
+    if model.kind != "Unigram":
+        return []
+    pieces = (model.token_of(token_id) for token_id in _pinned(model, pipeline.added_tokens))
+    return [piece for piece in pieces if piece and not is_reserved(piece)]
+
+
 def _pinned(model: Model, added: Mapping[int, AddedToken]) -> dict[int, str]:
     """tokenizers renumbers added tokens from the vocabulary's size on, unless the vocabulary holds them too."""
     outside = {id_: token.content for id_, token in sorted(added.items()) if model.token_of(id_) != token.content}
@@ -129,7 +149,7 @@ def _pinned(model: Model, added: Mapping[int, AddedToken]) -> dict[int, str]:
     return {} if in_order else outside
 
 
-def _pinning(model: Model, added: Mapping[int, AddedToken]) -> Model:
+def _pinning(model: Model, added: Mapping[int, AddedToken], keeps_reserved: bool) -> Model:
     outside = _pinned(model, added)
     if not outside:
         return model
@@ -140,6 +160,8 @@ def _pinning(model: Model, added: Mapping[int, AddedToken]) -> Model:
         vocab = [[outside.get(id_, token), score] for id_, (token, score) in enumerate(vocab)]
     else:
         needed = {part for left, right in model.stage.get("merges", ()) for part in (left, right, left + right)}
-        vocab = {token: id_ for token, id_ in vocab.items() if id_ not in outside or token in needed}
+        # A token whose id an added one has taken stays, as the model still gives it. A reserved one is only renamed.
+        renamed = {token for token in map(model.token_of, outside) if token and is_reserved(token)} - needed
+        vocab = {token: id_ for token, id_ in vocab.items() if keeps_reserved or token not in renamed}
         vocab |= {token: id_ for id_, token in outside.items()}
     return Model(lambda: model.stage | {"vocab": vocab})

@@ -2,15 +2,13 @@
 
 import os
 import re
-import warnings
 from typing import Any, NamedTuple
 
 from autotok.config.auto_map import Code, shipped_code
 from autotok.config.settings import Settings, read_model_config
 from autotok.core.family import GENERIC
-from autotok.errors import AutotokWarning, FileError, RegistryError, TokenizerNotFoundError, UnknownTokenizerError
+from autotok.errors import ConfigError, FileError, RegistryError, TokenizerNotFoundError, UnknownTokenizerError
 from autotok.files.folder import TOKENIZER_JSON, Folder
-from autotok.files.source import Source
 from autotok.loading import formats, own_code
 from autotok.loading.implied import json_name
 from autotok.registry import mapping
@@ -43,6 +41,7 @@ class Choice(NamedTuple):
     naming: Settings | None = None  # the keys of the config that name a class of another library, for saving
     settings: Settings = {}  # defaults that come with the choice
     notice: str | None = None  # what the user is warned of
+    guessed_from: str | None = None  # the file whose name alone suggests the class
 
 
 def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) -> Choice:
@@ -60,12 +59,12 @@ def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) 
 
 
 def _as_mistral_common(folder: Folder, config: Settings, found: formats.Found | None) -> Choice | None:
-    """These classes of transformers read Mistral's own file even beside a tokenizer.json, and no token in a text."""
+    """These classes of transformers read Mistral's own file even beside a tokenizer.json."""
     name = config.get("tokenizer_class")
     if name not in _MISTRAL_COMMON or mapping.by_class_name(name) or not (found := found or formats.search(folder)):
         return None
     reason = f"tokenizer_class {name!r} in tokenizer_config.json, and {found.reason}"
-    return Choice(None, reason, format=found, settings={"split_special_tokens": True})
+    return Choice(None, reason, format=found)
 
 
 def of_called_class(cls: Any, folder: Folder, config: Settings) -> Choice:
@@ -197,7 +196,7 @@ def _is_described(folder: Folder, config: Settings) -> bool:
         return bool(folder.find(name))
     if os.path.basename(folder.only) == TOKENIZER_JSON:
         return True
-    return folder.only.endswith(".json") and isinstance(Source.read(folder.only).json().get("model"), dict)
+    return folder.only.endswith(".json") and formats.is_tokenizer_json(folder.only)
 
 
 def _model_type_of(architecture: str) -> str | None:
@@ -227,6 +226,17 @@ def _by_files(folder: Folder, unknown_type: str | None) -> Choice:
         return Choice(None, f"nothing names a class, and there is {name}")
     cause = f"the model type {unknown_type!r} is unknown, and " if unknown_type else ""
     cause += "nothing names a known class"
-    message = f"{folder.name}: {cause}, so {name} is taken to be {model_type}'s. Pass tokenizer_type."
-    warnings.warn(message, AutotokWarning, stacklevel=9)
-    return Choice(mapping.by_model_type(model_type), f"nothing names a class, and {name} is typical of {model_type}")
+    return Choice(
+        mapping.by_model_type(model_type),
+        f"{cause}, and {name} is typical of {model_type}",
+        notice=f"{cause}, so {name} is taken to be {model_type}'s. Pass tokenizer_type.",
+        guessed_from=name,
+    )
+
+
+def refuse_bare_vocabulary(folder: Folder, choice: Choice) -> None:
+    """A SentencePiece file holds its own stages. A list of tokens does not even tell whether to lowercase."""
+    if choice.guessed_from and os.path.splitext(choice.guessed_from)[1] in _TYPICAL_ENDINGS:
+        cause = f"{choice.reason}, but other families cut text in other ways with such a file"
+        fix = "Pass the model type as tokenizer_type, or set tokenizer_class in tokenizer_config.json."
+        raise ConfigError(folder.only or os.path.join(folder.name, choice.guessed_from), cause, fix)

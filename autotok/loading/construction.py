@@ -27,6 +27,8 @@ def construct(plan: LoadPlan) -> Any:
         family_of=plan.family_of,
         read_configs=not plan.folder.only,
         naming=plan.choice.naming,
+        class_is_guessed=plan.choice.guessed_from is not None,
+        strict=plan.strict,
     )
     try:
         offered = {name: value for name, value in settings.items() if name not in withheld}

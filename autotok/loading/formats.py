@@ -4,9 +4,10 @@ import fnmatch
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from autotok import cache
 from autotok.config.settings import Settings
 from autotok.core.state import FORMAT_FILE
 from autotok.errors import AutotokError, AutotokWarning, FormatError, PluginError, TokenizerNotFoundError
@@ -15,6 +16,8 @@ from autotok.files.source import MAX_FILE_BYTES, Source
 from autotok.formats.format import Format
 from autotok.registry import plugins
 
+TEKKEN_JSON = "tekken.json"
+OF_MISTRAL = ("tekken", "mistral-sentencepiece")  # names of formats
 # What lies beside a model's main GGUF file: its later parts, and the projector for images
 _WITHOUT_TOKENIZER = re.compile(r"(-(?!00001)\d{5}-of-\d{5}|mmproj[^/]*)\.gguf$", re.IGNORECASE)
 
@@ -48,12 +51,20 @@ def named(folder: Folder, config: Settings) -> Found | None:
     file = os.path.relpath(folder.only, folder.path)
     name = os.path.basename(file).lower()
     found = _first(folder, lambda pattern: [file] * fnmatch.fnmatch(name, pattern.lower()))
+    if found and found.name == "tekken" and is_tokenizer_json(folder.only):  # a conversion, named after its origin
+        return None
     return found or _by_signature(folder, file)
 
 
-def search(folder: Folder) -> Found | None:
-    """For a folder that has no other vocabulary."""
-    return None if folder.only else _first(folder, folder.names)
+def search(folder: Folder, among: Collection[str] | None = None) -> Found | None:
+    """For a folder that has no other vocabulary. `among` has the names of the only formats to look for."""
+    return None if folder.only else _first(folder, folder.names, among)
+
+
+def is_tokenizer_json(path: str) -> bool:
+    """Whether a JSON file of any name is a tokenizer.json."""
+    source = Source.read(path)
+    return bool(cache.remember_json("has-model", source.digest, lambda: isinstance(source.json().get("model"), dict)))
 
 
 def _by_signature(folder: Folder, file: str) -> Found | None:
@@ -65,14 +76,18 @@ def _by_signature(folder: Folder, file: str) -> Found | None:
     return Found("gguf", plugins.load(plugins.FORMATS, "gguf"), file, f"{file} starts as a GGUF file")
 
 
-def _first(folder: Folder, matches: Callable[[str], list[str]]) -> Found | None:
+def _first(folder: Folder, matches: Callable[[str], list[str]], among: Collection[str] | None = None) -> Found | None:
     for tier in (plugins.built_in, plugins.installed):
         found: dict[str, Found] = {}
-        for plugin, format_ in _usable(tier(plugins.FORMATS)):
+        for plugin, format_ in _usable(
+            offer for offer in tier(plugins.FORMATS) if among is None or offer.name in among
+        ):
             if found and tier is plugins.built_in:
                 break  # the table is in order of precedence
             files = sorted({file for pattern in format_.patterns for file in matches(pattern)})
             files = [file for file in files if not _WITHOUT_TOKENIZER.search(file)] or files[:1]
+            if TEKKEN_JSON in files:  # as in mistral-common, it outranks a file with a version in its name
+                files = [TEKKEN_JSON]
             if len(files) > 1:
                 cause = f"several files are in the format {plugin.name}: {', '.join(files[:8])}"
                 raise TokenizerNotFoundError(

@@ -9,10 +9,11 @@ from autotok.errors import AutotokWarning, FileError
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import read_tokenizer_json
-from autotok.pipeline.patches import MISTRAL_FIX, TEMPLATE_PATCHES
+from autotok.pipeline.patches import MISTRAL_FIX, TEMPLATE_PATCHES, adds_prefix_space
 
 _REFERENCE_VERSION = (4, 57, 6)  # of transformers, whose ids we give
 _TEKKEN = "tekken.json"
+_KEPT_IN_JSON = (*TEMPLATE_PATCHES, "legacy", "add_prefix_space")
 _MISTRAL_TYPES = (None, "mistral", "mistral3", "voxtral", "ministral", "pixtral")
 
 
@@ -49,15 +50,26 @@ def _against_mistral_fix(folder: Folder) -> str | None:
     return None
 
 
-def template_switches(family: Family, config: Settings, json_path: str) -> Settings:
-    """`add_bos_token` and `add_eos_token`, which transformers 5 saves only in tokenizer.json."""
-    unset = [name for name in TEMPLATE_PATCHES if name in family.settings and config.get(name) is None]
+def kept_in_json(family: Family, config: Settings, json_path: str) -> Settings:
+    """The settings that transformers 5 saves only in tokenizer.json, for where the SentencePiece file decides."""
+    unset = [name for name in _KEPT_IN_JSON if name in family.settings and config.get(name) is None]
     if not unset or config.get("backend") != "tokenizers":
         return {}
-    if (template := read_tokenizer_json(Source.read(json_path)).template) is None:
-        return {}
-    ends = dict(zip(TEMPLATE_PATCHES, (template.single[0], template.single[-1]), strict=True))
-    return {name: ends[name].text is None for name in unset}
+    described, found = read_tokenizer_json(Source.read(json_path)), {}
+    if template := described.template:
+        found["add_bos_token"] = template.single[0].text is None
+        found["add_eos_token"] = template.single[-1].text is None
+    if any(stage.get("prepend_scheme") == "first" for stage in described.pre_tokenizers):
+        found["legacy"] = False
+    if not adds_prefix_space(described):
+        found["add_prefix_space"] = False
+    return {name: found[name] for name in unset if name in found}
+
+
+def added_tokens(json_path: str) -> Settings:
+    """Those of a tokenizer.json whose stages are passed over, for a config that lists none."""
+    tokens = read_tokenizer_json(Source.read(json_path)).added_tokens
+    return {"added_tokens_decoder": {str(token_id): token.__getstate__() for token_id, token in tokens.items()}}
 
 
 def chat_format(folder: Folder, config: Settings) -> Settings:

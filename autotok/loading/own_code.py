@@ -1,5 +1,7 @@
 """Recognises folders that ship a tokenizer as Python code, for which we have a class."""
 
+import re
+
 from autotok.config.auto_map import Code
 from autotok.config.settings import Settings
 from autotok.files.folder import Folder
@@ -18,6 +20,7 @@ _BY_MODEL_TYPE = {
 }
 # The modules whose code our classes of the same name stand for.
 _MODULES = ("baichuan", "chatglm", "internlm", "internlm2", "internlm2_fast", "internlm3", "yi")
+_CHATGLM_CODE = "tokenization_chatglm.py"
 # PaddleNLP has a QWenTokenizer too, which pads on the left and gives other columns.
 _AS_QWEN_CODE = {"padding_side": "right", "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
 
@@ -40,6 +43,18 @@ def is_covered(code: Code, ours: str) -> bool:
 
 def settings_for(code: Code | None) -> Settings:
     return dict(_AS_QWEN_CODE) if code == ("tokenization_qwen", "QWenTokenizer") else {}
+
+
+def chatglm_version(folder: Folder, config: Settings) -> Settings:
+    """ChatGLM2 and ChatGLM3 have one vocabulary. Only the text of their code, or else their name, tells them apart."""
+    if "chatglm_version" in config or "autotok_class" in config:
+        return {}
+    folder.fetch([_CHATGLM_CODE])
+    if code := folder.configs(_CHATGLM_CODE):
+        is_second = b"[gMASK]" in code[0].raw and b"<|user|>" not in code[0].raw
+    else:
+        is_second = re.search("chatglm2|codegeex2", str(config.get("name_or_path")), re.IGNORECASE) is not None
+    return {"chatglm_version": 2} if is_second else {}
 
 
 def chatglm_generation(folder: Folder) -> str:

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from autotok.config.settings import Settings, check_arguments, plain_arguments, read_settings
 from autotok.core.declaring import constructor_parameters
-from autotok.core.family import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE
+from autotok.core.family import GENERIC, JSON_ROLE, OWN_FILES, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE, Deciding
 from autotok.core.state import FORMAT_ROLE
 from autotok.core.twins import is_only_data, slow_twin
 from autotok.engine.auto import BUILTIN, TOKENIZERS
 from autotok.errors import InputTypeError, RegistryError
 from autotok.files.folder import Folder
 from autotok.files.source import Source
-from autotok.loading import formats, implied
-from autotok.loading.choice import Choice, choose, of_called_class
+from autotok.loading import formats, implied, own_code
+from autotok.loading.choice import Choice, choose, of_called_class, refuse_bare_vocabulary
 from autotok.registry import mapping, plugins
 
 # Keys of a config that tell how it was loaded or saved, and are no settings.
@@ -32,6 +32,7 @@ class Request(NamedTuple):
     chooses: bool = False  # the folder chooses the class, and `cls` is the generic one, slow or fast
     tokenizer_type: str | None = None
     engine: str | None = None
+    strict: bool = True  # False loads files that leave the ids in doubt, so that `validate` can report them
 
 
 class LoadPlan(NamedTuple):
@@ -48,6 +49,7 @@ class LoadPlan(NamedTuple):
     chosen_engine: str | None = None  # by the caller
     config: Settings = {}
     arguments: Settings = {}  # validated
+    strict: bool = True
 
     @property
     def holds_tokenizers(self) -> bool:
@@ -62,6 +64,8 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
         choice = of_called_class(request.cls, folder, config)
     cls, family_of, defaults = _class_for(choice, request)
     defaults |= choice.settings
+    if "chatglm_version" in getattr(cls, "family", GENERIC).settings:
+        defaults |= own_code.chatglm_version(folder, config)
     plan = LoadPlan(
         folder,
         cls,
@@ -72,7 +76,10 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
     if plan.holds_tokenizers:
         return plan
     plan = plan._replace(arguments=implied.with_mistral_fix(folder, config, check_arguments(arguments)))
-    return _with_engine(_with_files(plan, request), request.engine)
+    plan = _with_files(plan, request)._replace(strict=request.strict)
+    if request.strict:
+        refuse_bare_vocabulary(folder, plan.choice)
+    return _with_engine(plan, request.engine)
 
 
 def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
@@ -109,11 +116,17 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
         }
         if plan.cls._hooks.reads_own_files:
             return plan._replace(config=config, files=files, format_reason="the class reads its own vocabulary")
+        if _passes_over_json(plan, files):
+            passed_over = files.pop(JSON_ROLE)
+            if not config.get("added_tokens_decoder"):
+                config |= implied.added_tokens(passed_over)
         from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
         deciding = declaring.family.deciding([role for role in files if files[role]], from_slow, plan.cls.is_fast)
-        if deciding or "tokenizer_object" in plan.arguments or not (found := formats.search(plan.folder)):
+        if "tokenizer_object" not in plan.arguments:
+            found = _outranking(plan, request, files, deciding) if deciding else formats.search(plan.folder)
+        if found is None:
             if deciding is SENTENCEPIECE and files.get(JSON_ROLE):
-                config |= implied.template_switches(declaring.family, plan.config, files[JSON_ROLE])
+                config |= implied.kept_in_json(declaring.family, plan.config, files[JSON_ROLE])
             config |= implied.chat_format(plan.folder, config)
             name, reason = deciding or ("", "there is no vocabulary")
             return plan._replace(config=config, files=files, format=name, format_reason=reason)
@@ -128,6 +141,27 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
     return plan._replace(
         config=config, files={FORMAT_ROLE: part.name}, format=found.name, format_reason=found.reason, part=part
     )
+
+
+def _passes_over_json(plan: LoadPlan, files: dict[str, str]) -> bool:
+    """With `"tokenizer_file": null` in the config, transformers 4 builds its fast class from the family's files."""
+    if plan.config.get(JSON_ROLE, "") is not None or JSON_ROLE not in files or JSON_ROLE in plan.arguments:
+        return False
+    if plan.family_of or plan.cls.family is GENERIC or plan.config.get("backend") == "tokenizers":
+        return False
+    own = plan.cls.family.deciding(files.keys() - {JSON_ROLE}, False, plan.cls.is_fast)
+    return own in (SENTENCEPIECE, OWN_FILES)
+
+
+def _outranking(plan: LoadPlan, request: Request, files: dict[str, str], deciding: Deciding) -> formats.Found | None:
+    """Mistral's own file, where it lies beside a tokenizer.model. mistral-common passes over the latter too."""
+    if deciding is not SENTENCEPIECE or JSON_ROLE in files or plan.folder.only:
+        return None
+    if not request.chooses or request.tokenizer_type or files.keys() & plan.arguments.keys():
+        return None
+    if plan.folder.names(formats.TEKKEN_JSON):
+        return formats.search(plan.folder)
+    return None if plan.config.get("tokenizer_class") else formats.search(plan.folder, formats.OF_MISTRAL)
 
 
 def _with_engine(plan: LoadPlan, engine: str | None) -> LoadPlan:

@@ -189,6 +189,16 @@ def unmatchable(name: object) -> str:
     return f"\U0010ffff{name}\U0010fffe"
 
 
+def is_unmatchable(token: str) -> bool:
+    return token.startswith("\U0010ffff") and token.endswith("\U0010fffe")
+
+
+def is_reserved(token: str) -> bool:
+    """Whether a token is spelled like `<unused3>` or `[MASK]`. Exports and configs often rename such a token."""
+    in_brackets = len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
+    return is_unmatchable(token) or (in_brackets and not token.startswith("<0x"))
+
+
 def all_merges(ids: Mapping[str, int], ranked: Iterable[str]) -> list[tuple[str, str]]:
     """The merges for a model that joins any two tokens which spell a third, given those from best to worst."""
     merges: list[tuple[str, str]] = []

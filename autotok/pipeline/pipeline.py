@@ -1,6 +1,6 @@
 """The whole description of a tokenizer."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from autotok.pipeline.model import Model
@@ -27,6 +27,7 @@ class Pipeline(NamedTuple):
     hidden: frozenset[str] = frozenset()  # special tokens that the model is kept from producing
     files: tuple[str, ...] = ()  # the files that decide the ids
     reason: str = ""  # why those
+    pattern_source: str = ""  # for a rank file that is not recognised and has no pat_str: "family" or "guess"
 
     @property
     def byte_level(self) -> bool:
@@ -69,6 +70,10 @@ class Pipeline(NamedTuple):
 
     def without_special_tokens(self) -> "Pipeline":
         """A pipeline to which the text of a special token is ordinary text."""
-        special = frozenset(token.content for token in self.added_tokens.values() if token.special)
-        ordinary = {token_id: token for token_id, token in self.added_tokens.items() if not token.special}
-        return self._replace(model=self.model.hiding(special), added_tokens=ordinary, hidden=special)
+        return self.without_tokens([token.content for token in self.added_tokens.values() if token.special])
+
+    def without_tokens(self, names: Collection[str]) -> "Pipeline":
+        """A pipeline to which the text of these added tokens is ordinary text."""
+        hidden = frozenset(names)
+        others = {token_id: token for token_id, token in self.added_tokens.items() if token.content not in hidden}
+        return self._replace(model=self.model.hiding(hidden), added_tokens=others, hidden=self.hidden | hidden)

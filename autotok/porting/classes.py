@@ -1,18 +1,14 @@
 """Prepares a class that overrides hooks, when it is defined."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from autotok.core.declaring import constructor_parameters
 from autotok.core.family import Family
 from autotok.core.roles import STANDARD_ROLES
-from autotok.errors import AutotokWarning
 from autotok.porting.compiled import PortedCompiled
 from autotok.porting.construction import taking_settings
 from autotok.tokens import AddedToken
-
-_NEVER_CALLED = {"_add_tokens", "_batch_encode_plus", "_decode", "_encode_plus", "_pad"}
 
 
 def port(cls: Any, base: Any) -> None:
@@ -23,9 +19,6 @@ def port(cls: Any, base: Any) -> None:
             setattr(cls, name, member)
     if cls._hooks.reads_own_files:
         _take_over_construction(cls, base)
-    if unused := sorted(_NEVER_CALLED & vars(cls).keys()):
-        message = f"autotok never calls {cls.__name__}'s {', '.join(unused)}. Override the public method instead."
-        warnings.warn(message, AutotokWarning, stacklevel=3)
 
 
 def _take_over_construction(cls: Any, base: Any) -> None:

@@ -6,11 +6,12 @@ vocabulary is read when the outermost constructor returns, or as soon as that as
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from autotok.config.settings import Settings
-from autotok.core.declaring import declare
+from autotok.core import edits
+from autotok.core.declaring import declare, take_call_defaults
 from autotok.core.family import JSON_ROLE
 from autotok.core.roles import Declared
 
@@ -39,6 +40,13 @@ class Construction:
         self.step += 1
         # What a setting means is up to the class, so none is applied as a patch.
         tokenizer._begin(state.but(files=files, applied=(), added=added), attributes)
+
+    def edit(self, changed: Settings, removed: Collection[str]) -> None:
+        """The constructor has written to `init_kwargs`."""
+        tokenizer, attributes = self._tokenizer, take_call_defaults(changed)
+        kept = {name: value for name, value in tokenizer._state.settings.items() if name not in removed}
+        tokenizer._become(edits.replace_settings(tokenizer._compiled, kept | changed))
+        vars(tokenizer).update(attributes)
 
     def defers(self, name: str, value: Any) -> bool:
         """Note a role that the constructor sets. Until there are ids, it counts as an argument."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from autotok.core.compiled import Compiled
+from autotok.core.declaring import CALL_DEFAULTS
 from autotok.core.roles import STANDARD_ROLES, Declared
 from autotok.pipeline.patches import PATCHES, TEMPLATE_PATCHES, adds_prefix_space
 
@@ -48,11 +49,22 @@ class Overridable:
         return self if instance is None else self._compute(instance)
 
 
+def current_settings(tokenizer: Any) -> dict[str, Any]:
+    """The settings of the state, with today's roles and the defaults of calls that were set."""
+    state, attributes = tokenizer._state, vars(tokenizer)
+    return {**state.settings, **state.roles, **{name: attributes[name] for name in CALL_DEFAULTS if name in attributes}}
+
+
+def differs(old: object, new: object) -> bool:
+    """1 is not True here, since only one of them passes as a switch."""
+    return old is not new and (type(old) is not type(new) or old != new)
+
+
 class SettingsView(dict[str, Any]):
     """A copy of the settings, of which each change is an edit of the tokenizer."""
 
     def __init__(self, tokenizer: Any) -> None:
-        super().__init__(tokenizer._state.settings)
+        super().__init__(current_settings(tokenizer))
         self._tokenizer = tokenizer
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,9 +74,13 @@ class SettingsView(dict[str, Any]):
 def _committing(name: str) -> Callable[..., Any]:
     def change(self: SettingsView, *arguments: Any, **keywords: Any) -> Any:
         dict.clear(self)
-        dict.update(self, self._tokenizer._state.settings)  # they may have changed since this copy was made
+        dict.update(self, current_settings(self._tokenizer))  # they may have changed since this copy was made
         result = getattr(dict, name)(self, *arguments, **keywords)
-        self._tokenizer.init_kwargs = self
+        try:
+            self._tokenizer.init_kwargs = self
+        finally:  # a refused value does not stay in the copy
+            dict.clear(self)
+            dict.update(self, current_settings(self._tokenizer))
         return result
 
     return change

@@ -27,10 +27,11 @@ from autotok.batch.keywords import (
 )
 from autotok.batch.options import TruncationStrategy, checked_count, is_left
 from autotok.batch.tensors import id_list, to_python
-from autotok.config.settings import check_arguments
+from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, check_arguments
 from autotok.core import decoding, edits
 from autotok.core.chunking import Chunk, chunks
 from autotok.core.compiled import Compiled
+from autotok.core.consistency import check_files
 from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
 from autotok.core.edits import Token
 from autotok.core.encoding import ON_TARGET_SIDE, Input, by_row, encode_any, encode_one
@@ -42,7 +43,8 @@ from autotok.core.state import State, take_layout_1
 from autotok.core.stream import DecodeStream, Stop, StoppingStream
 from autotok.engine.decoders import clean_up_spaces
 from autotok.engine.detokenizer import Detokenizer, checked_id
-from autotok.errors import AutotokWarning, InputError, InputTypeError
+from autotok.errors import AutotokWarning, ConfigError, InputError, InputTypeError
+from autotok.files.folder import GENERATION_CONFIG
 from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.interop import guise, naming
@@ -51,10 +53,18 @@ from autotok.loading import steps
 from autotok.loading.notices import unused_settings
 from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
-from autotok.porting.hooks import Hooks, hooks_among
+from autotok.porting.hooks import Hooks, hooks_among, refuse_never_called
 from autotok.porting.paddle_vocab import Vocab
 from autotok.tokenizer import chat, replies
-from autotok.tokenizer.attributes import ABSENT, Overridable, SettingsView, is_setting, read_attribute
+from autotok.tokenizer.attributes import (
+    ABSENT,
+    Overridable,
+    SettingsView,
+    current_settings,
+    differs,
+    is_setting,
+    read_attribute,
+)
 from autotok.tokens import AddedToken, as_token
 
 if TYPE_CHECKING:
@@ -152,6 +162,7 @@ class PreTrainedTokenizerBase:
         if "vocab_files_names" not in own and ("resource_files_names" in own or "family" in own):
             cls.vocab_files_names = own.get("resource_files_names", cls.family.files)
         defined = {name for base in cls.__mro__[:-1] if "_is_generic" not in vars(base) for name in vars(base)}
+        refuse_never_called(cls.__name__, defined)
         if (hooks := hooks_among(defined, cls._hooks, cls.family is not GENERIC)).names:
             from autotok.porting.classes import port
 
@@ -210,6 +221,8 @@ class PreTrainedTokenizerBase:
         self._become(self._settled(self._compiled, given))
         for name, value in self._compiled.declared.call_defaults.items():
             vars(self).setdefault(name, value)  # a config or an argument outranks the file
+        if self._origin is None or self._origin.strict:
+            check_files(self._compiled, self._origin is not None and self._origin.class_is_guessed)
         self._compiled.engine()
 
     # The state, and edits of it
@@ -245,21 +258,33 @@ class PreTrainedTokenizerBase:
         for notice in unused_settings(self._compiled, new):
             warnings.warn(notice, AutotokWarning, stacklevel=2)
 
-    def _change_settings(self, settings: dict[str, Any]) -> None:
+    def _change_settings(self, settings: dict[str, Any], removed: Collection[str] = ()) -> None:
         defaults = {name: copy.copy(getattr(type(self), name)) for name in CALL_DEFAULTS if name in settings}
         attributes = defaults | take_call_defaults(settings)
-        self._become(self._settled(edits.change_settings(self._compiled, settings), settings))
+        edited = self._compiled
+        if removed:
+            edited = edits.replace_settings(
+                edited, {n: v for n, v in edited.state.settings.items() if n not in removed}
+            )
+        self._become(self._settled(edits.change_settings(edited, settings), settings))
         for name, value in attributes.items():
             setattr(self, name, value)
 
     @property
     def init_kwargs(self) -> dict[str, Any]:
-        """The settings from the config files and the arguments. A change of this dict changes the tokenizer."""
+        """The settings from the config files and the arguments. To set a key is to call `update_settings`."""
         return SettingsView(self)
 
     @init_kwargs.setter
     def init_kwargs(self, settings: Mapping[str, Any]) -> None:
-        self._become(edits.replace_settings(self._compiled, settings))
+        before = current_settings(self)
+        changed = check_arguments({n: v for n, v in settings.items() if differs(before.get(n, ABSENT), v)})
+        removed = before.keys() - settings.keys()
+        if self._construction:  # what a setting means is up to the class, and there are no ids to change yet
+            self._construction.edit(changed, removed)
+        else:
+            reset = dict.fromkeys(removed & {*CALL_DEFAULTS, *self._state.roles})
+            self._change_settings(reset | changed, removed)
 
     @property
     def sources(self) -> Files:
@@ -697,9 +722,24 @@ class PreTrainedTokenizerBase:
         ids, is_batch = decoding.listed_ids(token_ids)
         if is_batch:
             return self.batch_decode(ids, skip_special_tokens, clean_up_tokenization_spaces, **ignored)
-        return self._detokenizer.text(
-            ids, bool(skip_special_tokens), self._compiled.cleans_up(clean_up_tokenization_spaces)
+        return self._decode(
+            token_ids=ids,
+            skip_special_tokens=skip_special_tokens,
+            clean_up_tokenization_spaces=clean_up_tokenization_spaces,
+            **ignored,
         )
+
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **_: Any,
+    ) -> str:
+        """The text of one list of ids. An override changes `decode` and `batch_decode`."""
+        ids = token_ids if type(token_ids) is list else decoding.listed_ids(token_ids)[0]
+        clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
+        return self._detokenizer.text(ids, bool(skip_special_tokens), clean_up)
 
     def batch_decode(
         self,
@@ -739,6 +779,10 @@ class PreTrainedTokenizerBase:
 
         The text ends before the first of the strings or ids in `stop`, and `stopped` is then true.
         """
+        if type(self)._decode is not PreTrainedTokenizerBase._decode:
+            raise InputError(
+                f"{type(self).__name__} overrides _decode, which a stream cannot follow. Use decode_token."
+            )
         clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
         stream = DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
         return stream if stop is None else StoppingStream(stream, stop, self._compiled.added.ids)
@@ -841,6 +885,9 @@ class PreTrainedTokenizerBase:
     @property
     def stop_token_ids(self) -> list[int]:
         """The ids at which to stop generating: those of the model's config, eos, and the template's end of turn."""
+        if (cause := self._state.settings.get(STOP_IDS_ERROR)) and not self._state.settings.get(STOP_IDS):
+            fix = f"Correct the file and load again, or pass the model's stop ids as {STOP_IDS}."
+            raise ConfigError(os.path.join(self.name_or_path, GENERATION_CONFIG), cause, fix)
         return replies.stop_token_ids(self._compiled)
 
     def get_response_template(self, tools: Any = None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Everything that checks ask about one folder, read once. What cannot be had raises `Unavailable`."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +8,6 @@ from autotok import auto
 from autotok.config.settings import Settings, read_settings
 from autotok.core.family import RANK_FILE_NAMES, RANKS_ROLE
 from autotok.errors import (
-    AutotokWarning,
     FileError,
     InputError,
     MissingDependencyError,
@@ -197,9 +195,7 @@ class Subject:
             for key in ("_class", "model_type"):
                 self.files.require(*names.MODEL_CONFIGS, fields=key)
         try:
-            with warnings.catch_warnings(record=True) as guesses:
-                warnings.simplefilter("always", AutotokWarning)
-                self.choice = choose(self.files, self.settings, self._model_type)
+            self.choice = choose(self.files, self.settings, self._model_type)
         except UnknownTokenizerError as error:
             own_code = "auto_map" in self.config or "auto_map" in self.model_config
             cause = str(error).removeprefix(f"{self.files.name}: ").partition(". Code in")[0]
@@ -207,7 +203,7 @@ class Subject:
             message = f"skipped the checks that need the tokenizer, as its code is never run: {cause}"
             self.files.note("unchecked" if own_code else "class", Problem(file, message if own_code else cause, field))
             return
-        self.class_is_guessed = any(guess.category is AutotokWarning for guess in guesses)
+        self.class_is_guessed = self.choice.guessed_from is not None
         if entry := next(filter(None, self.choice.classes or ()), None):
             self.has_parts = entry.model_type == "rag"
             self.cls = None if self.has_parts else entry.load()
@@ -234,7 +230,8 @@ class Subject:
         if self.choice is None or (self.choice.classes and not self.cls):
             raise Unavailable
         try:
-            tokenizer = load_folder(self.files, auto.request(tokenizer_type=self._model_type), {}).tokenizer
+            request = auto.request(tokenizer_type=self._model_type)._replace(strict=False)
+            tokenizer = load_folder(self.files, request, {}).tokenizer
         except InputError as error:  # the class refuses its settings
             self.files.note("field", Problem(self.place_of("")[0], str(error).rstrip(".")))
             return

@@ -18,6 +18,11 @@ _POSIX = "alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|uppe
 _ANCHORS = {"^": r"(?:\A|(?<=\n)(?!\Z))", "$": r"(?=\n|\Z)", r"\A": r"\A", r"\z": r"\Z", r"\Z": r"(?=\n?\Z)"}
 _ANY = {r"\N": r"[^\n]", r"\O": "(?s:.)", r"\R": r"(?>\r\n|[\n-\r\x85\u2028\u2029])"}
 _QUANTIFIER = r"[*+?][?+]?|\{(\d+)\}|\{(\d+(?=,)|(?=,\d)),(\d*)\}\??"
+# In Oniguruma `\xHH` is a byte of UTF-8. These are the bytes of one character, and a byte that starts none.
+_UTF8_BYTES = r"(?i:[cd][0-9a-f]\\x[89ab][0-9a-f]|e[0-9a-f](?:\\x[89ab][0-9a-f]){2}|f[0-4](?:\\x[89ab][0-9a-f]){3})"
+_STRAY_BYTE = r"\\x([89abAB][0-9a-fA-F]|[fF][5-9a-fA-F])"
+_LAST_ASCII, _LAST_CONTINUATION_BYTE = "\x7f", "\xbf"
+_NO_CHARACTER = r"[a&&b]"
 _OPERATORS = frozenset(r"\^$.([")
 
 
@@ -129,9 +134,10 @@ class _Parser:
             raise NotImplementedError(f"{spelled} other than for one earlier group, in the same case")
         return Part(rf"\g<{numbers[0]}>", True)
 
-    def _brackets(self) -> tuple[str, str]:
+    def _brackets(self, within_negation: bool = False) -> tuple[str, str]:
         """`^` or nothing, and the members, up to the closing bracket."""
         negation = "^" if self._take(r"\^") else ""
+        negated = within_negation or bool(negation)
         operands, start = [""], self.at
         while self.at == start or not self._take(r"\]"):
             if self._take("&&"):
@@ -141,20 +147,38 @@ class _Parser:
             elif self._take(r"\[:\^?\w*:\]"):
                 raise ValueError(f"unknown POSIX class before position {self.at}")
             elif self._take(r"\["):
-                operands[-1] += "[{}{}]".format(*self._brackets())
+                operands[-1] += "[{}{}]".format(*self._brackets(negated))
             else:
-                operands[-1] += self._class(in_brackets=True) or self._range()
+                operands[-1] += self._class(in_brackets=True) or self._range(negated)
         if not all(operands):
             raise NotImplementedError("&& with an empty side")
         return negation, "&&".join(f"[{operand}]" for operand in operands) if operands[1:] else operands[0]
 
-    def _range(self) -> str:
-        first = literal(self._character())
-        if not self._take(r"-(?!\]|&&)"):
-            return first
-        if self._take(r"\[") or self._class(in_brackets=True):
-            raise NotImplementedError("a range that ends in a class")
-        return f"{first}-{literal(self._character())}"
+    def _range(self, negated: bool) -> str:
+        """A range or one member. Between single bytes it holds only ASCII, so `[\\x7f-\\x9f]` is `\\x7f` alone."""
+        first, first_is_byte = self._member(negated)
+        last, last_is_byte = first, first_is_byte
+        if self._take(r"-(?!\]|&&)"):
+            if self._take(r"\[") or self._class(in_brackets=True):
+                raise NotImplementedError("a range that ends in a class")
+            last, last_is_byte = self._member(negated)
+        if first > last:
+            raise ValueError(f"a range runs backwards before position {self.at}")
+        if first_is_byte and last_is_byte:
+            if first > _LAST_ASCII:
+                return _NO_CHARACTER
+            last = min(last, _LAST_ASCII)
+        return literal(first) if first == last else f"{literal(first)}-{literal(last)}"
+
+    def _member(self, negated: bool) -> tuple[str, bool]:
+        """A character in brackets, and whether it is a single byte."""
+        if found := self._take(_STRAY_BYTE):
+            byte = chr(int(found[1], 16))
+            if negated and byte > _LAST_CONTINUATION_BYTE:  # Oniguruma then goes by a character's first byte
+                raise NotImplementedError(f"{found[0]} in negated brackets")
+            return byte, True
+        character = self._character()
+        return character, character.isascii()
 
     def _brackets_in_any_case(self, flags: frozenset[str]) -> Part:
         import regex
@@ -195,7 +219,7 @@ class _Parser:
             r"x\{([0-9a-fA-F]{1,8})\}|u([0-9a-fA-F]{4})|x([0-7][0-9a-fA-F]|[0-9a-fA-F](?![0-9a-fA-F]))"
         ):
             return chr(int(found[1] or found[2] or found[3], 16))
-        if found := self._take(r"x[c-fC-F][0-9a-fA-F](?:\\x[89abAB][0-9a-fA-F])+"):  # these are bytes of UTF-8
+        if found := self._take(f"x{_UTF8_BYTES}"):
             return bytes.fromhex(found[0][1:].replace(r"\x", "")).decode()
         if found := self._take("0[0-7]{0,2}"):
             return chr(int(found[0], 8))

@@ -4,12 +4,10 @@ import difflib
 from pathlib import PureWindowsPath
 
 from autotok.config.schema import TokenizerConfig
+from autotok.core.consistency import has_guessed_pattern
 from autotok.core.declaring import constructor_parameters
 from autotok.core.roles import STANDARD_ROLES
 from autotok.files.folder import SPECIAL_TOKENS_MAP, TOKENIZER_CONFIG
-from autotok.formats.known_ranks import recognise
-from autotok.pipeline.ranks import RankModel
-from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, check, shown
 from autotok.validation.subject import ROLE_FILES, Subject, content_of
 
@@ -117,17 +115,14 @@ def saved_truncation_or_padding(subject: Subject) -> Problems:
             yield Problem(subject.json_name, f"a program that reads this file directly {verb} {extent}", key)
 
 
-@check("AT206", "warning", fix="Set `pat_str` in tokenizer_config.json to the pattern that the model was trained with.")
+@check("AT206", "error", fix="Set `pat_str` in tokenizer_config.json to the pattern that the model was trained with.")
 def guessed_pattern(subject: Subject) -> Problems:
     """Nothing supplies the split pattern of a TikToken rank file.
 
-    The file holds none and its vocabulary is not a well-known one, so text may be split otherwise than in training.
+    The file holds none, its vocabulary is not a well-known one, and no class gives one. Loading refuses such a file.
     """
     subject.files.require(TOKENIZER_CONFIG, fields="pat_str")
-    model = subject.pipeline.model
-    if compiled_view(subject.tokenizer).state.format:  # tekken.json and its like hold their pattern
-        return
-    if isinstance(model, RankModel) and not subject.settings.get("pat_str") and not recognise(model.ranks):
+    if has_guessed_pattern(subject.pipeline, subject.class_is_guessed):
         yield Problem(subject.file_of(subject.pipeline), "the split pattern of this rank file is a guess")
 
 
@@ -135,7 +130,8 @@ def guessed_pattern(subject: Subject) -> Problems:
 def guessed_class(subject: Subject) -> Problems:
     """Nothing names the class, or its name is misspelled.
 
-    autotok then goes by the files that are there, and transformers fails.
+    transformers then fails. autotok goes by a tokenizer.json, a SentencePiece file or a well-known rank file, and
+    refuses a bare vocab.txt or vocab.json.
     """
     file, field = subject.place_of("tokenizer_class")
     if subject.class_is_guessed and subject.choice and not subject.files.only:

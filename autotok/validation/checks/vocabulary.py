@@ -1,12 +1,14 @@
 """Tokens and their ids."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from autotok.core.roles import ADDITIONAL
 from autotok.engine.detokenizer import Detokenizer
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
+from autotok.pipeline.model import is_unmatchable
 from autotok.pipeline.ranks import RankModel
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
@@ -17,6 +19,7 @@ from autotok.validation.probes import PROBES, first_difference, parting, text_ar
 from autotok.validation.subject import VOCAB_JSON, VOCAB_TXT, Listed, Subject
 
 _IN_UTF8 = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]
+_SPARE_PIECE = re.compile(r"[<\[].*(unused|reserved).*[>\]]", re.IGNORECASE)
 _MARKS_IN_TEXT = ("fill_token",)  # CodeLlama cuts the text at it before encoding, so it needs no id
 
 
@@ -51,7 +54,7 @@ def _clashes(subject: Subject) -> Iterator[tuple[Listed, str]]:
         there = model.token_of(row.id) if model else None
         if there == row.token:
             continue
-        if there is not None and there.isprintable():  # else a filler that keeps a gap open
+        if there is not None and not is_unmatchable(there) and not _renames_unused_piece(subject, row, there):
             yield row, f"that id is {shown(there)} in {file}"
         elif model and (other := model.id_of(row.token)) is not None:
             yield row, f"{other} in {file}"
@@ -59,6 +62,13 @@ def _clashes(subject: Subject) -> Iterator[tuple[Listed, str]]:
             yield row, f"that id is {shown(same_id.token)} in {same_id.file}"
         elif same_token.id != row.id:
             yield row, f"{same_token.id} in {same_token.file}"
+
+
+def _renames_unused_piece(subject: Subject, row: Listed, piece: str) -> bool:
+    """A config may name a spare piece of a SentencePiece file, as InternLM2's does, unless tokenizer.json keeps it."""
+    if not isinstance(subject.pipeline.model, SentencePieceModel) or not _SPARE_PIECE.fullmatch(piece):
+        return False
+    return not subject.document or subject.described.model.token_of(row.id) == row.token
 
 
 @check("AT302", "warning", fix="Fill the gap with placeholder tokens, or number the tokens without one.")
