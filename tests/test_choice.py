@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 import small
+from sentencepiece import SentencePieceProcessor
 
 from autotok import AutoTokenizer, AutotokWarning, BertTokenizer, PreTrainedTokenizer
-from autotok.errors import TokenizerNotFoundError, UnknownTokenizerError
+from autotok.errors import ConfigError, TokenizerNotFoundError, UnknownTokenizerError
 
 
 def stem(tok):
@@ -39,9 +40,20 @@ def test_order_of_the_rules(load, use_fast, tmp_path, model_file, config, model,
     assert (stem(tok), tok.is_fast) == (expected, use_fast)
 
 
-def test_files_alone_decide_with_a_warning(load, tmp_path):
-    with pytest.warns(AutotokWarning, match="taken to be bert's"):
-        assert stem(load(small.wordpiece(tmp_path))) == "BertTokenizer"
+@pytest.mark.parametrize(("kind", "name"), [("bert", "vocab.txt"), ("gpt2", "vocab.json")])
+def test_a_bare_vocabulary_needs_its_family(load, tmp_path, kind, name):
+    expected = load(small.KINDS[kind](tmp_path)).encode("The river")
+    (tmp_path / "tokenizer_config.json").unlink()
+    for place in (tmp_path, tmp_path / name):
+        with pytest.raises(ConfigError, match=r"(vocab|merges)\.\w+: nothing names .* tokenizer_type"):
+            load(place)
+        assert load(place, tokenizer_type=kind).encode("The river") == expected
+
+
+def test_a_sentencepiece_file_loads_alone(load, tmp_path):
+    file = small.sentencepiece(tmp_path, "tokenizer.model", "bpe") / "tokenizer.model"
+    with pytest.warns(AutotokWarning, match="taken to be llama's"):
+        assert load(file).encode("the river") == [1, *SentencePieceProcessor(str(file)).encode("the river")]
 
 
 @pytest.mark.parametrize("name", ["PreTrainedTokenizerFast", "TokenizersBackend", "UnheardOfTokenizer"])

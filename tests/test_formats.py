@@ -14,7 +14,7 @@ import tiktoken
 import tokenizers
 from oracle import damaged_json, document, random_texts
 
-from autotok import AutotokError, AutotokWarning
+from autotok import AutotokError
 from autotok.errors import ConfigError, FormatError, TokenizerNotFoundError, UnsupportedStageError
 from autotok.files import source
 from autotok.formats import known_ranks
@@ -105,10 +105,21 @@ def test_an_added_token_past_the_limit_on_ids(load, tmp_path, name, token_id):
         load(tmp_path)
 
 
-def test_a_guessed_split_pattern_is_a_warning(load, tmp_path):
-    with pytest.warns(AutotokWarning, match="pat_str"):
-        tok = load(small.config(small.ranks(tmp_path, "own.tiktoken"), "GPT2Tokenizer"))
+@pytest.mark.filterwarnings("error")
+def test_a_class_gives_a_rank_file_its_pattern(load, tmp_path):
+    tok = load(small.config(small.ranks(tmp_path, "own.tiktoken"), "GPT2Tokenizer"))
     assert tok.tokenize("Hello world") == ["Hello", "Ġworld"]
+
+
+@pytest.mark.filterwarnings("ignore:.*taken to be llama's")
+@pytest.mark.parametrize("name", ["own.tiktoken", "tokenizer.model"])
+def test_a_split_pattern_is_never_guessed(load, tmp_path, name):
+    small.ranks(tmp_path, name)
+    for place in (tmp_path, tmp_path / name):
+        with pytest.raises(ConfigError, match=f"{name}: .*pat_str.*tokenizer_type"):
+            load(place)
+        assert load(place, pat_str=r" ?\S+").tokenize("Hello world") == ["Hello", "Ġworld"]
+    assert load(tmp_path, tokenizer_type="gpt2").tokenize("Hello world") == ["Hello", "Ġworld"]
 
 
 def test_a_recognised_rank_file_brings_its_special_tokens(load, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import small
 
-from autotok import AddedToken, AutotokWarning, BertTokenizer, GPT2Tokenizer, LlamaTokenizer, PreTrainedTokenizer
+from autotok import AddedToken, BertTokenizer, GPT2Tokenizer, LlamaTokenizer, PreTrainedTokenizer
 from autotok.errors import InputError, PluginError
 from autotok.testing import TokenizerSuite
 
@@ -300,8 +300,10 @@ def test_mistakes_are_named(folder):
 
     with pytest.raises(PluginError, match="must define get_vocab"):
         NoVocabulary()
-    with pytest.warns(AutotokWarning, match="never calls Own's _decode"):
-        type("Own", (SuperLast,), {"_decode": None, "__module__": __name__})
+    for base in (SuperLast, BertTokenizer):
+        for name in ("_pad", "_add_tokens", "_encode_plus", "_batch_encode_plus"):
+            with pytest.raises(PluginError, match=f"Own overrides {name}, which autotok never calls"):
+                type("Own", (base,), {name: None, "__module__": __name__})
     tok = SuperFirst.from_pretrained(folder)
     tok.unk_token = None
     with pytest.raises(InputError, match="'x' has no id"):
@@ -314,3 +316,16 @@ def test_vocab_is_read_only_and_current(make):
     assert tok.vocab == tok.get_vocab()
     with pytest.raises(TypeError):
         tok.vocab["new"] = 1
+
+
+def test_an_override_of_the_private_decode_is_called(tmp_path):
+    class Shouting(BertTokenizer):
+        def _decode(self, token_ids, skip_special_tokens=False, mark="", **keywords):
+            return super()._decode(token_ids, skip_special_tokens, **keywords).upper() + mark
+
+    tok = Shouting.from_pretrained(small.wordpiece(tmp_path))
+    ids = tok.encode("the river")
+    assert tok.decode(ids, skip_special_tokens=True) == "THE RIVER"
+    assert tok.batch_decode([ids], skip_special_tokens=True, mark="!") == ["THE RIVER!"]
+    with pytest.raises(InputError, match="a stream cannot follow"):
+        tok.stream()

@@ -18,7 +18,7 @@ from autotok import (
     validate,
 )
 from autotok.cli import main
-from autotok.errors import TokenizerNotFoundError
+from autotok.errors import ConfigError, TokenizerNotFoundError
 
 pytestmark = pytest.mark.filterwarnings("error::autotok.AutotokWarning")
 
@@ -116,7 +116,7 @@ def test_an_unknown_model_type_is_named(tmp_path):
     small.write(tmp_path, "config.json", {"model_type": "no-such-type"})
     with pytest.raises(TokenizerNotFoundError, match=r"model type 'no-such-type'.*Install the plugin"):
         AutoTokenizer.from_pretrained(tmp_path)
-    with pytest.warns(AutotokWarning, match="model type 'no-such-type' is unknown"):
+    with pytest.raises(ConfigError, match=r"model type 'no-such-type' is unknown.*tokenizer_type"):
         AutoTokenizer.from_pretrained(small.wordpiece(tmp_path))
 
 
@@ -219,3 +219,37 @@ def test_a_mistaken_hub_argument_warns_and_is_not_kept(described, load, tmp_path
     assert len(tok) == len(load(described))
     tok.save_pretrained(tmp_path / "saved")
     assert not any(b"secret" in file.read_bytes() for file in (tmp_path / "saved").iterdir())
+
+
+def test_transformers_5_keeps_legacy_in_tokenizer_json_only(make, load, tmp_path):
+    for legacy in (False, True):
+        tok = make("llama", legacy=legacy)
+        tok.save_pretrained(saved := tmp_path / f"saved-{legacy}")
+        scheme = "always" if legacy else "first"
+        metaspace = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": False}
+        edit(saved, "tokenizer.json", normalizer=None, pre_tokenizer=metaspace)
+        small.config(saved, "LlamaTokenizer", backend="tokenizers")
+        assert load(saved).tokenize("a</s>the")[2].startswith("▁") == legacy
+        assert load(saved).encode("a</s>the") == tok.encode("a</s>the")
+
+
+@pytest.mark.parametrize("kind", ["bert", "t5"])
+def test_a_null_tokenizer_file_leaves_only_the_added_tokens_of_that_file(make, load, tmp_path, kind):
+    tok = make(kind)
+    tok.add_tokens(["<new>"])
+    tok.save_pretrained(saved := tmp_path / "saved")
+    edit(saved, "tokenizer.json", normalizer={"type": "Replace", "pattern": {"String": "river"}, "content": "hills"})
+    edit(saved, "tokenizer_config.json", tokenizer_file=None, added_tokens_decoder=...)
+    assert load(saved).encode("the river<new>") == tok.encode("the river<new>")
+
+
+def test_stop_ids_are_not_given_without_the_models_own(make, load, tmp_path):
+    expected = make("gpt2").encode("the")
+    small.write(folder := tmp_path / "gpt2", "generation_config.json", '{"eos_token_id": [1, 2],}')
+    assert load(folder).encode("the") == expected
+    with pytest.raises(ConfigError, match=r"generation_config\.json: not valid JSON.*autotok_stop_ids"):
+        _ = load(folder).stop_token_ids
+    assert 2 in load(folder, autotok_stop_ids=[1, 2]).stop_token_ids
+    load(folder).save_pretrained(folder)
+    small.write(folder, "generation_config.json", {"eos_token_id": [1, 2]})
+    assert 2 in load(folder).stop_token_ids

@@ -196,3 +196,48 @@ def test_internlm_2_puts_its_markers_on_unused_pieces(twins, tmp_path):
     for tok in twins(with_code(tmp_path, "tokenization_internlm2", "InternLM2Tokenizer", added_tokens_decoder=decoder)):
         assert tok.encode("a<|im_end|>a") == [1, *model.encode("a"), marker, *model.encode("a")]
         assert (tok.convert_ids_to_tokens(marker), len(tok)) == ("<|im_end|>", len(model))
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_chatglm_finds_its_eos_in_a_text_only_if_the_config_declares_it(twins, tmp_path, declared):
+    model, settings = pieces(tmp_path), {"eos_token": "</s>"} if declared else {}
+    for tok in twins(with_code(tmp_path, "tokenization_chatglm", "ChatGLMTokenizer", **settings)):
+        expected = [*model.encode("one"), 2, *model.encode("two")] if declared else model.encode("one</s>two")
+        assert tok(["one</s>two", "<s><unk>"], add_special_tokens=False)["input_ids"][0] == expected
+        assert tok.encode("a<s>", add_special_tokens=False) == model.encode("a<s>")
+        assert tok.decode([*model.encode("one"), 2], skip_special_tokens=True) == "one"
+
+
+@pytest.mark.parametrize("told_by", ["code", "name"])
+def test_chatglm_2_decodes_without_its_commands(twins, tmp_path, told_by):
+    model = pieces(tmp_path)
+    code = (
+        with_code(tmp_path, "tokenization_chatglm", "ChatGLMTokenizer", name_or_path="x/chatglm2")
+        / "tokenization_chatglm.py"
+    )
+    if told_by == "code":
+        with_code(tmp_path, "tokenization_chatglm", "ChatGLMTokenizer")
+        code.write_text('raise SystemExit("[gMASK]")')
+    else:
+        code.unlink()
+    for tok in twins(tmp_path):
+        assert (tok.decode(tok.encode("the river")), len(tok)) == ("the river", len(model) + 5)
+
+
+def test_baichuan_2_finds_its_eos_only_as_a_word(twins, tmp_path):
+    model, eos = pieces(tmp_path), {"content": "</s>", "single_word": True, "normalized": True}
+    for tok in twins(with_code(tmp_path, "tokenization_baichuan", "BaichuanTokenizer", eos_token=eos)):
+        assert tok.encode("one</s>two") == [1, *model.encode("one</s>two")]
+        assert tok.encode("one </s>") == [1, *model.encode("one "), 2]
+
+
+def test_validate_knows_what_these_classes_supply(tmp_path):
+    marker = pieces(tmp_path / "internlm", whole=["[UNUSED_TOKEN_1]"])["[UNUSED_TOKEN_1]"]
+    decoder = listed(**{f"_{marker}": "<|im_end|>"})
+    folders = [
+        with_code(tmp_path / "internlm", "tokenization_internlm2", "InternLM2Tokenizer", added_tokens_decoder=decoder),
+        with_code(small.ranks(tmp_path / "glm"), "tokenization_chatglm", "ChatGLM4Tokenizer"),
+        kimi(tmp_path / "kimi"),
+    ]
+    for folder in folders:
+        assert not {"AT206", "AT301"} & {finding.code for finding in validate(folder)}

@@ -4,6 +4,7 @@
 
 import os
 import random
+import re
 
 import pytest
 import tiktoken
@@ -111,3 +112,30 @@ def test_a_pattern_for_tiktoken_keeps_its_meaning(pattern):
     reference = tiktoken.Encoding("words", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     expected = [reference.decode([token]) for token in reference.encode(text)]
     assert Pattern({"Regex": in_json_dialect(pattern)}).matches(text) == expected
+
+
+def test_escapes_of_single_bytes():
+    rng, compared = random.Random(0), 0
+    texts = ["".join(map(chr, range(0x120))) + "★😀"]
+    ends = r"\x00 a \x7f \x80 \x9f \xb5 \xbf \xf5 \xff \u00a0 \x{ff} \u0110 \xc2\xa0 \xe2\x98\x85".split()
+
+    def brackets(depth):
+        members = ["-".join(rng.choices(ends, k=rng.randrange(1, 3))) for _ in range(rng.randrange(1, 3))]
+        if not depth and rng.random() < 0.3:
+            members += rng.choice(["", "&&"]), brackets(1)
+        return f"[{rng.choice(['', '', '^'])}{''.join(members)}]"
+
+    assert ours(r"[\x7f-\x9f]", ["a\x7f\x85"]) == ["a#\x85"]
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 400))):
+        pattern = brackets(0)
+        try:
+            expected = theirs(pattern, texts)
+        except Exception:  # such as a range that runs backwards
+            continue
+        if "^" in pattern and re.search(r"\\xf[5f]", pattern):
+            continue  # refused where the brackets are negated
+        assert ours(pattern, texts) == expected, pattern
+        compared += 1
+    assert compared > 100
+    with pytest.raises(UnsupportedStageError, match="negated brackets"):
+        Pattern({"Regex": r"[^\x00-\xff]"})

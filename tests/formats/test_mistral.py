@@ -1,5 +1,6 @@
 """Mistral's own files, against mistral-common."""
 
+import pickle
 import shutil
 from importlib.resources import files
 
@@ -23,7 +24,7 @@ def check(tok, reference):
     assert tok(TEXTS)["input_ids"] == expected
     assert tok.batch_decode(expected, skip_special_tokens=True) == list(map(reference.decode, expected))
     for text in MARKED:
-        assert tok.encode(text, split_special_tokens=True) == reference.encode(text, bos=True, eos=False)
+        assert tok.encode(text) == reference.encode(text, bos=True, eos=False)
     assert (len(tok), tok.bos_token_id, tok.eos_token_id) == (reference.n_words, reference.bos_id, reference.eos_id)
     assert (tok.unk_token_id, tok.pad_token_id) == (
         reference.unk_id,
@@ -42,7 +43,7 @@ def test_tekken(load, tmp_path, version):
     tok, reference = load(tmp_path), Tekkenizer.from_file(file)
     check(tok, reference)
     assert tok.convert_ids_to_tokens(list(range(30))) == list(map(reference.id_to_piece, range(30)))
-    assert tok.encode("[INST]Hello world[/INST]") == instruction(reference, "Hello world")
+    assert tok.encode("[INST]Hello world[/INST]", split_special_tokens=False) == instruction(reference, "Hello world")
 
 
 def test_the_published_tekken_file():
@@ -56,7 +57,9 @@ def test_a_published_sentencepiece_model(load, tmp_path, name):
     tok, reference = load(tmp_path), SentencePieceTokenizer(file)
     check(tok, reference)
     if name.endswith("v7"):
-        assert tok.encode("[INST]Hello world[/INST]") == instruction(reference, "Hello world")
+        assert tok.encode("[INST]Hello world[/INST]", split_special_tokens=False) == instruction(
+            reference, "Hello world"
+        )
 
 
 @pytest.mark.parametrize("name", [None, "LlamaTokenizer", "MistralCommonTokenizer", "MistralCommonBackend"])
@@ -113,3 +116,39 @@ def test_a_damaged_tekken_file(load, tmp_path, change, cause):
     small.write(tmp_path, "tekken.json", change(small_tekken.content()))
     with pytest.raises(FormatError, match=rf"tekken\.json.*{cause}"):
         load(tmp_path)
+
+
+def own_file(folder, name):
+    """A file of that name, and mistral-common's tokenizer for it."""
+    if name.endswith(".json"):
+        return Tekkenizer.from_file(small.write(folder, name, small_tekken.content("v13")))
+    return SentencePieceTokenizer(shutil.copy(PUBLISHED / "mistral_instruct_tokenizer_240323.model.v3", folder / name))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "version"), [("m.model.v3", "v3"), ("tekken_v13.json", "v13"), ("my-tekken.json", "v13")]
+)
+def test_each_name_that_mistral_common_takes_also_after_saving(load, tmp_path, name, version):
+    reference, texts = own_file(tmp_path, name), ["Hello", *MARKED]
+    tok = load(tmp_path / name)
+    tok.save_pretrained(tmp_path / "saved")
+    for twin in (tok, load(tmp_path), load(tmp_path / "saved"), pickle.loads(pickle.dumps(tok))):
+        assert twin(texts)["input_ids"] == [reference.encode(text, bos=True, eos=False) for text in texts]
+        assert (twin.chat_format, twin.chat_format_settings["version"]) == ("mistral", version)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [{}, {"model_type": "mistral"}])
+@pytest.mark.parametrize("name", ["tekken.json", "tokenizer.model.v3"])
+def test_mistrals_file_outranks_a_tokenizer_model(load, tmp_path, name, model):
+    reference = own_file(small.sentencepiece(tmp_path, "tokenizer.model", "bpe"), name)
+    small.write(tmp_path, "config.json", model)
+    assert load(tmp_path).encode("Hello") == reference.encode("Hello", bos=True, eos=False)
+
+
+def test_a_chat_template_still_writes_control_tokens(load, tmp_path):
+    reference = own_file(tmp_path, "tekken.json")
+    tok = load(tmp_path, chat_template="<s>[INST]{{ messages[0].content }}[/INST]")
+    ids = tok.apply_chat_template([{"role": "user", "content": "Hello world"}], return_dict=False)
+    assert ids == instruction(reference, "Hello world")

@@ -126,3 +126,23 @@ def test_a_missing_framework_is_named(letters, monkeypatch):
     monkeypatch.setitem(sys.modules, "paddle", None)
     with pytest.raises(MissingDependencyError, match="paddlepaddle"):
         letters("a", return_tensors="paddle")
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("name", ["labels", "embedding"])
+@pytest.mark.parametrize("vector", [[0, 1, 0, 0, 1], [0.0, 1.0, 0.0, 0.0, 1.0]])
+def test_a_vector_is_not_padded_on_a_coincidence_of_length(letters, name, vector, count):
+    padded = letters.pad([{"input_ids": [5, 6, 7, 8, 9], name: vector}] * count, pad_to_multiple_of=8)
+    assert (len(padded["input_ids"][0]), padded[name]) == (8, [vector] * count)
+
+
+@pytest.mark.parametrize("labels", [[5, 6, 7], [6, 7, 2], [-100, 1, 0]])
+def test_labels_of_tokens_are_padded_in_a_batch_of_one(letters, labels):
+    padded = letters.pad([{"input_ids": [5, 6, 7], "labels": labels, "loss_mask": [0, 1, 1]}], pad_to_multiple_of=4)
+    assert (padded["labels"], padded["loss_mask"]) == ([[*labels, -100]], [[0, 1, 1, 0]])
+
+
+def test_a_declared_column_is_padded_in_a_batch_of_one(letters):
+    tok = copy.copy(letters)
+    tok.column_padding = {"labels": -100}
+    assert tok.pad({"input_ids": [5, 6, 7], "labels": [0, 1, 0]}, pad_to_multiple_of=4)["labels"] == [0, 1, 0, -100]

@@ -7,6 +7,7 @@ import small
 
 from autotok import AutotokWarning, BertTokenizer, PreTrainedTokenizer
 from autotok.cli import main
+from autotok.errors import InputError
 
 TEMPLATE = "{{ messages[0].content }}{{ eos_token }}"
 
@@ -106,3 +107,39 @@ def test_a_vocabulary_that_was_trained_again_does_not_take_the_tokens_of_the_las
         PreTrainedTokenizer(tokenizer_file=file, **roles).save_pretrained(tmp_path)
     twin = load(tmp_path)
     assert (twin.convert_ids_to_tokens(range(len(twin))), twin.pad_token) == (words, None)
+
+
+def test_a_setting_that_the_class_reads_is_not_left_out(tmp_path):
+    class Folding(BertTokenizer):
+        def __init__(self, vocab_file, fold=None, **settings):
+            super().__init__(vocab_file, fold=fold, **settings)
+
+    tok = Folding.from_pretrained(small.wordpiece(tmp_path), fold=str.lower)
+    with pytest.raises(InputError, match="The setting fold cannot be saved"):
+        tok.save_pretrained(tmp_path / "out")
+    del tok.init_kwargs["fold"]
+    assert tok.save_pretrained(tmp_path / "out")
+
+
+def test_added_tokens_json_is_kept_up_to_date(make, load, tmp_path):
+    size, folder = len(make("bert")), tmp_path / "bert"
+    file = small.write(folder, "added_tokens.json", {"<old>": size})
+    tok = load(folder)
+    tok.add_tokens(["<new>"])
+    tok.save_pretrained(folder)
+    assert json.loads(file.read_bytes()) == {"<old>": size, "<new>": size + 1}
+    make("gpt2").save_pretrained(folder)
+    assert json.loads(file.read_bytes()) == {}
+
+
+@pytest.mark.parametrize("own", [None, TEMPLATE])
+@pytest.mark.parametrize("name", ["chat_template.json", "chat_template.jinja"])
+def test_a_processors_template_stays_and_is_not_taken_for_ours(make, load, tmp_path, name, own):
+    folder = tmp_path / "model"
+    small.write(folder, "processor_config.json", {})
+    file = small.write(folder, name, {"chat_template": "images"} if name.endswith(".json") else "images")
+    before = file.read_bytes()
+    make("bert", chat_template=own).save_pretrained(folder, save_jinja_files=False)
+    assert (file.read_bytes(), load(folder).chat_template) == (before, own)
+    small.write(folder, "chat_template.jinja", "a later one")
+    assert load(folder).chat_template == "a later one"

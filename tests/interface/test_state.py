@@ -203,3 +203,18 @@ def test_update_settings_takes_none_as_loading_does(make):
     tok.update_settings(chat_template=None, padding_side=None, model_input_names=None)
     assert (tok.chat_template, tok.padding_side, list(tok("a"))) == (None, "right", BertTokenizer.model_input_names)
     assert tok.model_input_names is not BertTokenizer.model_input_names
+
+
+def test_init_kwargs_are_checked_and_applied(make, load, tmp_path):
+    tok = make("bert")
+    tok.init_kwargs["padding_side"] = "left"
+    tok.init_kwargs.update(pad_token="[MASK]", model_max_length=4)
+    for name, value in (("do_lower_case", "false"), ("padding_side", "up")):
+        with pytest.raises(ConfigError, match=name):
+            tok.init_kwargs[name] = value
+    tok.save_pretrained(tmp_path / "saved")
+    for twin in (tok, load(tmp_path / "saved")):
+        assert twin.encode("THE", padding="max_length") == [MASK, *make("bert").encode("the")]
+        assert (twin.init_kwargs["padding_side"], twin.init_kwargs["pad_token"]) == ("left", "[MASK]")
+    del tok.init_kwargs["padding_side"]
+    assert tok.padding_side == "right"
