@@ -8,6 +8,7 @@ from autotok.core.added import TokenTable
 from autotok.core.compiled import Compiled
 from autotok.core.family import Family
 from autotok.core.recipes import Files, RankRecipe, SentencePieceRecipe, Settings
+from autotok.errors import ConfigError
 from autotok.families.sentencepiece import LLAMA, SentencePieceTokenizer
 from autotok.pipeline import patterns, stages
 from autotok.pipeline.pipeline import Pipeline
@@ -73,6 +74,9 @@ class ChatGLM4TokenizerFast(PreTrainedTokenizerFast, ChatGLM4Tokenizer): ...
 
 def _chatglm(files: Files, settings: Settings) -> Pipeline:
     """The commands follow the pieces. ChatGLM2 has none for roles, and leaves the others out of a decoded text."""
+    if settings["chatglm_version"] not in (2, 3):
+        cause = f"chatglm_version: expected 2 or 3, found {settings['chatglm_version']!r:.60}"
+        raise ConfigError("the settings of ChatGLMTokenizer", cause, "Correct the value or remove it.")
     commands = _chatglm_commands(settings)
     pipeline = SentencePieceRecipe(IdLayout(tail=commands, tail_outranks_pieces=True))(files, settings)
     if settings["chatglm_version"] != 2:

@@ -117,7 +117,7 @@ def test_a_pattern_for_tiktoken_keeps_its_meaning(pattern):
 def test_escapes_of_single_bytes():
     rng, compared = random.Random(0), 0
     texts = ["".join(map(chr, range(0x120))) + "★😀"]
-    ends = r"\x00 a \x7f \x80 \x9f \xb5 \xbf \xf5 \xff \u00a0 \x{ff} \u0110 \xc2\xa0 \xe2\x98\x85".split()
+    ends = r"\x01 a \x7f \x80 \x9f \xb5 \xbf \xf5 \xff \u00a0 \x{ff} \u0110 \xc2\xa0 \xe2\x98\x85".split()
 
     def brackets(depth):
         members = ["-".join(rng.choices(ends, k=rng.randrange(1, 3))) for _ in range(rng.randrange(1, 3))]

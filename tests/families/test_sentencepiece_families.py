@@ -66,8 +66,10 @@ def test_a_config_does_not_lowercase_for_a_cased_tokenizer_json(folder, load, tm
 
 
 def test_sampling_is_not_ignored_in_silence(folder, load):
-    with pytest.warns(AutotokWarning, match="sampling"):
+    with pytest.raises(InputError, match="sampling"):
         load(folder("t5"), sp_model_kwargs={"enable_sampling": True})
+    with pytest.warns(AutotokWarning, match="sampling"):
+        load(small.config(folder("t5"), "T5Tokenizer", sp_model_kwargs={"enable_sampling": True}))
 
 
 def test_sp_model_keeps_the_ids_of_the_file(folder, load):

@@ -11,7 +11,7 @@ import pytest
 import small
 from records import PASSAGE, TEXTS, cases_in, compare
 
-from autotok.errors import AutotokWarning, ConfigError, FormatError, MissingDependencyError, TokenizerNotFoundError
+from autotok.errors import ConfigError, FormatError, MissingDependencyError, TokenizerNotFoundError
 from autotok.families.characters import ByT5Tokenizer, CanineTokenizer, PerceiverTokenizer
 
 MODULES = ("wordpiece", "ernie", "byte_level", "character_bpe", "characters")
@@ -56,11 +56,12 @@ def test_offsets_cover_the_text_and_a_stream_gives_it(name, folder, load):
 
 
 @pytest.mark.parametrize("setting", [{"never_split": ["[e1]"]}, {"do_basic_tokenize": False}])
-def test_tokenizer_json_outranks_the_slow_settings_with_a_warning(setting, folder, load, tmp_path):
+def test_tokenizer_json_outranks_the_slow_settings_of_a_config_only(setting, folder, load, tmp_path):
     load(folder("bert-never-split"), never_split=[]).save_pretrained(tmp_path / "saved")
-    with pytest.warns(AutotokWarning, match=f"{next(iter(setting))} has no effect"):
-        assert load(tmp_path / "saved", **setting).tokenize("[e1]")[0] == "["
+    with pytest.raises(ConfigError, match=f"{next(iter(setting))} would have no effect.*from_slow=True"):
+        load(tmp_path / "saved", **setting)
     assert load(tmp_path / "saved", from_slow=True, **setting).tokenize("[e1]") == ["[e1]"]
+    assert load(small.config(tmp_path / "saved", "BertTokenizer", **setting)).tokenize("[e1]")[0] == "["
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ FAULTS = [
     ("AT204", "chat", MAP, lambda f: f.write(MAP, {"pad_token": {"content": "<|im_start|>"}})),
     ("AT205", "chat", JSON, lambda f: f.set(JSON, truncation={"max_length": 2048})),
     ("AT205", "chat", JSON, lambda f: f.set(JSON, padding={"strategy": {"Fixed": 128}})),
-    ("AT206 AT308 AT308", "ranks", "tokenizer.model", lambda f: f.config(pat_str=None)),
+    ("AT206 AT308 AT308", "ranks", "tokenizer.model", lambda f: f.config(pat_str=None, tokenizer_class="PreTrainedTokenizerFast")),
     ("AT207", "gpt2", "", lambda f: f.remove(CONFIG)),
     ("AT207", "llama+json", CONFIG, lambda f: f.config(tokenizer_class="LLaMATokenizer")),
     ("AT301", "chat", CONFIG, lambda f: f.config(added_tokens_decoder=added(9))),

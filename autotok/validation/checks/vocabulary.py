@@ -30,8 +30,10 @@ def id_collision(subject: Subject) -> Problems:
     A token then decodes as another, or its id depends on the file that the loader reads. The vocabulary is compared
     with the added tokens of tokenizer.json, tokenizer_config.json and added_tokens.json, and those with each other.
     """
+    # A class without files computes its vocabulary, and may give a byte's id to a token by design, as Dia's does.
+    is_computed = subject.cls is not None and not subject.cls.vocab_files_names
     for name, vocab in subject.vocabularies.items():
-        if len(set(vocab.values())) < len(vocab):
+        if len(set(vocab.values())) < len(vocab) and not is_computed:
             last = {id_: token for token, id_ in vocab.items()}
             pairs = [f"{shown(t)} and {shown(last[id_])} share {id_}" for t, id_ in vocab.items() if last[id_] != t]
             yield Problem(name, some(pairs), None if name == VOCAB_JSON else "model.vocab")
