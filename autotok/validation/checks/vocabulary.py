@@ -30,10 +30,8 @@ def id_collision(subject: Subject) -> Problems:
     A token then decodes as another, or its id depends on the file that the loader reads. The vocabulary is compared
     with the added tokens of tokenizer.json, tokenizer_config.json and added_tokens.json, and those with each other.
     """
-    # A class without files computes its vocabulary, and may give a byte's id to a token by design, as Dia's does.
-    is_computed = subject.cls is not None and not subject.cls.vocab_files_names
     for name, vocab in subject.vocabularies.items():
-        if len(set(vocab.values())) < len(vocab) and not is_computed:
+        if len(set(vocab.values())) < len(vocab):
             last = {id_: token for token, id_ in vocab.items()}
             pairs = [f"{shown(t)} and {shown(last[id_])} share {id_}" for t, id_ in vocab.items() if last[id_] != t]
             yield Problem(name, some(pairs), None if name == VOCAB_JSON else "model.vocab")
@@ -56,7 +54,7 @@ def _clashes(subject: Subject) -> Iterator[tuple[Listed, str]]:
         there = model.token_of(row.id) if model else None
         if there == row.token:
             continue
-        if there is not None and not is_unmatchable(there) and not _renames_unused_piece(subject, row, there):
+        if there is not None and not is_unmatchable(there) and not _is_meant(subject, row, there):
             yield row, f"that id is {shown(there)} in {file}"
         elif model and (other := model.id_of(row.token)) is not None:
             yield row, f"{other} in {file}"
@@ -66,8 +64,11 @@ def _clashes(subject: Subject) -> Iterator[tuple[Listed, str]]:
             yield row, f"{same_token.id} in {same_token.file}"
 
 
-def _renames_unused_piece(subject: Subject, row: Listed, piece: str) -> bool:
-    """A config may name a spare piece of a SentencePiece file, as InternLM2's does, unless tokenizer.json keeps it."""
+def _is_meant(subject: Subject, row: Listed, piece: str) -> bool:
+    """Whether a token has the id of `piece` by design."""
+    if not subject.pipeline.files:  # the class computes its vocabulary, as Dia's does with speakers among its bytes
+        return str(subject.pipeline.added_tokens.get(row.id)) == row.token
+    # A config may name a spare piece of a SentencePiece file, as InternLM2's does, unless tokenizer.json keeps it.
     if not isinstance(subject.pipeline.model, SentencePieceModel) or not _SPARE_PIECE.fullmatch(piece):
         return False
     return not subject.document or subject.described.model.token_of(row.id) == row.token

@@ -78,7 +78,11 @@ class _EntityTokenizer(AnnotatedTextTokenizer):
     @property
     def column_padding(self) -> Mapping[str, Any]:  # type: ignore[override]
         width = whole_setting(self, "max_mention_length")
-        return {"entity_ids": self.entity_pad_token_id, "entity_position_ids": [-1] * width}
+        return {
+            "entity_ids": self.entity_pad_token_id,
+            "entity_position_ids": [-1] * width,
+            **dict.fromkeys((*_EDGES, "entity_token_type_ids"), 0),
+        }
 
     def __call__(  # type: ignore[override]
         self,

@@ -55,7 +55,12 @@ class TapasTokenizer(TableTokenizer):
     model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
     model_max_length = 512
     clean_up_tokenization_spaces = True
-    column_padding = {"labels": 0, "numeric_values": math.nan, "numeric_values_scale": 1.0}
+    column_padding = {
+        "labels": 0,
+        "numeric_values": math.nan,
+        "numeric_values_scale": 1.0,
+        "table_type_ids": [0] * _TYPE_COUNT,
+    }
 
     def __call__(  # type: ignore[override]
         self,
