@@ -70,7 +70,7 @@ def test_the_commands(load, use_fast, kind, file, tmp_path, capsys):
     run("convert", file, out, *fast)
     assert "differently" not in run("diff", file, out)
     converted = theirs(json.loads((out / "tokenizer.json").read_bytes()))
-    assert [converted.encode(text).ids for text in TEXTS] == tok(TEXTS)["input_ids"]
+    assert [converted.encode(text).ids for text in TEXTS] == tok(TEXTS, split_special_tokens=False)["input_ids"]
     file.write_bytes(file.read_bytes()[:2000])
     assert file.name in run("validate", file.parent, status=1)
 
