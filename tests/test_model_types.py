@@ -7,8 +7,8 @@ import small
 from records import ROOT, built_in_cases, compare
 
 import autotok
-from autotok import TOKENIZER_MAPPING, AutoTokenizer, AutotokWarning
-from autotok.errors import UnknownTokenizerError
+from autotok import TOKENIZER_MAPPING, AutoTokenizer
+from autotok.errors import ConfigError, UnknownTokenizerError
 from autotok.registry import entries
 from autotok.registry.survey import survey
 
@@ -42,9 +42,9 @@ def test_a_model_type_alone_gives_the_family_s_behaviour(model_type, case, load,
         small.write(tmp_path / "given", "tokenizer.json", (tmp_path / "saved/tokenizer.json").read_bytes())
 
 
-def test_a_type_without_a_class_runs_tokenizer_json_and_guesses_aloud_without_it(load, use_fast, tmp_path):
+def test_a_type_without_a_class_runs_tokenizer_json_and_guesses_nothing_without_it(load, use_fast, tmp_path):
     small.write(small.bpe(tmp_path), "config.json", {"model_type": "falcon"})
-    with pytest.warns(AutotokWarning, match="taken to be gpt2"):
+    with pytest.raises(ConfigError, match="tokenizer_type"):
         load(tmp_path)
     small.write(tmp_path, "tokenizer.json", (small.EXAMPLE / "tokenizer.json").read_bytes())
     assert type(load(tmp_path)) is TOKENIZER_MAPPING["falcon"][use_fast]
