@@ -68,11 +68,9 @@ class ChatFormat:
         """Write the messages with a `PromptBuilder`. Raise `ChatTemplateError` for what the format cannot express."""
         raise NotImplementedError
 
-    def response_template(self) -> dict[str, Any]:
-        """How to read a reply. Unless a subclass says, it is derived from replies that `render` writes."""
-        from autotok.chat.replies.derivation import derived_template
-
-        return derived_template(self._derivation)
+    def response_template(self) -> dict[str, Any] | None:
+        """How to read a reply. With None, that is derived from replies that `render` writes."""
+        return None
 
     # What the rest of autotok calls
 
@@ -123,12 +121,6 @@ class ChatFormat:
     def reasoning_fields(self) -> Sequence[str]:
         """The keys of a message under which it may read reasoning."""
         return REASONING_FIELDS[:1]
-
-    @lazy
-    def _derivation(self) -> dict[str, Any] | str:
-        from autotok.chat.replies.derivation import derive
-
-        return derive(self)
 
 
 def read_options(

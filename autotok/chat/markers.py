@@ -4,10 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
-
-if TYPE_CHECKING:
-    from autotok.chat.format import ChatFormat
 
 MARKER = re.compile(r"<[^<>\s\0][^<>\n\0]{0,60}>|\[/?[A-Z][A-Z_ ]{1,40}\]")
 UNIT = re.compile(rf"{MARKER.pattern}|\d+|[^\W\d]+|\S")
@@ -27,13 +23,6 @@ class Markers:
         known = [re.escape(token) for token in sorted(tokens, key=len, reverse=True) if token.strip()]
         # <function=name> holds a probe's word.
         self._marker = re.compile("|".join([*known, rf"(?!<[^<>\n]{{0,60}}[Zz]q)(?:{MARKER.pattern})"]))
-
-    @classmethod
-    def of(cls, chat_format: "ChatFormat") -> Self:
-        """With the added tokens that this format spells out, and its special tokens."""
-        vocabulary, spelled = chat_format.vocabulary, chat_format.literal_text
-        special = [token for token in vocabulary.special_tokens.values() if isinstance(token, str)]
-        return cls([*special, *(t for t in vocabulary.added_tokens if t in spelled and COULD_BE_A_MARKER.match(t))])
 
     def within(self, text: str) -> list[str]:
         return self._marker.findall(text)

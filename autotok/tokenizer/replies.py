@@ -15,6 +15,7 @@ Template = Mapping[str, Any]
 
 
 def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
+    from autotok.chat.replies.derivation import response_template_of
     from autotok.chat.replies.errors import NoResponseTemplate
     from autotok.core.chat.formats import all_chat_formats, chat_format
 
@@ -28,8 +29,8 @@ def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
         )
     if tools is None:  # the prompt may have had tools all the same, and "tool_use" also reads plain answers
         with suppress(ChatTemplateError):
-            return chat_format(compiled, None, []).response_template()
-    return chat_format(compiled, None, tools).response_template()
+            return response_template_of(chat_format(compiled, None, []))
+    return response_template_of(chat_format(compiled, None, tools))
 
 
 def get_response_parser(compiled: Compiled, template: Template | None, prefix: Any, tools: Any) -> "ResponseParser":

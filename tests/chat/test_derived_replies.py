@@ -8,12 +8,13 @@ import small
 from autotok import AutoTokenizer
 from autotok.chat import ChatVocabulary, render_chat
 from autotok.chat.replies import MalformedReply, ResponseParser
+from autotok.chat.replies.derivation import response_template_of
 from autotok.chat.selection import template_format
 from autotok.errors import ChatTemplateError, InputError
 
 
 def derive_response_template(template):
-    return template_format(template, ChatVocabulary()).response_template()
+    return response_template_of(template_format(template, ChatVocabulary()))
 
 
 def chat(calls="", reasoning="<mind>{{ m.reasoning_content }}</mind>", prompt="", end="<|done|>"):

@@ -109,7 +109,8 @@ def _read_message(message: Message, index: int, native: Collection[str]) -> list
 
 def _read_turn(turn: Any, index: int, *, is_last: bool) -> list[Message]:
     match turn:
-        case {"user": user, "bot": bot, **rest}:  # PaddleNLP's template sees the further keys
+        case {"user": user, "bot": bot}:  # PaddleNLP's template sees the further keys
+            rest: Message = {key: value for key, value in turn.items() if key not in ("user", "bot")}
             return [{**rest, "role": USER, "content": user}, {"role": ASSISTANT, "content": bot}]
         case [str(user), str(bot)]:
             return [{"role": USER, "content": user}, {"role": ASSISTANT, "content": bot}]

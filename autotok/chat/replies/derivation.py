@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import regex
 
@@ -32,10 +33,13 @@ from autotok.errors import AutotokError
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
 _LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 1}}', f"{ANSWER}(a=1)")  # answers
 _MUSING = f"{THOUGHT}, so:\n\n- f(x) < 2"
+_KNOWN: WeakKeyDictionary[ChatFormat, dict[str, Any] | str] = WeakKeyDictionary()
 
 
-def derived_template(derived: dict[str, Any] | str) -> dict[str, Any]:
-    """A copy of what `derive` gave, or else a `ChatTemplateError`."""
+def response_template_of(chat_format: ChatFormat) -> dict[str, Any]:
+    """The format's own response template, or else a derived one; `ChatTemplateError` if none can be derived."""
+    if (derived := _KNOWN.get(chat_format)) is None:
+        derived = _KNOWN[chat_format] = chat_format.response_template() or _derive(chat_format)
     if isinstance(derived, str):
         raise NoResponseTemplate(
             f"This tokenizer has no response template, and none can be derived from its chat template: {derived}. "
@@ -44,11 +48,11 @@ def derived_template(derived: dict[str, Any] | str) -> dict[str, Any]:
     return copy.deepcopy(derived)
 
 
-def derive(chat_format: ChatFormat) -> dict[str, Any] | str:
+def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
     """The response template that reads the replies of this format, or the reason why there is none."""
     vocabulary = chat_format.vocabulary
-    stops = (vocabulary.special_tokens.get("eos_token"), *vocabulary.stop_tokens, *chat_format.stop_tokens)
-    stops = tuple(filter(None, stops))
+    given = (vocabulary.special_tokens.get("eos_token"), *vocabulary.stop_tokens, *chat_format.stop_tokens)
+    stops = tuple(filter(None, given))
     markers = MarkerPatterns(stops)
     ways = [ReplyWriter(Prober(chat_format, RenderOptions(), tools)) for tools in (TOOLS, None)]
     if not (plain := next((way for way in ways if ANSWER in way.turn(Reply(ANSWER))), None)):

@@ -62,7 +62,8 @@ class Sanitizer:
 
     def _pieces(self, length: int, as_text: list[tuple[int, int]], real: list[Found]) -> list[Piece]:
         """All from one real token to the next is encoded in one go, so that a forged one merges with its neighbours."""
-        pieces, done, ends = [], 0, [end for _, end in as_text]
+        pieces: list[Piece] = []
+        done, ends = 0, [end for _, end in as_text]
         for start, end in zip([0, *(t.end for t in real)], [*(t.start for t in real), length], strict=True):
             index = bisect_right(ends, start)
             if start < end and index < len(as_text) and as_text[index][0] < end:

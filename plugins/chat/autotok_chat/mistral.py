@@ -157,12 +157,13 @@ def _owners(sections: list[Section], messages: list[Any]) -> Iterator[list[int]]
 
 def _write_joined(builder: PromptBuilder, text: str, indices: Any, messages: list[Any]) -> None:
     """`text` is the contents of the first of these messages, with empty lines between. They leave `indices`."""
+    separator = ""
     while text and indices:
-        content = messages[indices[0]].get("content", "")
-        separator = "\n\n" if not text.startswith(content) and text.startswith("\n\n") else ""
-        written = text[len(separator) : len(separator) + len(content)]  # a reply loses its last spaces
-        builder.write(separator)
-        builder.content(indices[0], written)
-        text = text[len(separator) + len(written) :]
+        if content := messages[indices[0]].get("content", ""):
+            builder.write(text[: len(separator)])
+            builder.content(
+                indices[0], text[len(separator) : len(separator) + len(content)]
+            )  # a reply loses end spaces
+            text, separator = text[len(separator) + len(content) :], "\n\n"
         del indices[0]
     builder.write(text)

@@ -43,7 +43,10 @@ class Layout:
             )
         self.version, self._version, self._tokens = int(str(name)[1:]), _base.TokenizerVersion(name), tokens
         builder = settings.get("model_settings_builder")
-        self._settings_builder = None if builder is None else _SettingsBuilder.model_validate(builder)
+        try:
+            self._settings_builder = None if builder is None else _SettingsBuilder.model_validate(builder)
+        except ValueError as error:
+            raise ChatTemplateError(f"The model_settings_builder is not valid: {error}. Replace tekken.json.") from None
         self._normalizer = _normalize.get_normalizer(self._version, self._settings_builder)
         self._validator = _validator.get_validator(self._version, _validator.ValidationMode.agnostic)
         self._encoder = type("Encoder", (_BySection, getattr(_instruct, f"InstructTokenizerV{self.version}")), {})

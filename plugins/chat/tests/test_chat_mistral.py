@@ -27,7 +27,7 @@ PUBLISHED = {
     "v7": "mistral_instruct_tokenizer_241114.model.v7m1",
     "tekken v3": "tekken_240911.json",
 }
-EFFORT = {"type": "enum", "accepts_none": True, "default": None, "values": ["none", "high"]}
+EFFORT = {"type": "enum", "accepts_none": True, "default": "none", "values": ["none", "high"]}
 CALL = {"id": "abcDEF123", "type": "function", "function": {"name": "weather", "arguments": {"city": "Oslo"}}}
 
 

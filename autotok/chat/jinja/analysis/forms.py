@@ -94,7 +94,7 @@ class ProbedForms(MessageForms):
         if _word_count(text) - _word_count(without) > _MAX_WORDS_OF_A_PLACEHOLDER:
             return None
         if markers := Counter(MARKER.findall(text)) - Counter(MARKER.findall(without)):
-            return next(iter(markers))
+            return str(next(iter(markers)))
         return "" if len("".join(text.split())) > len("".join(without.split())) else None
 
     def takes_arguments(self, as_text: bool) -> bool:
@@ -186,10 +186,10 @@ class ProbedForms(MessageForms):
 
     def _call_messages(self, form: _Call, output: Any) -> tuple[Message, Message]:
         function = {"name": NAMES[0], "arguments": json.dumps(ARGUMENTS) if form.as_text else ARGUMENTS}
-        call = {"id": form.call_id} if form.call_id else {}
+        call: Message = {"id": form.call_id} if form.call_id else {}
         call |= {"type": "function"} if form.typed else {}
         call |= {"function": function} if form.wrapped else function
-        called = {"role": ASSISTANT, "tool_calls": [call]}
+        called: Message = {"role": ASSISTANT, "tool_calls": [call]}
         if form.content is not ABSENT:
             called["content"] = None if form.content is None else self._content_for(ASSISTANT, "")
         answer = said(TOOL, output)

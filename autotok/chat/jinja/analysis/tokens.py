@@ -4,7 +4,7 @@ import re
 
 from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER
 from autotok.chat.jinja.analysis.framing import END, Framing
-from autotok.chat.markers import OF_REASONING, Markers
+from autotok.chat.markers import COULD_BE_A_MARKER, OF_REASONING, Markers
 from autotok.chat.probes import (
     ANSWER,
     ANSWERED,
@@ -88,7 +88,10 @@ def _inside_a_reply(framing: Framing) -> list[str]:
 
 
 def _markers(framing: Framing) -> Markers:
-    return Markers.of(framing.prober.format)
+    """With the special tokens, and the added ones that the template spells out."""
+    vocabulary, spelled = framing.prober.format.vocabulary, framing.prober.format.literal_text
+    special = [token for token in vocabulary.special_tokens.values() if isinstance(token, str)]
+    return Markers([*special, *(t for t in vocabulary.added_tokens if t in spelled and COULD_BE_A_MARKER.match(t))])
 
 
 def _outside_prose(gap: str, markers: Markers) -> list[str]:
