@@ -33,6 +33,8 @@ def studio(monkeypatch, tmp_path):
         path, query = urlsplit(address)[2:4]
         if server.hanging and server.hanging in path:
             server.stopped.wait()
+        if "/media/vocab" in path and server.pushed:
+            BRANCHES["master"] = server.pushed
         match = re.fullmatch("/api/v1/repos/org/(model|private)/(git/trees|contents|media)/(.*)", path)
         if not match or (match[1] == "private" and headers["Authorization"] != "token made-up"):
             return 404, {}, b"{}"
@@ -60,7 +62,7 @@ def studio(monkeypatch, tmp_path):
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         monkeypatch.setattr("time.sleep", lambda _: None)  # the SDK waits between retries
         pytest.importorskip("aistudio_sdk")
-        server.river, server.broken, server.hanging = river, None, None
+        server.river, server.broken, server.hanging, server.pushed = river, None, None, None
         yield server
     assert strangers == []  # the SDK's usage reports would show here
 
@@ -97,6 +99,14 @@ def test_a_cached_model_loads_when_the_hub_hangs(studio, monkeypatch):
     monkeypatch.setattr(repository, "WAIT_SECONDS", 0.3)
     with pytest.warns(AutotokWarning, match=r"using the cached.*no answer within 0\.3 seconds"):
         assert studio.river() == 5
+
+
+def test_a_push_during_a_download_mixes_no_files(studio, monkeypatch):
+    monkeypatch.setitem(BRANCHES, "master", BRANCHES["master"])
+    studio.pushed = BRANCHES["old"]
+    with pytest.raises(TokenizerNotFoundError, match=r"changed while vocab\.txt was downloaded"):
+        studio.river()
+    assert studio.river() == 6
 
 
 def test_a_new_version_that_fails_leaves_the_cached_one_working(studio, monkeypatch):

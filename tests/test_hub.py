@@ -2,16 +2,21 @@
 
 import hashlib
 import json
+import ntpath
 import os
 import pickle
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import huggingface_hub
 import pytest
+import small
+import small_gguf
 from huggingface_hub import constants
 from servers import allow_only_loopback, serve
 
@@ -61,6 +66,7 @@ class Hub:
 
     def __init__(self, cache):
         self.cache, self.main, self.takes_ranges, self.failures, self.sent = cache, NEW, True, [], []
+        self.states_length, self.states_sizes, self.siblings = True, True, lambda files: files
 
     def fail(self, pattern, status=None, headers=None):
         self.failures.append((pattern, status, headers or {}))
@@ -103,9 +109,12 @@ class Hub:
         sizes = {file: HUGE if file == "huge.bin" else len(content) for file, content in files.items()}
         if verb == "tree":
             tree = [{"type": "file", "path": file, "size": sizes[file], "oid": ids[file]} for file in files]
-            return 200, {}, json.dumps(tree).encode()
+            start = int(path.partition("cursor=")[2] or 0)
+            following = f'<{self.server.url}{urlsplit(path).path}?cursor={start + 1000}>; rel="next"'
+            link = {"Link": following} if start + 1000 < len(tree) else {}
+            return 200, link, json.dumps(tree[start : start + 1000]).encode()
         if verb != "resolve":
-            siblings = [{"rfilename": file, "size": sizes[file]} for file in files]
+            siblings = self.siblings([{"rfilename": f, "size": sizes[f] if self.states_sizes else None} for f in files])
             return 200, {}, json.dumps({"id": f"org/{name}", "sha": commit, "siblings": siblings}).encode()
         if name == "gated" and headers.get("Authorization") != "Bearer made-up":
             return 401, {"X-Error-Code": "GatedRepo"}, b""
@@ -116,7 +125,9 @@ class Hub:
             status, start, stop = 206, int(span[1]), min(int(span[2]) + 1, stop)
             extra["Content-Range"] = f"bytes {start}-{stop - 1}/{sizes[file]}"
         body = huge_bytes(start, stop) if file == "huge.bin" else [files[file][start:stop]]
-        return status, extra | {"Content-Length": stop - start}, self._counted(file, body)
+        # The hub's own client needs a size from its first request, which has no range.
+        extra["Content-Length" if self.states_length else "X-Linked-Size"] = stop - start
+        return status, extra, self._counted(file, body)
 
     def _counted(self, file, blocks):
         for block in blocks:
@@ -237,8 +248,32 @@ def test_a_new_commit_does_not_hide_cached_weights(hub):
     hub.main = OLD
     hub.as_transformers("tokenizer_config.json", "vocab.txt", "model.safetensors")
     hub.main = NEW
-    assert hub.river() == hub.river(local_files_only=True) == 5
+    assert hub.river() == 5
     assert hub.as_transformers("model.safetensors", local_files_only=True) == [b"old weights"]
+    assert hub.river(local_files_only=True) == 6
+    hub.fail("", 503)
+    with pytest.warns(AutotokWarning, match="cached commit bbbbbbb"):
+        assert hub.river() == 6
+
+
+def test_weights_without_their_tokenizer_get_no_newer_one_offline(hub):
+    hub.main = OLD
+    hub.as_transformers("model.safetensors")
+    hub.main = NEW
+    assert hub.river() == 5
+    with pytest.raises(TokenizerNotFoundError, match=f'tokenizer_config.json.*revision="{OLD}"'):
+        hub.river(local_files_only=True)
+    assert hub.river(revision=OLD) == hub.river(local_files_only=True) == 6
+    hub.as_transformers("model.safetensors")
+    assert hub.river(local_files_only=True) == 5
+
+
+def test_a_ref_that_stays_for_other_files_than_weights_keeps_no_old_tokenizer(hub, monkeypatch):
+    monkeypatch.setitem(COMMITS, OLD, COMMITS[OLD] | {"README.md": b"old"})
+    hub.main = OLD
+    hub.as_transformers("tokenizer_config.json", "vocab.txt", "README.md")
+    hub.main = NEW
+    assert hub.river() == hub.river(local_files_only=True) == 5
 
 
 def test_a_new_commit_that_hides_nothing_moves_the_ref(hub):
@@ -277,8 +312,9 @@ def test_a_config_that_nobody_asked_for_is_not_taken_to_be_absent(hub):
     hub.fail("/api/", 503)
     with pytest.raises(HubError, match=r"no tokenizer_config\.json.*503"):
         hub.river()
-    with pytest.warns(AutotokWarning, match="no tokenizer_config.json"):
-        assert hub.river(local_files_only=True) == 5
+    with pytest.raises(TokenizerNotFoundError, match=r"no tokenizer_config\.json.*pass its folder") as caught:
+        hub.river(local_files_only=True)
+    assert hub.river(caught.value.fix.partition("pass its folder: ")[2]) == 5
 
 
 def test_tokenizer_json_loads_offline_without_the_files_that_it_replaces(hub):
@@ -427,3 +463,163 @@ def test_a_lone_file_needs_no_config_and_outlasts_a_failing_commit(hub):
     hub.fail("/resolve/", 401)
     with pytest.warns(AutotokWarning, match="cached commit bbbbbbb"):
         assert read(token=False) == read(local_files_only=True) == b"old weights"
+
+
+@pytest.fixture
+def llama(monkeypatch, tmp_path):
+    """The files of the newest commit: a chat model with both a SentencePiece file and a tokenizer.json."""
+    (tmp_path / "given").mkdir()
+    AutoTokenizer.from_pretrained(small.KINDS["llama"](tmp_path / "given")).save_pretrained(tmp_path / "saved")
+    files = {name: (tmp_path / "saved" / name).read_bytes() for name in ("tokenizer.model", "tokenizer.json")}
+    files["tokenizer_config.json"] = b'{"tokenizer_class": "LlamaTokenizer"}'
+    files["generation_config.json"] = b'{"eos_token_id": [2, 7]}'
+    files["chat_template.jinja"] = files["additional_chat_templates/rag.jinja"] = b"{{ messages[0].content }}"
+    monkeypatch.setitem(COMMITS, NEW, files)
+    return files
+
+
+def uncache(hub, name):
+    (hub.cache / f"models--org--model/snapshots/{NEW}" / name).unlink()
+
+
+@pytest.mark.parametrize(
+    "lost", ["tokenizer.model", "generation_config.json", "chat_template.jinja", "additional_chat_templates/rag.jinja"]
+)
+def test_a_cache_without_a_file_that_the_repository_has_is_an_error(hub, llama, lost):
+    hub.load()
+    uncache(hub, lost)
+    with pytest.raises(TokenizerNotFoundError, match=f"lacks {lost}"):
+        hub.load(local_files_only=True)
+    hub.fail("/resolve/", 403)
+    with pytest.raises(HubError, match="403"), pytest.warns() if lost == "tokenizer.model" else nullcontext():
+        hub.load()
+    hub.failures.clear()
+    assert hub.load().stop_token_ids == hub.load(local_files_only=True).stop_token_ids == [2, 7]
+
+
+def test_a_processors_template_is_needed_only_where_there_is_no_other(hub, llama):
+    llama["chat_template.json"] = b'{"chat_template": "of the processor"}'
+    hub.load()
+    uncache(hub, "chat_template.json")
+    assert hub.load(local_files_only=True).chat_template["default"] == llama["chat_template.jinja"].decode()
+    del llama["chat_template.jinja"], llama["additional_chat_templates/rag.jinja"]
+    shutil.rmtree(hub.cache)
+    assert hub.load().chat_template == "of the processor"
+    uncache(hub, "chat_template.json")
+    with pytest.raises(TokenizerNotFoundError, match=r"lacks chat_template\.json"):
+        hub.load(local_files_only=True)
+
+
+def test_a_fast_class_needs_its_sentencepiece_file_only_with_from_slow(hub, llama):
+    fast = {"use_fast": True, "engine": "builtin"}
+    ids = hub.load(**fast).encode("The river")
+    uncache(hub, "tokenizer.model")
+    assert hub.load(**fast, local_files_only=True).encode("The river") == ids
+    with pytest.raises(TokenizerNotFoundError, match=r"lacks tokenizer\.model"):
+        hub.load(**fast, from_slow=True, local_files_only=True)
+
+
+def test_a_sentencepiece_file_that_nobody_asked_for_is_not_taken_to_be_absent(hub, llama):
+    hub.as_transformers("tokenizer_config.json", "tokenizer.json")
+    with pytest.raises(TokenizerNotFoundError, match=r"no tokenizer\.model.*use_fast=True"):
+        hub.load(local_files_only=True)
+    ids = hub.load(use_fast=True, engine="builtin", local_files_only=True).encode("The river")
+    del llama["tokenizer.model"]
+    hub.as_transformers("tokenizer.model")
+    assert hub.load(local_files_only=True).encode("The river") == ids
+
+
+def test_a_whole_repository_in_the_cache_lacks_nothing(hub, llama):
+    del llama["tokenizer.model"], llama["generation_config.json"]
+    llama[".gitattributes"] = b"*.bin filter=lfs"
+    hub.as_transformers(*llama)
+    assert hub.load(local_files_only=True).stop_token_ids == [2]
+
+
+def test_a_generation_config_that_nobody_asked_for_fails_only_the_stop_ids(hub, llama):
+    hub.as_transformers("tokenizer_config.json", "tokenizer.json", "tokenizer.model")
+    tokenizer = hub.load(local_files_only=True)
+    assert tokenizer.encode("") == [1]
+    for each in (tokenizer, pickle.loads(pickle.dumps(tokenizer))):
+        with pytest.raises(FileError, match=r"no generation_config\.json"):
+            _ = each.stop_token_ids
+    hub.as_transformers("generation_config.json")
+    assert hub.load(local_files_only=True).stop_token_ids == [2, 7]
+
+
+def test_proxies_is_an_error_before_any_request(hub):
+    proxies = {"http": hub.server.url}
+    for name, options in (("org/model", {}), ("org/model", {"from_aistudio": True}), ("ernie-3.0-base-zh", {})):
+        with pytest.raises(InputError, match=r"`proxies`.*HTTPS_PROXY"):
+            hub.load(name, proxies=proxies, **options)
+    assert hub.server.requests == []
+    hub.river()
+    assert hub.river(proxies=proxies, local_files_only=True) == 5
+
+
+def test_a_proxy_in_the_environment_gets_every_request(hub):
+    code = "import autotok; print(autotok.AutoTokenizer.from_pretrained('org/model', token=False).vocab['river'])"
+    with serve(lambda address, headers: hub.answer(address.removeprefix(hub.server.url), headers)) as proxy:
+        environment = {name: value for name, value in os.environ.items() if not re.search("^HF_|(?i:_proxy)$", name)}
+        environment |= {
+            "HF_ENDPOINT": hub.server.url,
+            "HF_HOME": str(hub.cache.parent),
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+        }
+        environment |= {"http_proxy": proxy.url, "https_proxy": proxy.url}
+        assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "5"
+    assert proxy.requests and hub.server.requests == []
+
+
+def test_a_mirror_without_lengths_and_ranges_gives_the_new_commit(hub):
+    hub.main = OLD
+    hub.river()
+    hub.main, hub.takes_ranges, hub.states_length = NEW, False, False
+    assert hub.river() == hub.river(local_files_only=True) == 5
+
+
+@pytest.mark.parametrize("states_sizes", [False, True])
+def test_open_reads_from_a_mirror_without_lengths_and_ranges(hub, states_sizes):
+    hub.takes_ranges, hub.states_length, hub.states_sizes = False, False, states_sizes
+    with hub.folder().open("huge.bin") as file:
+        assert file.read(1_500_000) == bytes(position % 251 for position in range(1_500_000))
+    with hub.folder().open("inner/small.bin") as file:
+        assert file.read() == b"0123456789"
+
+
+def test_an_answer_without_a_length_that_ends_early_is_not_kept(hub, monkeypatch):
+    hub.takes_ranges, hub.states_length = False, False
+    folder = hub.folder()
+    with monkeypatch.context() as patch, pytest.raises(FileError, match="ended after 4 of 10 bytes"):
+        patch.setitem(COMMITS[NEW], "inner/small.bin", b"0123")
+        folder.open("inner/small.bin")
+    with folder.open("inner/small.bin") as file:
+        assert file.read() == b"0123456789"
+
+
+@pytest.mark.parametrize("siblings", [None, []])
+def test_the_tree_is_listed_where_the_answer_has_no_files(hub, siblings):
+    hub.siblings = lambda _: siblings
+    assert hub.river() == hub.river(local_files_only=True) == 5
+    hub.server.requests.clear()
+    assert hub.river() == 5
+    assert len(hub.server.requests) == 1
+
+
+def test_the_tree_is_listed_where_the_list_of_files_is_cut(hub, monkeypatch):
+    monkeypatch.setattr("autotok.files.hub._MAX_SIBLINGS", 1500)
+    cased = {"tokenizer_config.json": b'{"tokenizer_class": "BertTokenizer", "do_lower_case": false}'}
+    shards = {f"shards/{number}": b"" for number in range(2500)}
+    monkeypatch.setitem(COMMITS, NEW, {"vocab.txt": SPECIAL + b"river\n"} | shards | cased)
+    hub.siblings = lambda files: files[:1501]
+    assert hub.load().tokenize("River river") == ["[UNK]", "river"]
+
+
+def test_a_file_in_a_subfolder_loads_with_the_paths_of_windows(hub, monkeypatch, tmp_path):
+    data = small_gguf.write(tmp_path / "a.gguf", small_gguf.sentencepiece()).read_bytes()
+    monkeypatch.setitem(COMMITS, NEW, {"more/a.gguf": data})
+    ids = AutoTokenizer.from_pretrained(tmp_path / "a.gguf").encode("Hello world")
+    monkeypatch.setattr(os.path, "relpath", ntpath.relpath)
+    for name in ("more/a.gguf", "more\\a.gguf"):
+        for offline in (False, True):
+            assert hub.load(gguf_file=name, local_files_only=offline).encode("Hello world") == ids

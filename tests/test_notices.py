@@ -208,13 +208,9 @@ def test_update_settings_warns_of_what_nothing_uses(make, name, advice):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-@pytest.mark.parametrize(
-    ("argument", "advice"),
-    [({"hf_token": "secret"}, "Did you mean token"), ({"proxies": {"https": "secret"}}, "HTTPS_PROXY")],
-)
-def test_a_mistaken_hub_argument_warns_and_is_not_kept(described, load, tmp_path, argument, advice):
-    with pytest.warns(AutotokWarning, match=advice) as caught:
-        tok = load(described, **argument)
+def test_a_mistaken_hub_argument_warns_and_is_not_kept(described, load, tmp_path):
+    with pytest.warns(AutotokWarning, match="Did you mean token") as caught:
+        tok = load(described, hf_token="secret", proxies={"https": "secret"})
     assert [warning.filename for warning in caught] == [load.__code__.co_filename]
     assert len(tok) == len(load(described))
     tok.save_pretrained(tmp_path / "saved")

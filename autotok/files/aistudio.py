@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from autotok.errors import FileError, TokenizerNotFoundError
+from autotok.files.folder import is_offline
 from autotok.files.remote import unanswered, within
 from autotok.files.snapshots import Listing, Snapshots
 from autotok.optional import require
@@ -31,7 +32,7 @@ class AIStudio:
         self._revision = self.default_revision
         root = Path(cache_dir or Path(self._files.get_aistudio_cache_dir(), "autotok")).expanduser()
         self.cache = Snapshots(root / f"aistudio--{name.replace('/', '--')}")
-        self.offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+        self.offline = is_offline()
 
     def list_files(self, revision: str, seconds: float) -> tuple[str, Listing]:
         self._files.init()  # reads the token of `aistudio config`
@@ -54,6 +55,9 @@ class AIStudio:
             )
             if not arrived:
                 raise ConnectionError(f"aistudio-sdk could not download {path}")
+            # The SDK fetches from the head of a branch, which may have moved since it was listed.
+            if self.list_files(self._revision, self.patience)[0] != commit:
+                raise ConnectionError(f"the repository changed while {path} was downloaded")
             os.replace(arrived, target)
 
     def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int]:

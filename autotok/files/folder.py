@@ -3,9 +3,10 @@
 import fnmatch
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import BinaryIO
 
-from autotok.errors import TokenizerNotFoundError
+from autotok.errors import FileError, TokenizerNotFoundError
 from autotok.files.source import Source
 
 TOKENIZER_JSON = "tokenizer.json"
@@ -20,6 +21,12 @@ NAMED_TEMPLATES = "additional_chat_templates"
 PADDLE_TEMPLATE_KEYS = {"conversation", "query"}  # tell PaddleNLP's chat_template.json from that of transformers
 
 HUB_OPTIONS = ("revision", "cache_dir", "token", "local_files_only", "force_download")
+GO_ONLINE = "Load it once with the hub in reach, and without `local_files_only` or HF_HUB_OFFLINE."
+
+
+def is_offline() -> bool:
+    """HF_HUB_OFFLINE, for downloads that do not go through huggingface_hub."""
+    return os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
 
 
 class Folder:
@@ -30,6 +37,15 @@ class Folder:
 
     def fetch(self, patterns: Iterable[str]) -> None:
         """Make sure that the files with these names are here, as far as they exist."""
+
+    def fetch_if_possible(self, patterns: Iterable[str]) -> None:
+        """The same for files that a load can do without."""
+        with suppress(FileError):
+            self.fetch(patterns)
+
+    def may_lack(self, name: str) -> bool:
+        """Whether this is a cached copy without the file, of a repository that is not known to have none."""
+        return False
 
     def mark_loaded(self) -> None:
         """Say that a tokenizer has loaded from these files. Only then do offline loads of a hub id switch to them."""
@@ -46,7 +62,7 @@ class Folder:
 
     def names(self, pattern: str) -> list[str]:
         """The names of the files that match, without downloading any."""
-        return [os.path.relpath(path, self.path) for path in self.find(pattern)]
+        return [os.path.relpath(path, self.path).replace(os.sep, "/") for path in self.find(pattern)]
 
     def open(self, name: str) -> BinaryIO:
         """A file of which the caller may read only a part."""

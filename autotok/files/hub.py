@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from autotok.files.remote import unanswered, within
 from autotok.files.snapshots import COMMIT, Listing, Snapshots
 from autotok.files.source import MAX_FILE_BYTES
 
+_MAX_SIBLINGS = 50_000  # the hub may cut a longer list of files
+_PAGE = 1_000  # the entries in one answer about a tree
 _LOG_IN = "pass `token` or run `hf auth login`"
 # The first match wins, so subclasses come first.
 _NOT_FOUND: list[tuple[type[Exception], str, str]] = [
@@ -54,9 +57,24 @@ class HuggingFaceHub:
 
         ask = partial(HfApi().model_info, self._name, revision=revision, files_metadata=True, token=self._token)
         (info,) = within(seconds, partial(ask, timeout=seconds + 1))
-        if not info.sha or not COMMIT.fullmatch(info.sha) or info.siblings is None:
-            raise ValueError("the answer lacks the commit or its files")
-        return info.sha, {file.rfilename: file.size for file in info.siblings}
+        if not info.sha or not COMMIT.fullmatch(info.sha):
+            raise ValueError("the answer lacks the commit")
+        listing = {file.rfilename: file.size for file in info.siblings or ()}
+        if 0 < len(listing) < _MAX_SIBLINGS:
+            return info.sha, listing
+        known = self.cache.listing(info.sha)
+        return info.sha, known if known and len(known) > len(listing) else self._list_tree(info.sha, seconds)
+
+    def _list_tree(self, commit: str, seconds: float) -> Listing:
+        """Each page has `seconds` to arrive."""
+        from huggingface_hub import HfApi
+        from huggingface_hub.hf_api import RepoFile
+
+        entries = iter(HfApi().list_repo_tree(self._name, recursive=True, revision=commit, token=self._token))
+        listing: Listing = {}
+        while page := within(seconds, lambda: list(islice(entries, _PAGE)))[0]:
+            listing |= {entry.path: entry.size for entry in page if isinstance(entry, RepoFile)}
+        return listing
 
     def probe(self, commit: str, paths: list[str], seconds: float) -> None:
         within(seconds, *(partial(self.read, commit, path, 0, 1) for path in paths))
@@ -69,7 +87,7 @@ class HuggingFaceHub:
             self._name, path, revision=commit, cache_dir=self._cache_dir, token=self._token, force_download=again
         )
 
-    def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int]:
+    def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int | None]:
         from huggingface_hub import hf_hub_url
 
         url, seconds = hf_hub_url(self._name, path, revision=commit), constants.HF_HUB_DOWNLOAD_TIMEOUT
@@ -87,16 +105,17 @@ class HuggingFaceHub:
                 return b"", start
             utils.hf_raise_for_status(response)  # type: ignore[attr-defined]
             if response.status_code == 206:
-                skip, size = 0, int(response.headers["Content-Range"].rpartition("/")[2])
+                skip, stated = 0, response.headers["Content-Range"].rpartition("/")[2]
             elif start <= MAX_FILE_BYTES:  # a mirror that ignores ranges: hang up once we have enough
-                skip, size = start, int(response.headers["Content-Length"])
+                skip, stated = start, response.headers.get("Content-Length", "")
             else:
                 raise ValueError("the server cannot send a part of a file")
-            data, wanted = bytearray(), skip + min(count, size - start)
-            while len(data) < wanted:
-                if not (block := next(blocks, b"")):
-                    raise ValueError(f"the answer ended after {len(data):,} bytes")
+            size = int(stated) if stated.isdecimal() and "Content-Encoding" not in response.headers else None
+            data, wanted = bytearray(), skip + (count if size is None else min(count, size - start))
+            while len(data) < wanted and (block := next(blocks, b"")):
                 data += block
+        if len(data) < wanted and size is not None:
+            raise ValueError(f"the answer ended after {len(data):,} bytes")
         return bytes(data[skip:wanted]), size
 
     def explain(self, error: Exception) -> FileError:

@@ -33,8 +33,8 @@ class Hub(Protocol):
     def download(self, commit: str, path: str, again: bool) -> None:
         """Put one whole file into the commit's snapshot, and move no ref."""
 
-    def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int]:
-        """Up to `count` bytes of a file, and the size of all of it."""
+    def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int | None]:
+        """Up to `count` bytes of a file, and the size of all of it if the hub tells that."""
 
     def explain(self, error: Exception) -> FileError:
         """Our error for one of the client's."""

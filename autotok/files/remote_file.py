@@ -7,6 +7,7 @@ from collections.abc import Callable
 from autotok.files.source import MAX_FILE_BYTES
 
 BLOCK = 2**20
+UNKNOWN_SIZE = 2**63 - 1  # reading goes on until the file ends
 
 
 class RemoteFile(io.RawIOBase):

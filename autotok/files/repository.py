@@ -13,9 +13,9 @@ from typing import BinaryIO, NamedTuple, Self, TypeVar
 
 from autotok.errors import AutotokWarning, FileError, FormatError, HubError, InputError, TokenizerNotFoundError
 from autotok.files import folder as names
-from autotok.files.folder import Folder
+from autotok.files.folder import GO_ONLINE, Folder
 from autotok.files.remote import Hub, UnreachableError
-from autotok.files.remote_file import RemoteFile
+from autotok.files.remote_file import UNKNOWN_SIZE, RemoteFile
 from autotok.files.snapshots import COMMIT, LastLoad, Listing
 from autotok.files.source import MAX_FILE_BYTES, Source
 
@@ -27,7 +27,12 @@ _ALWAYS_WANTED = (
     *(names.CHAT_TEMPLATE, names.CHAT_TEMPLATE_JSON, f"{names.NAMED_TEMPLATES}/*.jinja", names.TOKENIZER_JSON),
     names.GENERATION_CONFIG,
 )
-_GO_ONLINE = "Load it once without `local_files_only` or HF_HUB_OFFLINE."
+# A file is not needed if tokenizer_config.json has this key.
+_REPLACED_BY_KEY = {
+    **dict.fromkeys(names.MODEL_CONFIGS, "tokenizer_class"),
+    **dict.fromkeys((names.SPECIAL_TOKENS_MAP, names.ADDED_TOKENS), "added_tokens_decoder"),
+    names.CHAT_TEMPLATE_JSON: "chat_template",
+}
 
 
 class Target(NamedTuple):
@@ -54,9 +59,10 @@ class Commit(Folder):
         self.commit, self._hub, self._target = commit, hub, target
         self._failure: FileError | None = None
         self._listing: Listing | None = hub.cache.listing(commit)
-        self._warned: set[str] = set()
+        self.outranks_newer = False  # a later commit has been loaded, but the cached weights are of this one
 
     def names(self, pattern: str) -> list[str]:
+        pattern = _with_slashes(pattern)
         if self._listing is None:
             return super().names(pattern)
         parent, name = posixpath.split(pattern)
@@ -66,15 +72,18 @@ class Commit(Folder):
         return [posixpath.join(parent, file) for file in sorted(found)]
 
     def fetch(self, patterns: Iterable[str]) -> None:
-        absent = self._absent(patterns)
-        if needed := [name for name in absent if self._is_needed(name)]:
+        if needed := self._needed(patterns):
             raise self._lacks(", ".join(needed))
-        if new := [name for name in absent if name not in self._warned and not self._is_redundant(name)]:
-            self._warned.update(new)
-            message = f"{self.name}: loaded without {', '.join(new)}, which the cache lacks. {self._fix()}"
-            warnings.warn(message, AutotokWarning, stacklevel=2)
+
+    def may_lack(self, name: str) -> bool:
+        if self._is_here(name):
+            return False
+        if self._listing is not None:
+            return self._in_repository(name) in self._listing
+        return not self._hub.cache.is_known_absent(self.commit, self._in_repository(name))
 
     def open(self, name: str) -> BinaryIO:
+        name = _with_slashes(name)
         if self._is_here(name):
             return super().open(name)
         if self._listing is not None and self._in_repository(name) not in self._listing:
@@ -90,10 +99,7 @@ class Commit(Folder):
         self._failure = failure
         if self._is_doubtful():
             doubt = f"the cached copy has no {names.TOKENIZER_CONFIG}, and the repository may have one"
-            if failure:
-                fix = f"{failure.fix} To use the copy as it is, pass `local_files_only=True`."
-                raise self._error(doubt, fix) from failure
-            warnings.warn(f"{self.name}: {doubt}. {_GO_ONLINE}", AutotokWarning, stacklevel=2)
+            raise self._error(doubt, self._fix()) from failure
         self.fetch(self._target.always_wanted)
         # To work without a network is ordinary. A wait or a refusal needs a word.
         if failure and (not isinstance(failure, UnreachableError) or isinstance(failure.__cause__, TimeoutError)):
@@ -101,39 +107,34 @@ class Commit(Folder):
             warnings.warn(message, AutotokWarning, stacklevel=2)
         return self
 
-    def _absent(self, patterns: Iterable[str]) -> list[str]:
-        """The files that match, and are not here."""
-        return sorted({name for pattern in patterns for name in self.names(pattern) if not self._is_here(name)})
+    def _needed(self, patterns: Iterable[str]) -> list[str]:
+        """The files that match and are not here, unless one that is here takes their place."""
+        matching = {name for pattern in patterns for name in self.names(pattern)}
+        return sorted(name for name in matching if not self._is_here(name) and not self._is_redundant(name))
 
     def can_load(self, files: Iterable[str]) -> bool:
         """Whether the configs are here, and what is needed of `files`, which loaded from another commit."""
         if lone := self._target.lone:
             return self._is_here(lone) or self._hub.cache.has_own(self._head_key(lone))
-        unlisted = [name for name in files if not self._is_here(name)] if self._listing is None else []
-        gaps = [*self._absent([*_ALWAYS_WANTED, *files]), *(name for name in unlisted if name not in _ALWAYS_WANTED)]
-        return not self._is_doubtful() and not any(map(self._is_needed, gaps))
+        if self._is_doubtful() or self._needed(_ALWAYS_WANTED):
+            return False
+        vocabulary = [name for name in files if name not in _ALWAYS_WANTED]
+        if self._is_here(names.TOKENIZER_JSON):  # which only a SentencePiece file outranks
+            vocabulary = [name for name in vocabulary if name.endswith(".model")]
+        return not any(map(self.may_lack, vocabulary))
 
     def _is_doubtful(self) -> bool:
         """Without a list of the files, a config that was never downloaded looks like one that does not exist."""
-        if self._listing is not None or self._target.lone or self._is_here(names.TOKENIZER_CONFIG):
-            return False
-        return not self._hub.cache.is_marked_absent(self.commit, self._in_repository(names.TOKENIZER_CONFIG))
-
-    def _is_needed(self, name: str) -> bool:
-        """Whether a load without this file could give other ids. Other libraries cache only the files they read."""
-        if self._is_redundant(name) or name.endswith(".jinja"):
-            return False
-        return name in _ALWAYS_WANTED or not self._is_here(names.TOKENIZER_JSON)
+        return self._listing is None and not self._target.lone and self.may_lack(names.TOKENIZER_CONFIG)
 
     def _is_redundant(self, name: str) -> bool:
-        if name in ("vocab.txt", "vocab.json", "merges.txt"):
-            return self._is_here(names.TOKENIZER_JSON)
-        if name in (*names.MODEL_CONFIGS, names.SPECIAL_TOKENS_MAP, names.ADDED_TOKENS):
-            key = "tokenizer_class" if name in names.MODEL_CONFIGS else "added_tokens_decoder"
+        """Other libraries cache only the files that they read."""
+        if name == names.CHAT_TEMPLATE_JSON and self._is_here(names.CHAT_TEMPLATE):
+            return True
+        if key := _REPLACED_BY_KEY.get(name):
             with suppress(FileError):
                 return bool(Source.read(os.path.join(self.path, names.TOKENIZER_CONFIG)).json().get(key))
-        # transformers fetches these for processors and models alone.
-        return name in (names.CHAT_TEMPLATE_JSON, names.GENERATION_CONFIG)
+        return False
 
     def _read(self, name: str, start: int, count: int) -> tuple[bytes, int]:
         raise self._lacks(name)
@@ -160,7 +161,10 @@ class Commit(Folder):
         return TokenizerNotFoundError(self.name, cause, fix)
 
     def _fix(self) -> str:
-        return self._failure.fix if self._failure else _GO_ONLINE
+        if self.outranks_newer:
+            return f'The cached weights are of this commit, so load it once online with `revision="{self.commit}"`.'
+        fix = self._failure.fix if self._failure else GO_ONLINE
+        return f"{fix} To use the copy as it is, pass its folder: {self.path}"
 
 
 class LiveCommit(Commit):
@@ -175,14 +179,19 @@ class LiveCommit(Commit):
 
     def fetch(self, patterns: Iterable[str]) -> None:
         patterns = list(patterns)
-        if not self.was_cached or any(map(self._is_needed, self._absent(patterns))):
+        if self._needed(patterns):
+            self.download(patterns)
+        else:
+            self.fetch_if_possible(patterns)
+
+    def fetch_if_possible(self, patterns: Iterable[str]) -> None:
+        if not self.was_cached:
             return self.download(patterns)
         try:
             if not self._failure:
-                return self.download(patterns, WAIT_SECONDS)
+                self.download(patterns, WAIT_SECONDS)
         except FileError as failure:
             self._failure = failure
-        return super().fetch(patterns)
 
     def download(self, patterns: Iterable[str], seconds: float | None = None) -> None:
         """With `seconds`, give up unless every file starts to arrive in that time."""
@@ -210,7 +219,16 @@ class LiveCommit(Commit):
         cache.save_last_load(key, LastLoad(self.commit, files, cache.shared_ref(revision)))
 
     def _read(self, name: str, start: int, count: int) -> tuple[bytes, int]:
-        return _ask(self._hub, lambda: self._hub.read(self.commit, self._in_repository(name), start, count))
+        path = self._in_repository(name)
+        data, size = _ask(self._hub, lambda: self._hub.read(self.commit, path, start, count))
+        if size is None:
+            size = (self._listing or {}).get(path)
+        if size is None:
+            return data, UNKNOWN_SIZE if len(data) == count else start + len(data)
+        if len(data) < min(count, size - start):
+            cause = f"the download of {path} ended after {start + len(data):,} of {size:,} bytes"
+            raise UnreachableError(self.name, cause, "Check the connection.")
+        return data, size
 
     def _is_stale(self, name: str) -> bool:
         return self._again and name not in self._fetched
@@ -244,7 +262,7 @@ def open_repository(
         if force_download:
             raise InputError("`force_download` needs the hub. Drop it, or `local_files_only` and HF_HUB_OFFLINE.")
         if cached is None:
-            raise TokenizerNotFoundError(name, "this is not a local path, and it is not in the hub cache", _GO_ONLINE)
+            raise TokenizerNotFoundError(name, "this is not a local path, and it is not in the hub cache", GO_ONLINE)
         return cached.stand_in(None)
 
     seconds = min(WAIT_SECONDS, hub.patience) if cached and cached.can_load(earlier) else None
@@ -285,13 +303,30 @@ def _resolve(hub: Hub, revision: str, seconds: float) -> tuple[str, Listing]:
 
 
 def _cached_commit(name: str, hub: Hub, target: Target, last: LastLoad | None) -> Commit | None:
-    """The commit that was loaded last, by us or by another library, or else the other one if only that is whole."""
+    """The commit of the cached weights, which other libraries find through the shared ref.
+
+    Without weights it is the one that was loaded last, by us or by another library, or the other if only that is whole.
+    """
     shared = hub.cache.shared_ref(target.revision)
-    order = [shared] if last is None else [last.commit, shared] if shared == last.shared_ref else [shared, last.commit]
+    if last is None or last.commit == shared:
+        order = [shared]
+    elif shared and hub.cache.has_weights(shared):
+        beside_weights = Commit(name, hub, shared, target)
+        beside_weights.outranks_newer = True
+        if not target.lone or beside_weights.can_load([]):  # a lone file holds its own weights
+            return beside_weights
+        order = [last.commit]
+    else:
+        order = [last.commit, shared] if shared == last.shared_ref else [shared, last.commit]
     found = [Commit(name, hub, commit, target) for commit in order if commit and hub.cache.folder(commit).is_dir()]
     return next(
         (commit for commit in found if commit.can_load(last.files if last else [])), found[0] if found else None
     )
+
+
+def _with_slashes(name: str) -> str:
+    """A path that was put together on Windows, as a hub spells it."""
+    return name.replace("\\", "/")
 
 
 def _ask(hub: Hub, call: Callable[[], T]) -> T:

@@ -16,6 +16,10 @@ from autotok.files.writing import write_files
 
 Listing = dict[str, int | None]  # every file of a commit, and its size if the hub gave one
 COMMIT = re.compile("[0-9a-f]{40}")
+_WEIGHTS = (
+    *(".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".h5", ".keras", ".pb", ".tflite"),
+    *(".msgpack", ".npz", ".ot", ".nemo", ".pdparams", ".pdiparams"),
+)
 
 
 class LastLoad(NamedTuple):
@@ -38,14 +42,20 @@ class Snapshots:
         folder = self.folder(commit)
         return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
 
-    def is_marked_absent(self, commit: str, path: str) -> bool:
-        """huggingface_hub notes each file that it asked for in vain."""
-        return (self.root / ".no_exist" / commit / path).is_file()
+    def has_weights(self, commit: str) -> bool:
+        return any(path.endswith(_WEIGHTS) for path in self.files(commit))
+
+    def is_known_absent(self, commit: str, path: str) -> bool:
+        """Whether a file that is not cached is not in the repository either, for a commit without a listing.
+
+        huggingface_hub notes each file that it asked for in vain. .gitattributes comes only with a whole repository.
+        """
+        return (self.root / ".no_exist" / commit / path).is_file() or self.has(commit, ".gitattributes")
 
     def listing(self, commit: str) -> Listing | None:
         """Our own list of a commit's files, or else the one that newer versions of huggingface_hub keep."""
         with suppress(OSError, ValueError, TypeError):
-            return dict(json.loads(self.read(f"{commit}.json")))
+            return dict(json.loads(self.read(f"{commit}.json"))) or None
         with suppress(OSError, ValueError, TypeError, LookupError):
             return dict.fromkeys(json.loads((self.root / "trees" / f"{commit}.json").read_bytes())["files"])
         return None

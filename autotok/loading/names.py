@@ -7,16 +7,13 @@ import warnings
 from typing import Any
 
 from autotok.errors import AutotokWarning, HubError, InputError, InputTypeError, TokenizerNotFoundError
-from autotok.files.folder import HUB_OPTIONS, Folder
+from autotok.files.folder import HUB_OPTIONS, Folder, is_offline
 from autotok.files.opening import open_folder
 
 # Arguments of other loaders that have no bearing here. Code in a model folder is never run.
 _IGNORED_ARGUMENTS = ("trust_remote_code", "resume_download", "use_fast", "config", "_from_auto")
 # These are dropped with a warning. A credential would otherwise become a special token, and be saved with the folder.
-_MISTAKEN_ARGUMENTS = {
-    "proxies": "Set HTTPS_PROXY instead.",
-    **dict.fromkeys(("hf_token", "hub_token", "auth_token", "access_token", "api_token"), "Did you mean token?"),
-}
+_MISTAKEN_FOR_TOKEN = ("hf_token", "hub_token", "auth_token", "access_token", "api_token")
 
 
 def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | None = None) -> Folder:
@@ -42,13 +39,20 @@ def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | N
         arguments["token"] = token
     for ignored in _IGNORED_ARGUMENTS:
         arguments.pop(ignored, None)
-    for mistaken, fix in _MISTAKEN_ARGUMENTS.items():
+    for mistaken in _MISTAKEN_FOR_TOKEN:
         if arguments.pop(mistaken, None):
-            warnings.warn(f"autotok does not use the argument {mistaken}. {fix}", AutotokWarning, stacklevel=5)
+            message = f"autotok does not use the argument {mistaken}. Did you mean token?"
+            warnings.warn(message, AutotokWarning, stacklevel=5)
+    proxies = arguments.pop("proxies", None)
     options = {key: value for key in ("subfolder", *HUB_OPTIONS) if (value := arguments.pop(key, None)) is not None}
     options |= {"lone": lone} if lone else {}
     if not isinstance(name, str) or os.path.exists(os.path.expanduser(name)):
         return open_folder(name, **options)
+    if proxies and not options.get("local_files_only") and not is_offline():
+        raise InputError(
+            f"{name}: `proxies` cannot be used, as the hub's client takes no proxy for a single call. "
+            "Remove the argument, and set HTTPS_PROXY before the program starts."
+        )
     if on_aistudio:
         if on_the_hub:
             raise InputError("`from_hf_hub` and `from_aistudio` name two different hubs. Pass only one.")

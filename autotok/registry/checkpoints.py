@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autotok.errors import AutotokError, InputError, RegistryError, TokenizerNotFoundError
-from autotok.files.folder import TOKENIZER_CONFIG, Folder
+from autotok.files.folder import GO_ONLINE, TOKENIZER_CONFIG, Folder, is_offline
 from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.registry import entries, mapping
@@ -76,7 +76,6 @@ def fetch(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Folder:
     name, cls, settings, files = checkpoint
     stamp = hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:8]  # a new address, a new folder
     root = Path(options.get("cache_dir") or directory(), re.sub(r"[^\w.-]", "--", name) + f"-{stamp}").expanduser()
-    offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
     for role, place in files.items():
         if role not in cls.vocab_files_names:
             raise RegistryError(
@@ -86,9 +85,8 @@ def fetch(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Folder:
         if not place.startswith(("http://", "https://")):
             _keep(path, Source.read(place).raw)
         elif options.get("force_download") or not path.is_file():
-            if offline or options.get("local_files_only"):
-                fix = "Load it once without `local_files_only` or HF_HUB_OFFLINE."
-                raise TokenizerNotFoundError(name, f"{path} has not been downloaded", fix)
+            if is_offline() or options.get("local_files_only"):
+                raise TokenizerNotFoundError(name, f"{path} has not been downloaded", GO_ONLINE)
             from autotok.files.download import download
 
             mirror = os.environ.get(MIRROR, "").rstrip("/")
