@@ -132,12 +132,32 @@ CASES = KINDS | {
     "bpe-mask": lambda: bpe("jina-v2-de"),
     "bpe-missing-byte": lambda: _without(bpe("falcon", TEXT + "!!"), "Ą"),
     "bpe-repeated-merges": lambda: (values := bpe("qwen2")) | {"merges": values["merges"] + values["merges"][::-1]},
+    "kimi-k2-no-merges": lambda: bpe("kimi-k2") | {"merges": None},
+    "bpe-ordinary-eos": lambda: (values := bpe("qwen2")) | {"eos_token_id": values["tokens"].index("l")},
     "gemma4": lambda: bpe("gemma4") | {"model": "gemma4", "pre": None, "add_bos_token": False},
     "gemma4-first": lambda: bpe("gemma4") | {"metaspace.prepend_scheme": "first"},
     "mmbert": lambda: bpe("mmbert"),
     "unigram-nfc": lambda: unigram() | {"precompiled_charsmap": None, "normalizer.nfc": True},
     "whitespace": lambda: bpe("whitespace") | {"normalizer.lowercase": True},
 }
+
+
+# Further tokens, the keys that name some of them, and the end-of-generation tokens that llama.cpp lists for the file.
+ENDINGS = {
+    "by name": ("<|eot_id|> <|file_sep|> <other>", {}, "</s> <|im_end|> <|eot_id|> <|file_sep|>"),
+    "by key": ("<a> <b> <c> <d>", {"eot": "<a>", "eom": "<b>", "fim_pad": "<c>"}, "</s> <|im_end|> <a> <b> <c>"),
+    "another eos": ("<a>", {"eos": "<a>"}, "</s> <|im_end|> <a>"),
+    "harmony": ("<|end|> <|call|> <|return|>", {"eot": "<|end|>"}, "</s> <|im_end|> <|call|> <|return|>"),
+    "gemma 4": ("<eos> <|tool_response>", {"eos": "<eos>"}, "<|im_end|> <eos> <|tool_response>"),
+}
+
+
+def ending(name):
+    """The metadata of one of `ENDINGS`, and its end-of-generation tokens."""
+    further, keys, stops = ENDINGS[name]
+    values = bpe("qwen2")
+    values |= _with_extra(values["tokens"], values["token_type"], extra=dict.fromkeys(further.split(), NORMAL))
+    return values | {f"{key}_token_id": values["tokens"].index(token) for key, token in keys.items()}, stops.split()
 
 
 def header(*entries, version=3):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import pickle
 import struct
 
 import gguf
@@ -9,11 +10,12 @@ import pytest
 import small
 import small_gguf
 import test_hub
+from small_gguf import TEXT
 from test_hub import hub  # noqa: F401
 
-from autotok import AutoTokenizer, AutotokWarning
+from autotok import AutoTokenizer
 from autotok.cli import main
-from autotok.errors import FormatError, InputTypeError, TokenizerNotFoundError, UnsupportedStageError
+from autotok.errors import FormatError, InputError, InputTypeError, TokenizerNotFoundError, UnsupportedStageError
 from autotok.formats.gguf.container import extract
 
 HELLO = [1, 417, 423]  # llama.cpp's ids for "Hello world" in `small_gguf.sentencepiece`
@@ -143,10 +145,43 @@ def test_wordpiece_is_laid_out_as_bert(load, write, make):
     assert load(write(kind="wordpiece"))("Hello", "the world") == make("bert")("Hello", "the world")
 
 
-def test_a_file_that_names_no_pre_tokenizer_warns(load, write):
-    with pytest.warns(AutotokWarning, match="names no pre-tokenizer"):
-        tok = load(write(kind="bpe", changes={"pre": None}))
-    assert tok.encode(small_gguf.TEXT) == load(write(kind="bpe", changes={"pre": "default"})).encode(small_gguf.TEXT)
+def test_a_file_that_names_no_pre_tokenizer_needs_one_from_the_caller(load, write, tmp_path):
+    file = write("old.gguf", kind="bpe", changes={"pre": None})
+    with pytest.raises(FormatError, match=r"old\.gguf.*names no pre-tokenizer.*gguf_pre_tokenizer"):
+        load(file)
+    with pytest.raises(InputError, match=r"one of .*gpt-2.*'gpt2'"):
+        load(file, gguf_pre_tokenizer="gpt2")
+    for name in ("default", "llama-bpe"):
+        tok, ids = load(file, gguf_pre_tokenizer=name), load(write(kind="bpe", changes={"pre": name})).encode(TEXT)
+        tok.save_pretrained(tmp_path / name)
+        assert tok.encode(TEXT) == pickle.loads(pickle.dumps(tok)).encode(TEXT) == ids
+        assert load(tmp_path / name).encode(TEXT) == ids
+
+
+@pytest.mark.parametrize("name", small_gguf.ENDINGS)
+def test_generation_stops_where_it_does_in_llama_cpp(load, tmp_path, name):
+    values, stops = small_gguf.ending(name)
+    tok = load(small_gguf.write(tmp_path / "model.gguf", values))
+    tok.save_pretrained(tmp_path / "saved")
+    for each in (tok, load(tmp_path / "saved")):
+        assert sorted(each.convert_ids_to_tokens(each.stop_token_ids)) == sorted(stops)
+
+
+def test_a_config_beside_the_file_adds_to_its_stop_ids(load, write, tmp_path):
+    alone = load(write(changes={"eot_token_id": 300})).stop_token_ids
+    small.write(tmp_path, "config.json", {"eos_token_id": 301})
+    assert 300 in alone and load(tmp_path).stop_token_ids == [301, *alone]
+
+
+@pytest.mark.parametrize("kind", ["sentencepiece", "bpe"])
+def test_an_ordinary_token_has_its_role_and_is_not_looked_for_in_text(load, write, tmp_path, kind):
+    plain = load(write("plain.gguf", kind))
+    eos = plain.convert_tokens_to_ids("l")
+    tok = load(write(kind=kind, changes={"eos_token_id": eos}))
+    tok.save_pretrained(tmp_path / "saved")
+    for each in (tok, pickle.loads(pickle.dumps(tok)), load(tmp_path / "saved")):
+        assert (each.eos_token, each.eos_token_id) == ("l", eos) and eos in each.stop_token_ids
+        assert each.encode("Hello world, all") == plain.encode("Hello world, all")
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,19 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from autotok import cache
-from autotok.errors import FormatError
+from autotok.config.settings import STOP_IDS
+from autotok.errors import FormatError, InputError
 from autotok.files.source import Source
 from autotok.formats.format import Format
 from autotok.formats.gguf import bpe, pieces, special_tokens
 from autotok.formats.gguf.container import extract
 from autotok.formats.gguf.metadata import ROLE_KEYS, Metadata
+from autotok.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.template import Template
 from autotok.tokens import AddedToken
+
+PRE_TOKENIZER = "gguf_pre_tokenizer"  # a setting, which `read_settings` leaves empty where the caller must give it
 
 Facts = dict[str, Any]  # all that we need of a file but its large tables, as JSON for the cache
 
@@ -34,7 +38,7 @@ _KINDS = {
 
 def read(source: Source, settings: Mapping[str, Any]) -> Pipeline:
     """The pipeline of a GGUF file, or of what `extract` took from one."""
-    metadata = Metadata(source)
+    metadata = Metadata(source, _chosen_pre_tokenizer(source, settings))
     facts = _facts(metadata)
     kind = _KINDS[facts["model"]]
     pipeline = kind.build(metadata, facts)
@@ -49,8 +53,21 @@ def read(source: Source, settings: Mapping[str, Any]) -> Pipeline:
 
 
 def read_settings(source: Source) -> dict[str, Any]:
-    """The roles, the chat templates and the context length."""
+    """The roles, the chat templates and the context length, and the ids that end generation."""
     return dict(_facts(Metadata(source))["settings"])
+
+
+def _chosen_pre_tokenizer(source: Source, settings: Mapping[str, Any]) -> str | None:
+    name = settings.get(PRE_TOKENIZER)
+    if name == "":
+        fix = (
+            f'Convert the model again, or name it as in llama.cpp, such as {PRE_TOKENIZER}="gpt-2". '
+            'With "default", the ids are those that llama.cpp gives for this file.'
+        )
+        raise FormatError(source.name, "this old file names no pre-tokenizer, and the ids depend on it", fix)
+    if name is not None and not (isinstance(name, str) and name in PRE_TOKENIZERS):
+        raise InputError(f"{PRE_TOKENIZER} must be one of {', '.join(sorted(PRE_TOKENIZERS))}; not {name!r:.60}.")
+    return name
 
 
 def _facts(metadata: Metadata) -> Facts:
@@ -91,10 +108,17 @@ def _templates(metadata: Metadata, facts: Facts) -> dict[str, str]:
 
 
 def _settings(metadata: Metadata, facts: Facts, added: Mapping[int, AddedToken]) -> dict[str, Any]:
-    roles = {role: token_id for role, token_id in facts["roles"].items() if token_id in added}
+    # llama.cpp's default id for a role may be that of any word.
+    roles = {role: i for role, i in facts["roles"].items() if i in added or metadata.role_id(role) is not None}
     if facts["model"] == "bert" and "bos" in roles:
         roles["cls"] = roles.pop("bos")
-    settings: dict[str, Any] = {f"{role}_token": added[token_id].content for role, token_id in roles.items()}
+    settings: dict[str, Any] = {f"{role}_token": metadata.tokens[token_id] for role, token_id in roles.items()}
+    if ordinary := sorted({metadata.tokens[token_id] for token_id in roles.values() if token_id not in added}):
+        settings["autotok_ordinary_tokens"] = ordinary
+    if stop_ids := special_tokens.end_of_generation(metadata, facts["roles"].get("eos")):
+        settings[STOP_IDS] = stop_ids
+    if facts.get("pre") == "":
+        settings[PRE_TOKENIZER] = ""
     if facts["model"] == "bert":
         settings["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
     if templates := metadata.chat_templates():

@@ -1,9 +1,8 @@
 """llama.cpp's BPE vocabularies, which have a list of merges and name their pre-tokenizer."""
 
-import warnings
 from typing import Any
 
-from autotok.errors import AutotokWarning, UnsupportedStageError
+from autotok.errors import UnsupportedStageError
 from autotok.formats.gguf.metadata import Metadata
 from autotok.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from autotok.pipeline import stages
@@ -40,12 +39,6 @@ def describe(metadata: Metadata) -> dict[str, Any]:
 
 
 def build(metadata: Metadata, facts: dict[str, Any]) -> Pipeline:
-    if not facts["pre"]:
-        message = (
-            f"{metadata.file}: this old file names no pre-tokenizer. The ids are those of llama.cpp's default one, and "
-            "may not be those that the model was trained on. Convert the model again."
-        )
-        warnings.warn(message, AutotokWarning, stacklevel=2)
     patterns, whole_words, _, normalizers, alphabet = PRE_TOKENIZERS[facts["pre"] or "default"]
     splits = [stages.split(pattern) if isinstance(pattern, str) else pattern for pattern in patterns]
     if facts["drops_spaces"]:
@@ -82,7 +75,7 @@ def build(metadata: Metadata, facts: dict[str, Any]) -> Pipeline:
 
 def _merges(metadata: Metadata) -> list[tuple[str, str]]:
     """Pairs of the vocabulary's own strings, which saves memory. A repeated merge has its first rank."""
-    if not metadata.has("merges"):
+    if not metadata.has("merges") and metadata.get("pre", "") != "kimi-k2":  # which llama.cpp runs without any
         raise metadata.damaged("the BPE vocabulary has no merges (tokenizer.ggml.merges)")
     own, pairs = dict(zip(metadata.tokens, metadata.tokens, strict=True)), []
     lines = dict.fromkeys(metadata.array("merges", bytes))

@@ -23,12 +23,16 @@ _EXPECTED = {bytes: "a string", bool: "true or false", int: "a whole number", fl
 class Metadata:
     """Parses the file at first need. A name is what follows `tokenizer.ggml.` in a key, or `/` and a whole key."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, pre_tokenizer: str | None = None) -> None:
+        """`pre_tokenizer` outranks the name in the file."""
         self._source, self.file, self.digest = source, source.name, source.digest
+        self._overrides = {f"{_PREFIX}pre": pre_tokenizer.encode()} if pre_tokenizer else {}
+        if pre_tokenizer:
+            self.digest += f"-{pre_tokenizer}"
 
     @lazy
     def _values(self) -> dict[str, Any]:
-        return read_metadata(self._source)
+        return read_metadata(self._source) | self._overrides
 
     def get(self, name: str, default: Value) -> Value:
         """A single value, of the type of `default`."""
@@ -89,8 +93,11 @@ class Metadata:
         return {key[len(_TEMPLATE) + 1 :] or "default": text for key in keys if (text := self.get(f"/{key}", ""))}
 
     def role_id(self, role: str) -> int | None:
-        """The id that the file gives to a role. One outside the vocabulary is passed over, as by llama.cpp."""
-        token_id = self.get(f"{ROLE_KEYS[role]}_token_id", -1)
+        return self.token_id(ROLE_KEYS[role])
+
+    def token_id(self, name: str) -> int | None:
+        """The id that the file gives under a name. One outside the vocabulary is passed over, as by llama.cpp."""
+        token_id = self.get(f"{name}_token_id", -1)
         return token_id if 0 <= token_id < len(self.tokens) else None
 
     def prepend_scheme(self, default: str) -> str:

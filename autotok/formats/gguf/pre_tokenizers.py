@@ -49,6 +49,8 @@ _KIMI_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a
 _KIMI = rf"[{_KIMI_HAN}]+|{LEAD}[^\P{{L}}{_KIMI_HAN}]+{ENDINGS}?|{_UP_TO_THREE}|{SYMBOLS}[\r\n]*|{_TAIL}"
 _JAIS_SPACES = "".join(rf"\s{{{2**power}}}(?!\S)|" for power in range(9, 1, -1)) + r"\s{1,2}(?!\S)|\s"
 _EXAONE_WORDS = r"(?:\p{L}\p{M}*(?: (?=\p{L}))?)+"
+_RAON_WORD = rf"(?:[^\P{{L}}{_HAN_AND_KANA}]\p{{M}}*)+"
+_RAON = rf" ?[{_HAN_AND_KANA}]+| ?{_RAON_WORD}(?: {_RAON_WORD})*|{_UP_TO_THREE}|{SYMBOLS}[\r\n/]*|{_TAIL}"
 _THOUSANDS = r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))"
 # The same cuts in linear time: first after the odd digits that start a number, then after every three.
 _AFTER_THOUSANDS = (
@@ -122,6 +124,7 @@ _GROUPS = {
     "viking": PreTokenizer((_BLOOM, _DIGIT)),
     # Tokens span words
     "superbpe": PreTokenizer((_DIGITS, *_BEFORE_ASCII_THOUSANDS)),
+    "raon": PreTokenizer((*_AFTER_THOUSANDS, _RAON), normalizers=(stages.normalizer("NFC"),)),
     "zonos3": _one(r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)"),
     # Tokens are text, not bytes
     "gemma4 granite-embed-multi-311m sarvam-moe domyn-small mmbert": _one(_LINES, alphabet="marked"),
