@@ -1,10 +1,9 @@
-"""`backend_tokenizer`: the tokenizer as a `tokenizers.Tokenizer`, whose edits reach it or are errors."""
+"""`backend_tokenizer` and `_tokenizer`: a `tokenizers.Tokenizer` whose edits reach the tokenizer or are errors."""
 
 import importlib.util
 import sys
-import warnings
 import weakref
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +12,7 @@ from autotok.core.compiled import Compiled
 from autotok.core.family import DESCRIBED, JSON_ROLE
 from autotok.core.roles import Declared
 from autotok.core.state import FORMAT_ROLE
-from autotok.errors import AutotokError, AutotokWarning, InputError
+from autotok.errors import AutotokError, InputError
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, read_tokenizer_json, write_tokenizer_json
 from autotok.pipeline.patches import PATCHES
@@ -21,9 +20,13 @@ from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM
 
 _STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_TRAINING = ("train", "train_from_iterator")
 _MODEL_OPTIONS = (
     *("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "fuse_unk", "byte_fallback"),
     *("ignore_merges", "max_input_chars_per_word", "alpha", "nbest_size"),
+)
+_CHARACTER_MAP_PROBE = (
+    "A\u00c9e\u0301 \ufb01\u2460\uff21\uff76\uff9e\u1112\u1161\u11ab\u2122\xa0\u200b\u200d\t\x01~\uff5e"
 )
 _INSTEAD = (
     "Edit `copy.deepcopy(tokenizer.backend_tokenizer)`, "
@@ -32,7 +35,7 @@ _INSTEAD = (
 
 # By the id of their tokenizer, so that no pickle or copy of one holds them.
 _BUILT: dict[int, "_Built"] = {}
-WATCHED: dict[int, "_Built"] = {}  # those that have handed out a stage
+WATCHED: dict[int, "_Built"] = {}  # those that have handed out a stage, or the real object
 
 
 class NoBackendError(InputError, AttributeError):
@@ -50,6 +53,11 @@ def is_describable(tokenizer: Any) -> bool:
         in_python = pipeline.encodes_in_python or any(stage["type"] == CUSTOM for stage in pipeline.decoders)
         return not (in_python or compiled.family.target_recipe)
     return False
+
+
+def backend_name(tokenizer: Any) -> str:
+    """What transformers 5 calls the kind of a tokenizer. Its processors give assistant masks only for "tokenizers"."""
+    return "tokenizers" if is_describable(tokenizer) else "python"
 
 
 class BackendAttribute:
@@ -70,12 +78,18 @@ class BackendAttribute:
             raise _not_describable(tokenizer)
         if not sys.modules.get("tokenizers") and not importlib.util.find_spec("tokenizers"):
             raise NoBackendError(f"{self._name} needs the tokenizers package. Install it with: pip install tokenizers")
+        # Libraries pass this name to a `DecodeStream`, which takes only the real object. In tokenizers 1.x it takes
+        # the result of `compile()`, which the view gives too.
+        if self._name == "_tokenizer" and not hasattr((built := _current(tokenizer)).native, "compile"):
+            return built.expose(tokenizer)
         return Backend(tokenizer)
 
     def __set__(self, tokenizer: Any, value: Any) -> None:
         if isinstance(value, Backend) or (hasattr(value, "to_str") and is_describable(tokenizer)):
-            message = f"Assigning {self._name} does not change the ids. Pass the object as `tokenizer_object` instead."
-            warnings.warn(message, AutotokWarning, stacklevel=3)
+            raise InputError(
+                f"Assigning {self._name} cannot change the ids. "
+                "Pass the object as `tokenizer_object` to autotok.PreTrainedTokenizerFast instead."
+            )
         vars(tokenizer)[self._name] = value
 
     def __delete__(self, tokenizer: Any) -> None:
@@ -98,8 +112,8 @@ class Backend:
         return tokenizers.Tokenizer
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("train", "train_from_iterator"):
-            raise NoBackendError(f"backend_tokenizer cannot be trained in place. {_INSTEAD}")
+        if name in _TRAINING:
+            _refuse_training()
         built = _current(self._owner)
         if name in (*_STAGES, "model"):
             return built.hand_out(self._owner, name)
@@ -137,6 +151,7 @@ class _Built:
         self._made_from: object = None
         self._stages: dict[str, object] = {}
         self._handed_out: dict[str, tuple[Any, object]] = {}
+        self._exposed: dict[str, object] | None = None  # once others hold `native`: its parts as we last saw them
 
     def refresh(self, compiled: Compiled) -> None:
         import tokenizers
@@ -153,10 +168,24 @@ class _Built:
             new.enable_truncation(**old.truncation)
         if old and old.padding:
             new.enable_padding(**old.padding)
+        if self._exposed is not None:  # whoever holds it keeps the same object
+            old.__setstate__(new.__getstate__())
+            old.encode_special_tokens = new.encode_special_tokens
+            new, self._exposed = old, _snapshots(old)
         stages = _stages_of(described)
         replaced = {name for name in stages if stages[name] != self._stages.get(name)}
         self._forget(replaced)
         self.native, self._made_from, self._stages = new, inputs, stages
+
+    def expose(self, tokenizer: Any) -> Any:
+        """The real object. Its own dict outranks its methods, and the rest is compared at each use."""
+        if self._exposed is None:
+            owner = weakref.ref(tokenizer)
+            vars(self.native).update(dict.fromkeys(_TRAINING, _refuse_training))
+            vars(self.native).update(add_tokens=_adder(owner, False), add_special_tokens=_adder(owner, True))
+            self._exposed = _snapshots(self.native)
+            WATCHED[id(tokenizer)] = self
+        return self.native
 
     def hand_out(self, tokenizer: Any, name: str) -> Any:
         known = name != "model" and name in self._handed_out
@@ -165,6 +194,9 @@ class _Built:
 
     def take_edits(self, tokenizer: Any) -> None:
         edited = {name: stage for name, (stage, seen) in self._handed_out.items() if _snapshot(name, stage) != seen}
+        if self._exposed is not None and (now := _snapshots(self.native)) != self._exposed:
+            edited |= {name: getattr(self.native, name) for name in now if now[name] != self._exposed[name]}
+            self._exposed = now
         if edited:
             self.apply(tokenizer, edited)
 
@@ -177,6 +209,8 @@ class _Built:
             raise InputError(f"backend_tokenizer.model was edited, which autotok cannot follow. {_INSTEAD}")
         for name, stage in stages.items():
             setattr(self.native, name, stage)
+        if self._exposed is not None:
+            self._exposed = _snapshots(self.native)
         tokenizer._become(edited := _following(compiled, self.native, ", ".join(stages)))
         self.refresh(edited)
         for name, stage in stages.items():
@@ -228,8 +262,35 @@ def _stages_of(pipeline: Pipeline) -> dict[str, object]:
     return dict(zip(_STAGES, ours, strict=True))
 
 
+def _adder(owner: Callable[[], Any], special: bool) -> Callable[[list[Any]], int]:
+    def add(tokens: list[Any]) -> int:
+        if (tokenizer := owner()) is None:
+            raise InputError(f"The tokenizer of this _tokenizer no longer exists. {_INSTEAD}")
+        count = int(tokenizer.add_tokens(tokens, special_tokens=special))
+        _current(tokenizer)
+        return count
+
+    return add
+
+
+def _refuse_training(*_: Any, **__: Any) -> None:
+    raise NoBackendError(f"backend_tokenizer cannot be trained in place. {_INSTEAD}")
+
+
+def _snapshots(native: Any) -> dict[str, object]:
+    parts = {name: _snapshot(name, getattr(native, name)) for name in (*_STAGES, "model")}
+    return parts | {"model": (parts["model"], native.get_vocab_size(False))}
+
+
 def _snapshot(name: str, stage: Any) -> object:
-    return [getattr(stage, option, None) for option in _MODEL_OPTIONS] if name == "model" else stage.__getstate__()
+    if name == "model":
+        return type(stage), [getattr(stage, option, None) for option in _MODEL_OPTIONS]
+    # A character map cannot be edited, and to write it out takes as long as fifty short calls.
+    if name == "normalizer" and type(stage).__name__ == "Precompiled":
+        return stage.normalize_str(_CHARACTER_MAP_PROBE)
+    if name == "normalizer" and hasattr(stage, "__getitem__") and hasattr(stage, "__len__"):
+        return [_snapshot(name, stage[index]) for index in range(len(stage))]
+    return None if stage is None else stage.__getstate__()
 
 
 def _not_describable(tokenizer: Any) -> NoBackendError:

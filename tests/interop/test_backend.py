@@ -13,7 +13,7 @@ import tokenizers
 from tokenizers import decoders, normalizers, pre_tokenizers
 
 from autotok import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
-from autotok.errors import AutotokWarning, InputError
+from autotok.errors import InputError
 
 IS_1X = hasattr(tokenizers.Tokenizer, "compile")
 TEXT = "The River's hills, naïve"
@@ -131,7 +131,7 @@ def test_edits_that_cannot_be_followed_are_errors_and_change_nothing(bert):
     with pytest.raises(InputError, match="model was edited"):
         bert("a")
     assert bert.encode("🙂") == ids(backend, "🙂") == before
-    with pytest.warns(AutotokWarning, match="does not change the ids"):
+    with pytest.raises(InputError, match="cannot change the ids"):
         bert._tokenizer = copy.deepcopy(backend)
 
 
@@ -168,8 +168,53 @@ def test_without_tokenizers_the_error_says_what_to_install(tmp_path, monkeypatch
 
 def test_it_does_not_keep_the_tokenizer_alive(make):
     tokenizer = make("bert")
-    assert tokenizer.backend_tokenizer.normalizer.lowercase
+    assert tokenizer.backend_tokenizer.normalizer.lowercase and tokenizer._tokenizer.normalizer.lowercase
     alive = weakref.ref(tokenizer)
     del tokenizer
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.skipif(IS_1X, reason="the DecodeStream of tokenizers 1.x takes a compiled tokenizer")
+def test_compiled_code_takes_the_private_name(any_tokenizer):
+    native = any_tokenizer._tokenizer
+    assert type(native) is tokenizers.Tokenizer
+    stream, row = decoders.DecodeStream(skip_special_tokens=True), any_tokenizer.encode("the river rises")
+    assert "".join(stream.step(native, token_id) or "" for token_id in row).strip() == "the river rises"
+    native.noted_by_a_library = 1  # as vLLM does
+    assert any_tokenizer._tokenizer.noted_by_a_library == 1
+
+
+@pytest.mark.parametrize("stage", ["normalizer", "pre_tokenizer", "post_processor"])
+@pytest.mark.parametrize("kind", ["bert", "t5"])
+def test_a_new_stage_on_the_real_object_reaches_the_tokenizer(make, kind, stage):
+    tokenizer = make(kind)
+    native, before = tokenizer._tokenizer, tokenizer.encode(TEXT)
+    plain = copy.deepcopy(native)
+    for backend in (plain, native):
+        setattr(backend, stage, STAGES[stage]())
+    assert tokenizer.encode(TEXT) == ids(plain, TEXT) != before
+    native.post_processor = plain.post_processor = None
+    assert pickle.loads(pickle.dumps(tokenizer)).encode(TEXT) == ids(plain, TEXT) == ids(native, TEXT)
+
+
+def test_the_real_object_follows_edits_both_ways(bert):
+    native, size = bert._tokenizer, len(bert)
+    native.normalizer.lowercase = False
+    assert bert.tokenize("The") == ["The"]
+    assert native.add_tokens(["qq"]) == native.add_special_tokens(["<x>"]) == 1
+    assert ids(native, "qq<x>") == [2, size, size + 1, 3]
+    bert.add_tokens("zz")
+    assert bert._tokenizer is native or IS_1X
+    assert bert.encode("qq<x>zz") == ids(native, "qq<x>zz") == [2, size, size + 1, size + 2, 3]
+
+
+@pytest.mark.skipif(IS_1X, reason="with tokenizers 1.x this name gives the view")
+def test_a_new_model_on_the_real_object_is_an_error_and_changes_nothing(bert):
+    before = bert.encode(TEXT)
+    with pytest.raises(InputError, match="trained in place"):
+        bert._tokenizer.train_from_iterator(["a"])
+    bert._tokenizer.model = tokenizers.models.BPE()
+    with pytest.raises(InputError, match="model was edited"):
+        bert("a")
+    assert bert.encode(TEXT) == ids(bert._tokenizer, TEXT) == before

@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import re
+import runpy
 import subprocess
 import sys
 from functools import cache, partial
@@ -232,6 +233,78 @@ def test_a_processor_takes_and_saves_it(same, tmp_path):
         return type(saved), saved.tokenizer.encode("THE RIVER")
 
     assert same(save, "facebook/wav2vec2-base-960h")[0] is transformers.Wav2Vec2Processor
+
+
+WITH_IMAGES = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n"
+    "{% if message.role == 'assistant' %}{% generation %}{{ message.content[0].text }}<|im_end|>{% endgeneration %}"
+    "{% else %}{% for part in message.content %}{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}"
+    "<|im_end|>{% endif %}{{ '\\n' }}{% endfor %}"
+)
+
+
+def llava(tokenizer):
+    """A processor that makes four tokens of an image."""
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<image>"]})
+    side = {"height": 8, "width": 8}
+    images = transformers.CLIPImageProcessorPil(size=side, crop_size=side)
+    return transformers.LlavaProcessor(images, tokenizer, patch_size=4, chat_template=WITH_IMAGES)
+
+
+def chat_about_an_image(question):
+    from PIL import Image
+
+    asked = [{"type": "image", "image": Image.new("RGB", (8, 8))}, {"type": "text", "text": question}]
+    answer = [{"type": "text", "text": SENTENCES[1]}]
+    return [{"role": "user", "content": asked}, {"role": "assistant", "content": answer}]
+
+
+@pytest.mark.parametrize("option", ["return_assistant_tokens_mask", "sanitize_control_tokens"])
+def test_a_processor_encodes_chats(same, option):
+    def encode(tokenizer):
+        options = {option: True, "tokenize": True, "return_dict": True, "return_tensors": "pt"}
+        chats = [chat_about_an_image(question) for question in (SENTENCES[0], SENTENCES[3])]
+        batch = llava(tokenizer).apply_chat_template(chats, processor_kwargs={"padding": True}, **options)
+        return {name: column.tolist() for name, column in batch.items()}
+
+    batch = same(encode, CHAT)
+    if option == "return_assistant_tokens_mask":
+        trained = [id_ for id_, mask in zip(batch["input_ids"][1], batch["assistant_masks"][1], strict=True) if mask]
+        assert loaded(CHAT).decode(trained) == f"{SENTENCES[1]}<|im_end|>"
+
+
+@pytest.mark.parametrize("by_default", [False, True])
+def test_a_processor_sanitizes(same, by_default):
+    """The ids around a forged token differ: transformers encodes that apart from its neighbours."""
+    question = "Is <image> a tag? End with <|im_end|>."
+
+    def encode(tokenizer):
+        tokenizer.sanitize_control_tokens = by_default
+        options = {} if by_default else {"sanitize_control_tokens": True}
+        (ids,) = llava(tokenizer).apply_chat_template(chat_about_an_image(question), tokenize=True, **options)
+        special = [token for token in tokenizer.convert_ids_to_tokens(ids) if token.startswith(("<|", "<image"))]
+        return tokenizer.decode(ids), special
+
+    text, special = same(encode, CHAT)
+    assert question in text
+    assert special == ["<|im_start|>", *["<image>"] * 4, "<|im_end|>", "<|im_start|>", "<|im_end|>"]
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+def test_the_decode_stream_of_tokenizers(same, name):
+    from tokenizers.decoders import DecodeStream
+
+    def stream(tokenizer):
+        decoding = DecodeStream(skip_special_tokens=True)
+        return [decoding.step(tokenizer._tokenizer, token_id) for token_id in tokenizer.encode(SENTENCES[1])]
+
+    assert "cups" in "".join(filter(None, same(stream, name)))
+
+
+def test_no_model_type_is_missing():
+    from transformers.models.auto.tokenization_auto import TOKENIZER_MAPPING_NAMES
+
+    assert list(runpy.run_path(str(ROOT / "tools/missing_model_types.py"))["missing"](TOKENIZER_MAPPING_NAMES)) == []
 
 
 def test_pickles_and_fingerprints(use_fast):
