@@ -73,3 +73,22 @@ def test_the_script_lists_only_the_types_that_we_lack():
         "b\tPreTrainedTokenizer\tPreTrainedTokenizerFast",
         "c\t# needs NewTokenizer",
     ]
+
+
+@pytest.mark.parametrize(
+    ("model_type", "case", "eos", "side"),
+    [("qwen4", "qwen3-5", "<|endoftext|>", "right"), ("ergo", "ergo", "<ctrl100>", "left")],
+)
+def test_a_type_of_transformers_5_has_the_defaults_of_its_class(load, tmp_path, model_type, case, eos, side):
+    (CASES[case].write_folder(tmp_path) / "tokenizer_config.json").unlink()
+    tok = load(small.write(tmp_path, "config.json", {"model_type": model_type}).parent)
+    assert (tok.eos_token, tok.padding_side) == (eos, side)
+    assert compare(CASES[case], tok) == {}
+
+
+def test_the_eos_that_transformers_5_saves_only_in_tokenizer_json(load, tmp_path):
+    """Cohere's class builds its template from the settings, which version 5 leaves out of the config."""
+    tok = load(CASES["cohere-prefix-eos"].write_folder(tmp_path / "given"))
+    tok.save_pretrained(tmp_path / "saved")
+    small.config(tmp_path / "saved", "CohereTokenizer", backend="tokenizers")
+    assert load(tmp_path / "saved").encode("") == [tok.eos_token_id]

@@ -12,8 +12,9 @@ ON_PUBLISHED_FILES = {
     *("llama", "mistral", "qwen3", "gemma3", "whisper", "wav2vec2"),
     *("esm", "owlvit", "siglip", "siglip2"),
 }
-FROM_PUBLISHED_CODE = {"Yi", "baichuan", "chatglm", "internlm", "kimi_k2", "qwen"}
-REFERENCES = {"transformers": "transformers 4.57", "transformers 5": "transformers 5.23", "paddlenlp": "PaddleNLP 3.0"}
+ON_PUBLISHED_VOCABULARY = {"baichuan", "chatglm", "kimi_k2", "qwen"}
+FROM_PUBLISHED_CODE = {"Yi", "internlm"}
+REFERENCES = {"transformers": "transformers 4.57", "transformers 5": "transformers 5.27", "paddlenlp": "PaddleNLP 3.0"}
 HEAD = """\
 # Model types
 
@@ -29,6 +30,7 @@ distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `p
 | a small vocabulary | The tests compare the class with a record of the named library on a vocabulary made for them. |
 | tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
 | its published code | The folder [ships its own code](loading.md#folders-that-ship-their-own-code), which was read. |
+| its published vocabulary | Also, the ids on that vocabulary were compared with tiktoken's or sentencepiece's. |
 | refused | Loading fails with an error that names the class, and says what to do instead. |
 
 Some classes take [further inputs and settings](families.md). Where transformers 4.57 and 5 choose different classes
@@ -60,6 +62,8 @@ def checked_on(model_type, row):
     slow, _, _, references = row
     if model_type in ON_PUBLISHED_FILES:
         return "published files"
+    if model_type in ON_PUBLISHED_VOCABULARY:
+        return "its published vocabulary"
     if model_type in FROM_PUBLISHED_CODE:
         return "its published code"
     if slow in entries.GENERIC_CLASSES:

@@ -13,7 +13,7 @@ class Known(NamedTuple):
 
 WORDS = "text 0, text 3, text 4, text 6, pair"
 ALBERTS = "albert albert-cased albert-accents fnet xlnet xlnet-own-tokens rembert rembert-uncased"
-LANGUAGE_FIRST = "mbart50 mbart50-languages nllb nllb-legacy"
+NLLB = "nllb nllb-legacy"
 SPACE_KEPT = "the rebuilt stages keep a word marker for a space at the end of the text or before an added token"
 NO_MASK = "the rebuilt vocabulary lacks <mask>"
 SHIFTED = "the class numbers its dictionary after the tokens of the roles, so a new one shifts every id"
@@ -47,10 +47,9 @@ KNOWN = [
     Known("the class asserts that vocab.json has the pad token", "marian marian-separate", "error", (4,), ("roles",)),
     Known("the fast class ignores `never_split`", "bert-never-split", "text 4"),
     Known("tokenizer.json keeps a space before a normalized token", ALBERTS, "word between words", edits=("tokens",)),
-    Known("the rebuilt stages lack the character map", "mbart mbart-languages", "text 4, text 5", (5,)),
-    Known(SPACE_KEPT, LANGUAGE_FIRST, "text 2", (5,)),
-    Known(SPACE_KEPT, LANGUAGE_FIRST, "word between words, special between words", (5,), ("tokens",)),
-    Known(SPACE_KEPT, LANGUAGE_FIRST, "pad between words", (5,), ("roles",)),
+    Known(SPACE_KEPT, NLLB, "text 2", (5,)),
+    Known(SPACE_KEPT, NLLB, "word between words, special between words", (5,), ("tokens",)),
+    Known(SPACE_KEPT, NLLB, "pad between words", (5,), ("roles",)),
     Known(NO_MASK, "plbart-multi", "roles", (5,)),
     Known(NO_MASK, "plbart-multi", "special between letters, special between words", (5,), ("unedited",)),
     Known("the class ignores `do_lower_case`", "speech-to-text-capitals", WORDS, (5,)),
