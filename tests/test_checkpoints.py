@@ -111,3 +111,9 @@ def test_gpt_and_llama_as_paddlenlp_saves_them(load, tmp_path):
     assert gpt.encode("\n") == [gpt.eol_token_id]
     llama = small.config(small.sentencepiece(tmp_path / "llama", "sentencepiece.bpe.model", "bpe"), "LlamaTokenizer")
     assert load(llama).encode("the river") == load(small.KINDS["llama"](tmp_path / "usual")).encode("the river")
+
+
+@pytest.mark.parametrize("argument", [{"revision": "v2"}, {"subfolder": "tokenizer"}])
+def test_a_revision_or_subfolder_is_not_dropped(argument):
+    with pytest.raises(InputError, match="no revisions or subfolders"):
+        AutoTokenizer.from_pretrained("ernie-3.0-base-zh", local_files_only=True, **argument)

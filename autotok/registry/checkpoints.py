@@ -74,6 +74,11 @@ def directory() -> str:
 def fetch(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Folder:
     """An ordinary tokenizer folder, into which whatever is missing has been downloaded."""
     name, cls, settings, files = checkpoint
+    if options.get("subfolder") or options.get("revision", "main") not in ("main", "master"):
+        raise InputError(
+            f"{name} is a named checkpoint, which has no revisions or subfolders. "
+            "Drop the argument, or pass `from_hf_hub=True` for a repository of that name."
+        )
     stamp = hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:8]  # a new address, a new folder
     root = Path(options.get("cache_dir") or directory(), re.sub(r"[^\w.-]", "--", name) + f"-{stamp}").expanduser()
     for role, place in files.items():
