@@ -125,6 +125,9 @@ class TokenizerConfig(SpecialTokensMap):
     autotok_unmatched_tokens: list[str] | None = Field(
         None, description="Special tokens that a text never gives, even if it spells them"
     )
+    autotok_ordinary_tokens: list[str] | None = Field(
+        None, description="Tokens that have a role, and are still only ordinary tokens of the model"
+    )
     autotok_processor_files: list[str] | None = Field(
         None, description="The digests of chat template files in the folder that belong to a processor alone"
     )

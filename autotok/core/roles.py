@@ -76,7 +76,10 @@ def number_tokens(
     without_rules = set()
     if isinstance(pipeline.model, SentencePieceModel):
         without_rules = set(map(str, pipeline.added_tokens.values())) - set(map(str, listed.values()))
+    ordinary = settings.get("autotok_ordinary_tokens") or ()  # a GGUF file may give such a token a role
     for role, token in _in_order_of_ids(roles, additional):
+        if token.content in ordinary and role not in arguments:
+            continue
         spelled_out = isinstance(settings.get(role), dict)
         if token.content not in table.ids or (role in arguments and spelled_out):
             table.put(token)

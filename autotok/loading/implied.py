@@ -51,7 +51,7 @@ def _against_mistral_fix(folder: Folder) -> str | None:
 
 
 def kept_in_json(family: Family, config: Settings, json_path: str) -> Settings:
-    """The settings that transformers 5 saves only in tokenizer.json, for where the SentencePiece file decides."""
+    """The settings that transformers 5 saves only in tokenizer.json, for where that file does not decide them."""
     unset = [name for name in _KEPT_IN_JSON if name in family.settings and config.get(name) is None]
     if not unset or config.get("backend") != "tokenizers":
         return {}

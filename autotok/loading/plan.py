@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from autotok.config.settings import Settings, check_arguments, plain_arguments, read_settings
+from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, Settings, check_arguments, plain_arguments, read_settings
 from autotok.core.declaring import constructor_parameters
 from autotok.core.family import GENERIC, JSON_ROLE, OWN_FILES, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE, Deciding
 from autotok.core.state import FORMAT_ROLE
@@ -14,6 +14,7 @@ from autotok.files.folder import Folder
 from autotok.files.source import Source
 from autotok.loading import formats, implied, own_code
 from autotok.loading.choice import Choice, choose, of_called_class, refuse_bare_vocabulary
+from autotok.loading.fetching import fetch_vocabulary, stop_ids_doubt
 from autotok.registry import mapping, plugins
 
 # Keys of a config that tell how it was loaded or saved, and are no settings.
@@ -58,6 +59,8 @@ class LoadPlan(NamedTuple):
 
 def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> LoadPlan:
     config = read_settings(folder)
+    if doubt := stop_ids_doubt(folder):
+        config = {key: value for key, value in config.items() if key != STOP_IDS} | {STOP_IDS_ERROR: doubt}
     if request.chooses:
         choice = choose(folder, config, request.tokenizer_type)
     else:
@@ -110,7 +113,8 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
     paths = {*_BOOKKEEPING, *declaring.vocab_files_names}
     config = {key: value for key, value in plan.config.items() if key not in paths and not key.endswith("_file")}
     if found is None:
-        files = _locate(declaring, plan.folder, plan.config)
+        from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
+        files = _locate(declaring, plan.folder, plan.config, from_slow, plan.cls.is_fast)
         files |= {
             role: plan.arguments[role] for role in (*declaring.vocab_files_names, JSON_ROLE) if role in plan.arguments
         }
@@ -120,12 +124,11 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
             passed_over = files.pop(JSON_ROLE)
             if not config.get("added_tokens_decoder"):
                 config |= implied.added_tokens(passed_over)
-        from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
         deciding = declaring.family.deciding([role for role in files if files[role]], from_slow, plan.cls.is_fast)
         if "tokenizer_object" not in plan.arguments:
             found = _outranking(plan, request, files, deciding) if deciding else formats.search(plan.folder)
         if found is None:
-            if deciding is SENTENCEPIECE and files.get(JSON_ROLE):
+            if (deciding is SENTENCEPIECE or declaring.family.saved_under_own_name) and files.get(JSON_ROLE):
                 config |= implied.kept_in_json(declaring.family, plan.config, files[JSON_ROLE])
             config |= implied.chat_format(plan.folder, config)
             name, reason = deciding or ("", "there is no vocabulary")
@@ -137,7 +140,10 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
                 LoadPlan(plan.folder, request.cls, choice, config=config, arguments=plan.arguments), request
             )
     part = found.read(plan.folder)
-    config = plain_arguments(found.format.settings(part)) | config
+    own = plain_arguments(found.format.settings(part))
+    config = own | config
+    if STOP_IDS in own:  # a config.json beside the file adds to them
+        config[STOP_IDS] = list(dict.fromkeys([*(config[STOP_IDS] or ()), *own[STOP_IDS]]))
     return plan._replace(
         config=config, files={FORMAT_ROLE: part.name}, format=found.name, format_reason=found.reason, part=part
     )
@@ -176,7 +182,7 @@ def _with_engine(plan: LoadPlan, engine: str | None) -> LoadPlan:
     return plan._replace(engine=engine, engine_reason="it was asked for", chosen_engine=engine)
 
 
-def _locate(cls: Any, folder: Folder, config: Settings) -> dict[str, str]:
+def _locate(cls: Any, folder: Folder, config: Settings, from_slow: bool, fast: bool) -> dict[str, str]:
     """The path of each file that the class can use."""
     wanted = {role: [name] for role, name in cls.vocab_files_names.items()}
     for role, names in wanted.items():
@@ -202,6 +208,6 @@ def _locate(cls: Any, folder: Folder, config: Settings) -> dict[str, str]:
         role = role or next(iter(wanted))
         companions = {} if role in (JSON_ROLE, RANKS_ROLE) else cls.vocab_files_names
         return {other: path for other, name in companions.items() for path in folder.find(name)} | {role: folder.only}
-    folder.fetch(name for names in wanted.values() for name in names)
+    fetch_vocabulary(folder, cls.family, wanted, from_slow=from_slow, fast=fast)
     found = {role: [path for name in names for path in folder.find(name)] for role, names in wanted.items()}
     return {role: paths[0] for role, paths in found.items() if paths}

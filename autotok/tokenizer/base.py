@@ -48,7 +48,7 @@ from autotok.files.folder import GENERATION_CONFIG
 from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.interop import guise, naming
-from autotok.interop.backend import WATCHED, BackendAttribute
+from autotok.interop.backend import WATCHED, BackendAttribute, backend_name
 from autotok.loading import steps
 from autotok.loading.notices import unused_settings
 from autotok.loading.plan import Request
@@ -498,6 +498,11 @@ class PreTrainedTokenizerBase:
 
         `text_target` alone is encoded as the model's output side. Beside `text`, its ids become the column `labels`.
         """
+        if keywords and keywords.pop("sanitize_control_tokens", None):  # from a processor of transformers
+            from autotok.interop.processors import encode_marked
+
+            named = by_name(positional, CALL_ORDER, keywords)
+            return encode_marked(self._compiled, text, {"text_pair": text_pair, "text_target": text_target, **named})
         options, compiled = read_options(keywords, positional), self._compiled
         if text is None:
             if text_target is None:
@@ -887,7 +892,7 @@ class PreTrainedTokenizerBase:
     def stop_token_ids(self) -> list[int]:
         """The ids at which to stop generating: those of the model's config, eos, and the template's end of turn."""
         if (cause := self._state.settings.get(STOP_IDS_ERROR)) and not self._state.settings.get(STOP_IDS):
-            fix = f"Correct the file and load again, or pass the model's stop ids as {STOP_IDS}."
+            fix = f"Load again once the file is there and valid, or pass the model's stop ids as {STOP_IDS}."
             raise ConfigError(os.path.join(self.name_or_path, GENERATION_CONFIG), cause, fix)
         return replies.stop_token_ids(self._compiled)
 
@@ -987,7 +992,14 @@ class PreTrainedTokenizerBase:
         New stages and tokens on it change this tokenizer too. An edit that cannot do so is an error.
         """
     )
-    _tokenizer = BackendAttribute("The same as `backend_tokenizer`.")
+    _tokenizer = BackendAttribute("Like `backend_tokenizer`, but the real object, which compiled code takes.")
+    backend = Overridable(backend_name)
+
+    def _mark_chat_inputs(self, *arguments: Any) -> tuple[Any, ...]:
+        """A processor of transformers calls this for `sanitize_control_tokens`."""
+        from autotok.interop.processors import mark_chat_inputs
+
+        return mark_chat_inputs(self, *arguments)
 
     def _set_processor_class(self, processor_class: str) -> None:
         """A processor of transformers calls this before it saves its tokenizer."""
