@@ -134,10 +134,12 @@ def read_options(
         raise InputError(
             "add_generation_prompt starts a new message and continue_final_message extends the last. Pass only one."
         )
-    if isinstance(template_budget, bool) or not isinstance(template_budget, int | float) or not template_budget > 0:
+    if isinstance(template_budget, bool) or not isinstance(template_budget, (int, float)) or not template_budget > 0:
         raise InputError(f"template_budget multiplies the limits, so it is a number above 0, not {template_budget!r}.")
     variables = read_variables(variables) if variables else _NOTHING
-    return RenderOptions(add_generation_prompt, variables, continue_final_message, adapt_messages, template_budget)
+    return RenderOptions(
+        add_generation_prompt, variables, continue_final_message, adapt_messages, template_budget, "approximate"
+    )
 
 
 def nothing_to_continue(field: str) -> InputError:

@@ -13,6 +13,8 @@ Template = str | Mapping[str, Any]
 
 def select_template(templates: Template | None, requested: str | None, *, has_tools: bool) -> Template:
     """The requested name or text; else "tool_use" when there are tools; else "default" or the only template."""
+    if type(templates) is str and requested is None:
+        return templates
     if isinstance(templates, Mapping) and templates and not is_turn_template(templates):
         return _select_named(templates, requested, has_tools)
     if requested is not None and (requested != "default" or not templates):

@@ -21,7 +21,7 @@ def turn_pairs(
     if role_of(messages[-1]) != ASSISTANT:
         raise InputError("Every turn needs the user's text and the bot's. Complete the last one, or remove it.")
     try:
-        prompt = chat_format.prompt(conversation, options)
+        prompt = chat_format.prompt(conversation, options._replace(spans="exact"))
         turns = _turns(chat_format, prompt, options)
     except TurnsNotLocated as error:
         raise _not_told_apart(error.cause) from error

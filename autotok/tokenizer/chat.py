@@ -51,7 +51,15 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
         raise InputError(f"{names[0]} is a column of the result: it needs tokenize and return_dict.")
     if asked.sanitize_control_tokens and not asked.tokenize:
         raise InputError("sanitize_control_tokens needs tokenize: in a text, a forged marker looks like a real one.")
-    arguments = RenderArguments._make(getattr(asked, name) for name in RenderArguments._fields)
+    arguments = RenderArguments(
+        tools=asked.tools,
+        documents=asked.documents,
+        chat_template=asked.chat_template,
+        add_generation_prompt=asked.add_generation_prompt,
+        continue_final_message=asked.continue_final_message,
+        adapt_messages=asked.adapt_messages,
+        template_budget=asked.template_budget,
+    )
     chats = [read_chat(compiled, given, arguments, variables) for given in ([conversation] if single else conversation)]
     for name in variables:
         if chats and name not in chats[0].format.variables and (meant := _argument_like(name)):

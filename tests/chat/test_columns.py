@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 import small
-from small_chats import AGENT, CHATML, FOLDS_THE_SYSTEM, call, chatml, each, reply, result, system, user
+from small_chats import AGENT, CALLS, CHATML, call, chatml, each, reply, result, system, user
 
 from autotok.errors import AutotokWarning, ChatTemplateError, InputError
 
@@ -181,3 +181,13 @@ def test_the_example_for_fine_tuning(monkeypatch, capsys):
     assert [line for line in capsys.readouterr().out.splitlines() if line.startswith(" ")] == [
         f"  message {index}: '{text}<|im_end|>'" for index, text in zip([2, 4, 6, 8, 2], texts, strict=True)
     ]
+
+
+def test_the_name_in_a_results_header_belongs_to_no_message(tokenizer):
+    header = "{{ messages[1].tool_calls[0].function.name + ' says ' if m.role == 'tool' }}"
+    template = chatml(header + "{{ m.content }}" + CALLS)
+    chat = [user("a"), reply("", tool_calls=[call("river")]), result("b")]
+    indices = tokenizer.apply_chat_template(chat, chat_template=template, return_message_indices=True)[
+        "message_indices"
+    ]
+    assert [index for index, _ in groupby(indices)] == [-1, 0, -1, 1, -1, 2, -1]

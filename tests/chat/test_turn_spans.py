@@ -209,3 +209,15 @@ def test_a_call_without_content_on_a_template_that_takes_only_text():
     template = chatml("{{ m.content.lstrip() }}" + CALLS)
     found = [turns(template, [user("a"), reply(content, tool_calls=[call("f")])]) for content in (None, "")]
     assert found == [['<tool_call>{"name": "f", "arguments": {}}</tool_call><|im_end|>']] * 2
+
+
+@pytest.mark.parametrize("role", ["model", "Assistant"])
+def test_other_names_for_the_assistant(role):
+    template = chatml().replace("{{ m.role }}", "{{ 'user' if m.role == 'user' else 'assistant' }}")
+    assert turns(template, [user("a"), {"role": role, "content": "b"}]) == ["b<|im_end|>"]
+
+
+def test_a_name_after_the_generation_prompt_is_an_error():
+    template = chatml("{{ m.name + ': ' if m.name }}{{ m.content }}")
+    with pytest.raises(ChatTemplateError, match="the name in message 1"):
+        turns(template, [user("a"), reply("b", name="Bot")])

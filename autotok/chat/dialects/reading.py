@@ -25,8 +25,8 @@ class ChatRequest(NamedTuple):
 
 def is_batch(given: Any) -> bool:
     """A list of records or of lists is a batch, unless the inner lists are PaddleNLP's [user, bot] turns."""
-    first = given[0] if isinstance(given, list | tuple) and given else None
-    if isinstance(first, list | tuple):
+    first = given[0] if isinstance(given, (list, tuple)) and given else None
+    if isinstance(first, (list, tuple)):
         return not (first and isinstance(first[0], str))
     return _messages_of(first) is not None
 
@@ -58,6 +58,8 @@ def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Colle
     )
     if not items:
         raise InputError("The conversation is empty. Pass at least one message, such as {'role': ..., 'content': ...}.")
+    if not (request.system or request.tools) and all(map(_is_plain, items)):  # the usual case
+        return Conversation(list(map(dict.copy, items)), request.tools, request.documents)
     messages: list[Message] = []
     origins: list[int] = []
     from_turns, turn_count = False, 0
@@ -92,9 +94,9 @@ def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Colle
 
 
 def _is_plain(item: Any) -> bool:
-    return (
-        type(item) is dict and len(item) == 2 and type(item.get("content")) is str and item.get("role") in _PLAIN_ROLES
-    )
+    if type(item) is not dict or len(item) != 2 or type(item.get("content")) is not str:
+        return False
+    return type(role := item.get("role")) is str and role in _PLAIN_ROLES
 
 
 def _read_message(message: Message, index: int, native: Collection[str]) -> list[Message]:
@@ -123,7 +125,7 @@ def _read_turn(turn: Any, index: int, *, is_last: bool) -> list[Message]:
 
 
 def _messages_of(record: Any) -> Any:
-    if not isinstance(record, Mapping):
+    if type(record) is not dict and (type(record) is list or not isinstance(record, Mapping)):
         return getattr(record, "messages", None)
     if "role" in record:
         return None

@@ -1,6 +1,7 @@
 """The chat format of a Jinja template."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from inspect import isroutine
 from typing import Any
 
@@ -155,7 +156,8 @@ class JinjaFormat(ChatFormat):
 
     def _analysis(self, conversation: Conversation, options: RenderOptions) -> _Analysis:
         # A variable that the template never names cannot change it, and may differ in every call.
-        used = {name: v for name, v in options.variables.items() if name in self.variables or name == "eos_token"}
+        given = options.variables
+        used = {name: given[name] for name in given if name in self.variables or name == "eos_token"} if given else {}
         key = (
             repr(used) if used else "",
             bool(conversation.tools),
@@ -178,8 +180,9 @@ def _dialogue_shape(conversation: Conversation, options: RenderOptions) -> objec
     messages = conversation.messages
     if conversation.tools or conversation.documents or options.continue_final_message or conversation.from_turns:
         return None
-    if not all(value is None or isinstance(value, int | float) for value in options.variables.values()):
-        return None
+    for value in options.variables.values():
+        if value is not None and not isinstance(value, int | float):
+            return None
     has_system = messages[0].get("role") == SYSTEM
     for index, message in enumerate(messages, -has_system):
         role = SYSTEM if index < 0 else ASSISTANT if index % 2 else USER
@@ -204,8 +207,13 @@ def _found_in_order(conversation: Conversation, text: str) -> list[parts.Run] | 
         if (start := text.find(content, done)) < 0:
             return None
         done = start + len(content)
-        runs.append((start, done, Source(index, parts.CONTENT)))
+        runs.append((start, done, _content_source(index)))
     return runs
+
+
+@lru_cache(maxsize=1024)
+def _content_source(index: int) -> Source:
+    return Source(index, parts.CONTENT)
 
 
 def _following(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -17,7 +17,7 @@ from autotok.pipeline.pipeline import Pipeline
 
 # A template may build a marker from a role, or leave it to the model, and so never spell it out.
 _PLAINLY_A_MARKER = re.compile(r"<[|｜].+[|｜]>|[<\[].*(?:think|tool_).*[>\]]", re.IGNORECASE)
-_LONGEST = 100  # characters of a marker
+_NO_DIGITS = dict.fromkeys(b"0123456789")
 
 
 class Policy(NamedTuple):
@@ -59,7 +59,8 @@ class ControlTokens:
         # Finding the turn tokens takes probes, so most chats are cleared by what any added token could be.
         candidates = [t.content for t in self.added.values() if t.special or COULD_BE_A_MARKER.match(t.content)]
         candidates += policy.listed or ()
-        self._spelled = "\0".join(candidates)
+        self._longest = max(map(len, candidates), default=0)
+        self._spelled = "\0".join({token.translate(_NO_DIGITS) for token in candidates})  # thousands may be numbered
         edges = {token[0] for token in candidates} | {token[-1] for token in candidates}
         self._edge = re.compile(f"[{re.escape(''.join(sorted(edges)))}]" if edges else "(?!)")
 
@@ -82,10 +83,12 @@ class ControlTokens:
 
     def is_clear(self, prompt: Prompt) -> bool:
         """True if no added token can overlap the caller's data: one would begin or end in it, or hold all of it."""
-        text, search = prompt.text, self._edge.search
+        text = prompt.text
         for start, end, source in prompt.runs:
-            is_data = start < end and source.part != parts.TEMPLATE
-            if is_data and (search(text, start, end) or (end - start < _LONGEST and text[start:end] in self._spelled)):
+            if start == end or source.part == parts.TEMPLATE:
+                continue
+            may_be_inside = end - start < self._longest and text[start:end].translate(_NO_DIGITS) in self._spelled
+            if may_be_inside or self._edge.search(text, start, end):
                 return not any(runs and token_id in self.ids for token_id, _, _, runs in self._with_runs(prompt))
         return True
 

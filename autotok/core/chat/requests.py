@@ -34,7 +34,8 @@ class Chat(NamedTuple):
     options: RenderOptions
 
     def prompt(self, spans: Literal["none", "approximate", "exact"]) -> Prompt:
-        return self.format.prompt(self.conversation, self.options._replace(spans=spans))
+        options = self.options if spans == self.options.spans else self.options._replace(spans=spans)
+        return self.format.prompt(self.conversation, options)
 
 
 def read_chat(compiled: Compiled, given: Any, asked: RenderArguments, variables: Mapping[str, Any]) -> Chat:

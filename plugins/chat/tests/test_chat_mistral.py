@@ -122,6 +122,15 @@ def test_an_image_is_an_error(path_of):
 class TestMistral(ChatFormatSuite):
     expected = [([user("Hi"), reply("Yes"), user("Bye")], "<s>[INST]Hi[/INST]Yes</s>[INST]Bye[/INST]")]
 
-    @pytest.fixture(params=["v3", "v7", "tekken v3", "v11", "v13", "v15"])
+    @pytest.fixture(params=["v3", "v7", "tekken v3", "v11", "v13"])
     def tokenizer(self, request, path_of):
         return AutoTokenizer.from_pretrained(path_of(request.param))
+
+
+class TestMistralWithSettings(ChatFormatSuite):
+    variables = {"reasoning_effort": "high"}
+    expected = [([user("Hi")], '<s>[MODEL_SETTINGS]{"reasoning_effort": "high"}[/MODEL_SETTINGS][INST]Hi[/INST]')]
+
+    @pytest.fixture
+    def tokenizer(self, path_of):
+        return AutoTokenizer.from_pretrained(path_of("v15"))
