@@ -92,6 +92,10 @@ class MessageForms:
         """Whether a message with calls may have this for no content: `ABSENT`, None or ""."""
         return bool(content == "")
 
+    def takes_only_reasoning(self) -> bool:
+        """Whether it writes a reply that has neither content nor calls."""
+        return False
+
     def takes_bare_calls(self, wrapped: bool) -> bool:
         """Whether it writes a call without a `type`, whose name and arguments are or are not under `function`."""
         return False
@@ -136,6 +140,8 @@ class MessageForms:
             role = message["role"] = _NEWER_ROLE[role]
         if role_of(message) == ASSISTANT:
             self._place_reasoning(message)
+            if not message.keys() & {"content", "tool_calls"} and not self.takes_only_reasoning():
+                message["content"] = ""
         if calls := calls_of(message):
             message["tool_calls"] = [self._call(call, conversation, index) for call in calls]
         if calls and not message.get("content"):

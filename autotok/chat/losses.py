@@ -14,6 +14,7 @@ from autotok.chat import prompt as parts
 from autotok.chat.conversation import (
     ASSISTANT,
     LABEL_FIELDS,
+    REASONING_FIELDS,
     TOOL,
     Conversation,
     Message,
@@ -26,6 +27,7 @@ from autotok.chat.forms import MessageForms, is_medium, is_parts
 from autotok.chat.markers import MARKER
 from autotok.chat.prompt import NO_MESSAGE, Prompt
 
+_NOT_TEXT = {*LABEL_FIELDS, *REASONING_FIELDS, "from", "weight"}
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SWITCH = re.compile(r"(?=.*[^\w\s])\S{3,60}")  # such as /no_think, which a template takes out of the text and obeys
 
@@ -98,7 +100,7 @@ def _texts(message: Message) -> Iterator[str]:
     """A message without content may have fields that only its template knows."""
     content = message.get("content")
     if "content" not in message:
-        own = [value for key, value in message.items() if key not in LABEL_FIELDS and key != "from"]
+        own = [value for key, value in message.items() if key not in _NOT_TEXT]
         yield "".join(_strings(own)).strip()[:1]
     elif is_parts(content, str(message.get("role"))):
         yield from (str(part.get("text", "")) for part in content or () if part["type"] == "text")

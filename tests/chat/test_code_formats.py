@@ -37,7 +37,7 @@ def test_a_template_outranks_the_format(folder):
 
 def test_a_format_that_no_package_offers(folder):
     small.write(folder, "config.json", {"model_type": "gpt2"})
-    with pytest.raises(ChatTemplateError, match="has no chat template. Load"):
+    with pytest.raises(ChatTemplateError, match=r"has no chat template\. Load"):
         AutoTokenizer.from_pretrained(folder).apply_chat_template("Hi")
     with pytest.raises(ChatTemplateError, match="'other' is code that no installed package offers"):
         _ = AutoTokenizer.from_pretrained(folder, chat_format="other").stop_token_ids

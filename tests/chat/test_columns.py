@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 import small
-from small_chats import AGENT, CALLS, CHATML, call, chatml, each, reply, result, system, user
+from small_chats import AGENT, CALLS, CHATML, FOLDS_THE_SYSTEM, call, chatml, each, reply, result, system, user
 
 from autotok.errors import AutotokWarning, ChatTemplateError, InputError
 

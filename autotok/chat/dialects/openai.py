@@ -132,8 +132,9 @@ def _without_client_keys(record: Message) -> Message:
 def _without_content(message: Message) -> None:
     """Some templates read fields of their own in its place."""
     if role_of(message) == ASSISTANT:
-        if "audio" in message and not (type(message["audio"]) is dict and message["audio"].get("transcript")):
-            raise MessageError("is audio without a transcript. Put its text into `content`.")
-        message["content"] = message["audio"]["transcript"] if "audio" in message else ""
+        if (audio := message.get("audio")) is not None:
+            if type(audio) is not dict or not audio.get("transcript"):
+                raise MessageError("is audio without a transcript. Put its text into `content`.")
+            message["content"] = audio["transcript"]
     elif not any(value for key, value in message.items() if key not in LABEL_FIELDS):
         raise MessageError(f"({message['role']!s:.30}) has no content. Give it text, which may be empty, or remove it.")

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from autotok.chat.conversation import LABEL_FIELDS, RESULT_NAMES, Message
+from autotok.chat.conversation import LABEL_FIELDS, RESULT_NAMES, TOOL, Message, role_of
+from autotok.chat.forms import is_parts
 from autotok.chat.jinja.sandbox.traced import Traced, traced_number
 from autotok.chat.prompt import ARGUMENT, CONTENT, FIELD, FUNCTION, LABEL, RESULT, Source
 
@@ -62,6 +63,8 @@ def _trace_record(record: Any, source: Source, words: Collection[str]) -> Any:
             value = type(value)(_trace_record(item, Source(index, ARGUMENT, at), words) for at, item in calls)
         elif key in ("function", "function_call"):
             value = _trace_record(value, Source(index, ARGUMENT, call or 1), words)
+        elif key == "content" and is_list and role_of(record) == TOOL and not is_parts(value, TOOL):
+            value = trace(value, Source(index, CONTENT))  # the tool's own data, whose keys mean nothing to us
         elif key in ("content", "blocks") and is_list:
             value = type(value)(_trace_part(item, Source(index, CONTENT), words) for item in value)
         elif key == "content" and type(value) is dict and "blocks" in value:

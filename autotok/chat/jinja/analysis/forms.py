@@ -56,7 +56,14 @@ class ProbedForms(MessageForms):
         """`prober` renders messages as they are. `words` are the fields and values that the template knows by name."""
         super().__init__()
         self._prober, self._words = prober, words
-        for question in ("takes_role", "takes_text", "takes_parts", "placeholder", "_call_text"):
+        for question in (
+            "takes_role",
+            "takes_text",
+            "takes_parts",
+            "takes_only_reasoning",
+            "placeholder",
+            "_call_text",
+        ):
             setattr(self, question, lru_cache(_REMEMBERED)(getattr(self, question)))
 
     def takes_role(self, role: str | None) -> bool:
@@ -93,6 +100,8 @@ class ProbedForms(MessageForms):
             return ""
         if _word_count(text) - _word_count(without) > _MAX_WORDS_OF_A_PLACEHOLDER:
             return None
+        if text.lower().count("unsupported") > without.lower().count("unsupported"):
+            return None
         if markers := Counter(MARKER.findall(text)) - Counter(MARKER.findall(without)):
             return str(next(iter(markers)))
         return "" if len("".join(text.split())) > len("".join(without.split())) else None
@@ -103,12 +112,21 @@ class ProbedForms(MessageForms):
         return self._writes_alike(usual._replace(as_text=as_text))
 
     def takes_no_content(self, content: Any) -> bool:
-        if not (usual := self._usual_call):
-            return True
+        if not (usual := self._usual_call):  # so that the error is about the call
+            return content == "" or not (self.takes_text(ASSISTANT) or self.takes_parts(ASSISTANT, False))
         form = usual._replace(content=content)
         # A template may write the end of the turn together with the content.
         ending, usual_ending = (self._call_text(each).rpartition(WORDS[-1])[2] for each in (form, usual))
         return self._writes(form) and ending == usual_ending
+
+    def takes_only_reasoning(self) -> bool:
+        asked, reply = self._said(USER, QUESTION), {"role": ASSISTANT, **dict.fromkeys(REASONING_FIELDS, THOUGHT)}
+        text, usual = (
+            self._text([asked, reply | more]) for more in ({}, {"content": self._content_for(ASSISTANT, "")})
+        )
+        return not usual or (
+            THOUGHT in text and len(text) <= len(usual) and MARKER.findall(text)[-1:] == MARKER.findall(usual)[-1:]
+        )
 
     def takes_bare_calls(self, wrapped: bool) -> bool:
         if not (usual := self._usual_call):
