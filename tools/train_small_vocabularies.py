@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests/data"
 LINES = (DATA / "corpus.txt").read_text(encoding="utf-8").splitlines()
 CHATML = (
+    "{% if tools %}{{ '<|im_start|>system\\n' + tools | tojson + '<|im_end|>\\n' }}{% endif %}"
     "{% for message in messages %}"
     "{{ '<|im_start|>' + message.role + '\\n' }}"
     "{% if message.role == 'assistant' %}{% generation %}{{ message.content + '<|im_end|>' }}{% endgeneration %}"

@@ -1,6 +1,8 @@
 """How a chat format that is code is found. plugins/chat tests two real ones."""
 
+import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import small
@@ -10,6 +12,7 @@ from small_chats import CHATML, user
 from autotok import AutoTokenizer
 from autotok.errors import ChatTemplateError
 from autotok.registry import plugins
+from autotok.testing import ChatFormatSuite
 
 
 @pytest.fixture
@@ -41,3 +44,18 @@ def test_a_format_that_no_package_offers(folder):
         AutoTokenizer.from_pretrained(folder).apply_chat_template("Hi")
     with pytest.raises(ChatTemplateError, match="'other' is code that no installed package offers"):
         _ = AutoTokenizer.from_pretrained(folder, chat_format="other").stop_token_ids
+
+
+class TestTheExampleInTheManual(ChatFormatSuite):
+    writes_tools = False
+    expected = [([user("Hi")], "<|im_start|>human\nHi<|im_end|><|im_start|>model\n")]
+
+    @pytest.fixture
+    def tokenizer(self, folder, monkeypatch):
+        page, names = (small.EXAMPLE.parents[1] / "docs" / "plugins.md").read_text(encoding="utf-8"), {}
+        exec(re.search(r"(?s)## A chat format.*?```python\n(.*?)```", page)[1], names)
+        point = SimpleNamespace(name="my_model", load=lambda: names["MyChatFormat"])
+        offers = [("my-package", point)]
+        monkeypatch.setattr(plugins, "entry_points", lambda groups: offers * (plugins.CHAT_FORMATS in groups))
+        small.write(folder, "config.json", {"model_type": "my_model"})
+        return AutoTokenizer.from_pretrained(folder)
