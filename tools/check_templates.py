@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 OUTCOMES = ("right", "error", "wrong")
-MODULES = ("masks", "stops", "replies", "dialects", "forging")
+MODULES = ("masks", "stops", "replies", "dialects", "forging", "rows", "bridges")
 
 
 def main():

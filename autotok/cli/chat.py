@@ -2,9 +2,9 @@
 
 import inspect
 import json
-import os
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby, islice
@@ -13,14 +13,14 @@ from typing import Any
 from autotok.chat.conversation import ASSISTANT, role_of
 from autotok.chat.dialects import read_request
 from autotok.cli import Run
-from autotok.cli.conversations import Record, read_conversations
+from autotok.cli.chat_options import add_template_arguments, chosen_template
+from autotok.cli.conversations import Record, Skip, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable, wants_color
 from autotok.core.chat.control import control_tokens
-from autotok.core.chat.formats import all_chat_formats
 from autotok.core.chat.requests import Chat, RenderArguments, read_chat
-from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, InputError
-from autotok.files.source import Source
+from autotok.corpus.progress import Progress
+from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.prompts import SAMPLES
@@ -44,58 +44,39 @@ def chat(parser: ArgumentParser) -> Run:
     parser.add_argument(
         "--generation-prompt", action=BooleanOptionalAction, help="default: unless the assistant spoke last"
     )
-    parser.add_argument("--template", metavar="NAME|FILE", help="one of the named templates, or a .jinja file")
-    parser.add_argument(
-        "--set", action="append", default=[], type=_variable, metavar="NAME=VALUE", help="a variable of the template"
-    )
-    parser.add_argument(
-        "--sanitize",
-        action=BooleanOptionalAction,
-        help="whether all markers in the messages are ordinary text, or none (default: those of turns)",
-    )
+    add_template_arguments(parser)
+    parser.add_argument("--skip-bad", action="store_true", help="count the records that cannot be shown, and go on")
     parser.add_argument("--limit", type=_count, metavar="N", help="show only the first N conversations")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each conversation")
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
 
     def run(options: Namespace) -> None:
         tokenizer = load(options)[0]
-        given = {"chat_template": _template(tokenizer, options.template)} | dict(options.set)
-        found = read_conversations(options.file) if options.file else iter([_sample(tokenizer, given)])
-        for index, (place, record) in enumerate(islice(found, options.limit)):
+        given = {"chat_template": chosen_template(tokenizer, options.template)} | dict(options.set)
+        with Progress([]) as progress:
+            skip = progress.skip if options.skip_bad else None
+            found = read_conversations(options.file, skip) if options.file else [_sample(tokenizer, given)]
+            for index, output in enumerate(islice(outputs(tokenizer, found, given, options, skip), options.limit)):
+                print("\n" * (index > 0 and not options.json) + output)
+
+    def outputs(
+        tokenizer: Tokenizer, found: Iterable[Record], given: dict[str, Any], options: Namespace, skip: Skip | None
+    ) -> Iterator[str]:
+        for place, record in found:
             try:
-                output = _shown(tokenizer, place, *_split(tokenizer, record, given), options)
+                yield _shown(tokenizer, place, *_split(tokenizer, record, given), options)
             except AutotokError as error:
-                raise InputError(f"{place}: {error}") from error
-            print("\n" * (index > 0 and not options.json) + output)
+                if not skip:
+                    raise InputError(f"{place}: {error}") from error
+                skip(FileError(place, str(error).removesuffix("."), ""))
 
     return run
-
-
-def _variable(word: str) -> tuple[str, Any]:
-    name, equals, value = word.partition("=")
-    if not equals or not name.isidentifier():
-        raise ArgumentTypeError(f"write NAME=VALUE, as in enable_thinking=false, not {word!r}")
-    try:
-        return name, json.loads(value.lower() if value in ("True", "False") else value)
-    except ValueError:
-        return name, value
 
 
 def _count(word: str) -> int:
     if not word.isdecimal():
         raise ArgumentTypeError(f"expected a whole number, not {word!r}")
     return int(word)
-
-
-def _template(tokenizer: Tokenizer, choice: str | None) -> str | None:
-    names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
-    if choice is None or choice in names:
-        if not all_chat_formats(compiled_view(tokenizer)):
-            raise InputError("This tokenizer has no chat template. Load the instruct model, or pass --template FILE.")
-        return choice if isinstance(tokenizer.chat_template, dict) else None
-    if not os.path.exists(choice):
-        raise InputError(f"--template {choice} is no file, and none of the tokenizer's names: {', '.join(names)}.")
-    return Source.read(choice).text()
 
 
 def _sample(tokenizer: Tokenizer, given: dict[str, Any]) -> Record:
@@ -138,7 +119,7 @@ def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, An
     text = apply(tokenize=False, sanitize_control_tokens=False)  # it is only shown, and the ids are sanitized
     encode = partial(apply, sanitize_control_tokens=options.sanitize, tokenizer_kwargs={"verbose": False})
     try:
-        encoding = encode(return_assistant_tokens_mask=True)
+        encoding = encode(return_assistant_tokens_mask=True, return_message_indices=True)
     except ChatTemplateError as error:
         encoding = encode()
         warnings.warn(f"The trained tokens are not shown. {error}", AutotokWarning, stacklevel=1)
@@ -146,6 +127,13 @@ def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, An
     if options.json:
         return json.dumps({"text": text, "input_ids": ids, "assistant_masks": mask})
 
+    if mask is not None:
+        context = {
+            chat.conversation.origin(at) for at, m in enumerate(chat.conversation.messages) if m.get("weight") == 0
+        }
+        mask = [
+            marked * (owner not in context) for marked, owner in zip(mask, encoding["message_indices"], strict=True)
+        ]
     pipeline = compiled_view(tokenizer).current()
     markers = control_tokens(pipeline, tokenizer.chat_control_tokens, chat.format.literal_text)
     control = {id_ for id_, token in pipeline.added_tokens.items() if token.content in markers}

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autotok.corpus.inputs import MAX_DOCUMENT, Reading, format_of, read_records
+from autotok.corpus.inputs import MAX_DOCUMENT, Reading, documents, format_of, is_conversation, read_blocks
 from autotok.corpus.streams import STANDARD_INPUT
 from autotok.errors import FileError
 
@@ -14,18 +14,38 @@ _FORMS = 'Write a list of messages, or an object with "messages"; for several, p
 _START = re.compile(r"[^\s\ufeff]")  # files that were joined have a byte-order mark in the middle
 
 
+Skip = Callable[[FileError], None]  # is told of a bad record, which is then left out
+
+
 class Record(NamedTuple):
     place: str  # for errors
     value: list[Any] | dict[str, Any]  # as in the file: the messages, or the whole record
 
 
-def read_conversations(path: str) -> Iterator[Record]:
+def read_conversations(path: str, skip: Skip | None = None) -> Iterator[Record]:
     """The file is read as it is needed, so the start of a large data set is shown at once."""
     name = "standard input" if path == STANDARD_INPUT else path
+    is_damaged = False
+
+    def refuse(error: FileError) -> None:
+        nonlocal is_damaged
+        if not skip:
+            raise error from None
+        is_damaged = True
+        skip(error)
+
+    def records(reading: Reading) -> Iterator[tuple[int, Any]]:
+        reading = reading._replace(skip_bad=True) if skip else reading
+        for block in read_blocks(path, reading):
+            values, lines, bad = documents(block, reading)
+            for error in bad:
+                refuse(error)
+            yield from zip(lines, values, strict=True)
+
     if format_of(path, Reading()) == "parquet":
-        unit, values = "row", read_records(path, Reading(whole=True))
+        unit, values = "row", records(Reading(whole=True))
     else:
-        unit, values = "line", _json_values(name, read_records(path, Reading("text", lines=True, whole=True)))
+        unit, values = "line", _json_values(name, records(Reading("text", lines=True, whole=True)), refuse)
     loose, line = [], 0  # messages, one on each line
     for line, value in values:
         is_batch = isinstance(value, list) and value and all(map(is_conversation, value))
@@ -35,28 +55,24 @@ def read_conversations(path: str) -> Iterator[Record]:
             elif isinstance(item, dict) and ("role" in item or "from" in item):
                 loose.append(item)
             else:
-                raise FileError(name, f"{unit} {line} is no conversation", _FORMS)
-    if loose:
+                refuse(FileError(name, f"{unit} {line} is no conversation", _FORMS))
+    if loose and is_damaged:
+        refuse(FileError(name, "its single messages may be only part of a conversation", _FORMS))
+    elif loose:
         yield Record(name, loose)
     if not line:
         raise FileError(name, "there is no conversation in it", _FORMS)
 
 
-def is_conversation(value: Any) -> bool:
-    """Whether it is a list of messages, or a record that has one."""
-    if isinstance(value, dict):
-        return any(isinstance(value.get(key), list) for key in ("messages", "conversations"))
-    return isinstance(value, list)
-
-
-def _json_values(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
+def _json_values(name: str, lines: Iterator[tuple[int, str]], refuse: Skip) -> Iterator[tuple[int, Any]]:
     """Each JSON value with the line on which it starts. One may take many lines."""
     decoder, held = json.JSONDecoder(), list[str]()
     line, size, tried = 1, 0, 0  # of what is held: its first line, its length, and that at the last try
-    for _, more in chain(lines, [(0, None)]):
+    read = 0
+    for number, more in chain(lines, [(0, None)]):
         if more is not None:
-            held.append(f"{more}\n")
-            size += len(more) + 1
+            held.append("\n" * (number - read - 1) + f"{more}\n")  # a line that was left out still counts
+            size, read = size + len(held[-1]), number
             if size <= min(2 * tried, MAX_DOCUMENT):  # trying at each line would take quadratic time
                 continue
         text, end = "".join(held), 0
@@ -71,9 +87,12 @@ def _json_values(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[
                 place = getattr(error, "pos", start)
                 if place == len(text) and more is not None:  # the value goes on
                     break
-                line += text.count("\n", start, min(place, len(text) - 1))
-                cause = f"not valid JSON at line {line} ({getattr(error, 'msg', error)})"
-                raise FileError(name, cause, "Correct it there.") from None
+                at = line + text.count("\n", start, min(place, len(text) - 1))
+                begun = f", in the value that starts at line {line}" if at > line else ""
+                cause = f"not valid JSON at line {at}{begun} ({getattr(error, 'msg', error)})"
+                refuse(FileError(name, cause, "Correct it there."))
+                end = text.index("\n", start)
+                continue
             yield line, value
             line += text.count("\n", start, end)
         held = [text[start:]]

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from autotok.cli import Run
+from autotok.cli.chat_options import add_chat_arguments, chat_tasks, reads_chats
 from autotok.cli.loading import add_tokenizer_arguments
 from autotok.cli.sources import (
     Sources,
@@ -27,21 +28,27 @@ from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 def pack(parser: ArgumentParser) -> Run:
     add_tokenizer_arguments(parser)
     parser.add_argument("paths", nargs="+", metavar="INPUT", help="a file, a folder, or - for standard input")
-    parser.add_argument("-o", "--out", required=True, metavar="PREFIX", help="writes PREFIX.bin, .idx and .meta.json")
+    written = "writes PREFIX.bin, .idx and .meta.json; for conversations, PREFIX.parquet"
+    parser.add_argument("-o", "--out", required=True, metavar="PREFIX", help=written)
     ending = parser.add_mutually_exclusive_group()
     ending.add_argument("--eos", metavar="TOKEN", help="ends each document (default: the tokenizer's eos_token)")
     ending.add_argument("--no-eos", action="store_true", help="end documents without it")
     parser.add_argument("--ray", metavar="ADDRESS", help="work on this running Ray cluster: HOST:PORT, or auto")
-    parser.add_argument("--json", action="store_true", help="print what PREFIX.meta.json holds")
+    parser.add_argument("--json", action="store_true", help="print the counts as JSON")
     add_reading_arguments(parser)
-    parser.set_defaults(split_special_tokens=True)  # or a document that spells the eos would become two
+    add_chat_arguments(parser, "leave out the rows with more tokens, and count them")
 
     def run(options: Namespace) -> None:
         from autotok.corpus import packing
 
         reading = reading_of(options)
-        if reading.field:
-            check_field(reading, [file for path in options.paths for file in list_files(path, reading).files])
+        files = [file for path in options.paths for file in list_files(path, reading).files]
+        check_field(reading, files)
+        if reads_chats(options, files, reading):
+            _pack_chats(options, files)
+            return
+        if options.split_special_tokens is None:
+            options.split_special_tokens = True  # or a document that spells the eos would become two
         # With a field, standard input is JSON Lines.
         reading = reading._replace(blank_lines=False, field=reading.field or (None if reading.lines else "text"))
         tokenizer, workers = load_tasks(options).tokenizer, Workers(options.workers, options.ray)
@@ -50,6 +57,26 @@ def pack(parser: ArgumentParser) -> Run:
         print(json.dumps(facts) if options.json else "\n".join(_summary(options.out, facts)))
 
     return run
+
+
+def _pack_chats(options: Namespace, files: list[str]) -> None:
+    from autotok.corpus.chat_packing import SUFFIX, pack_chats
+
+    if options.eos or options.no_eos:
+        raise InputError("--eos and --no-eos are for texts. The chat template decides how a conversation ends.")
+    prefix = options.out.removesuffix(SUFFIX)
+    tasks = chat_tasks(options, load_tasks(options).tokenizer, files, reading_of(options))
+    facts = pack_chats(tasks, options.paths, prefix, Workers(options.workers, options.ray))
+    if options.json:
+        print(json.dumps(facts))
+        return
+    rows = f"{facts['rows']:,} rows of {facts['conversations']:,} conversations"
+    print(f"{printable(prefix)}{SUFFIX}: {rows}, {facts['tokens']:,} tokens, {facts['trained_tokens']:,} trained")
+    if facts["left_out"]:
+        print(left_out_note(facts["left_out"]))
+    if options.max_length:
+        total = facts["rows"] + facts["rows_too_long"]
+        print(f"Left out, as longer than {options.max_length:,} tokens: {facts['rows_too_long']:,} of {total:,} rows.")
 
 
 def _summary(prefix: str, facts: dict[str, Any]) -> Iterator[str]:

@@ -9,9 +9,11 @@ from itertools import accumulate, chain, islice
 from typing import Any
 
 from autotok.cli import Run
+from autotok.cli.chat_options import add_chat_arguments, chat_tasks, reads_chats
 from autotok.cli.sources import Sources, add_source_arguments, load_tasks
 from autotok.cli.terminal import printable
 from autotok.corpus.workers import Done
+from autotok.errors import InputError
 
 _PERCENTILES = {"min": 0, "p50": 500, "p90": 900, "p95": 950, "p99": 990, "p99.9": 999, "max": 1000}  # in thousandths
 _BAR_WIDTH = 40
@@ -21,11 +23,20 @@ def count(parser: ArgumentParser) -> Run:
     add_source_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--histogram", action="store_true", help="draw the documents' lengths, with percentiles")
+    add_chat_arguments(parser, "say how many rows have more tokens")
 
     def run(options: Namespace) -> None:
         sources, tasks = Sources(options, bare_names=True), load_tasks(options)
         by_line, lengths = options.lines and not options.histogram, Counter[int]()
-        results = sources.run(tasks.count, tasks.encoder.cut, prints=by_line)
+        of_chats = Counter[str]()
+        if is_chat := reads_chats(options, sources.files, sources.reading):
+            if sources.has_texts:
+                raise InputError("Conversations come from files. Name only files or folders, and check their paths.")
+            chats = chat_tasks(options, tasks.tokenizer, sources.files, sources.reading)
+            sources.reading = chats.reading
+            results = _of_rows(sources.run(chats.count, prints=by_line), of_chats, options.max_length)
+        else:
+            results = sources.run(tasks.count, tasks.encoder.cut, prints=by_line)
         # Rows for lines are too many to hold. Those for files wait, so that they do not run into the progress bar.
         rows = _by_line(results, lengths) if by_line else iter(list(_by_file(results, lengths)))
         first = list(islice(rows, 2))
@@ -33,7 +44,7 @@ def count(parser: ArgumentParser) -> Run:
             print('{"inputs": [', end="")
             for index, (name, tokens) in enumerate(chain(first, rows)):
                 print(", " * bool(index) + json.dumps({"name": name, "tokens": tokens}), end="")
-            facts: dict[str, Any] = {"total": _total(lengths), "documents": lengths.total()}
+            facts: dict[str, Any] = {"total": _total(lengths), "documents": lengths.total(), **of_chats}
             facts |= {"left_out": sources.left_out} if sources.left_out else {}
             print(f"], {json.dumps(facts | (_spread(lengths) if options.histogram else {}))[1:]}")
             return
@@ -44,9 +55,29 @@ def count(parser: ArgumentParser) -> Run:
         else:
             print(_total(lengths))
         if options.histogram and lengths:
-            print("", *_drawn(lengths), sep="\n")
+            print("", *_drawn(lengths, "rows" if is_chat else "documents"), sep="\n")
+            if is_chat:
+                trained, rows_of = (
+                    of_chats["trained_tokens"],
+                    f"{lengths.total():,} rows of {of_chats['conversations']:,}",
+                )
+                print(f"{rows_of} conversations, {trained:,} tokens trained ({trained / _total(lengths):.1%})")
+        if options.max_length:
+            print(
+                f"Longer than {options.max_length:,} tokens: {of_chats['rows_too_long']:,} of {lengths.total():,} rows."
+            )
 
     return run
+
+
+def _of_rows(results: Iterable[Done], sums: Counter[str], limit: int | None) -> Iterator[Done]:
+    """The rows that `pack` would write are the documents."""
+    for done in results:
+        lengths, lines, trained, conversations = done.result
+        sums.update(conversations=conversations, trained_tokens=trained)
+        if limit:
+            sums.update(rows_too_long=sum(length > limit for length in lengths))
+        yield done._replace(result=(lengths, lines))
 
 
 def _by_line(results: Iterable[Done], lengths: Counter[int]) -> Iterator[tuple[str, int]]:
@@ -91,10 +122,10 @@ def _spread(lengths: Counter[int]) -> dict[str, Any]:
     return {"percentiles": percentiles, "histogram": histogram}
 
 
-def _drawn(lengths: Counter[int]) -> Iterator[str]:
+def _drawn(lengths: Counter[int], unit: str) -> Iterator[str]:
     spread, fitting = _spread(lengths), 0
     most = max(bucket["documents"] for bucket in spread["histogram"])
-    yield f"{'tokens up to':>13} {'documents':>12} {'that fit':>9}"
+    yield f"{'tokens up to':>13} {unit:>12} {'that fit':>9}"
     for bucket in spread["histogram"]:
         fitting += (documents := bucket["documents"])
         share = 1000 * fitting // lengths.total() / 10  # rounded down, so that 100% means all

@@ -3,9 +3,10 @@
 import os
 import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
+from autotok.cli.chat_options import positive
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import FORMATS, Block, Cut, Reading, format_of, read_blocks
@@ -40,7 +41,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--lines", action="store_true", help="take each line of a file as a text of its own")
     group.add_argument("--keep-bytes", action="store_true", help="a byte-order mark and CRLF are part of the text")
     group.add_argument("--skip-bad", action="store_true", help="count the lines that cannot be read, and go on")
-    group.add_argument("--workers", type=_positive, metavar="N", help="processes (default: one for each core)")
+    group.add_argument("--workers", type=positive, metavar="N", help="processes (default: one for each core)")
 
 
 def reading_of(options: Namespace) -> Reading:
@@ -92,6 +93,7 @@ class Sources:
         if not (options.words or options.file):
             self._inputs.append(STANDARD_INPUT)
         self.files = [given for given in self._inputs if isinstance(given, str)]
+        self.has_texts = len(self.files) < len(self._inputs)
         check_field(self.reading, self.files)
         if self.left_out:
             print(left_out_note(self.left_out), file=sys.stderr)
@@ -110,9 +112,3 @@ class Sources:
             files, left_out = list_files(path, self.reading)
             self._inputs += files
             self.left_out += left_out
-
-
-def _positive(word: str) -> int:
-    if not word.isdecimal() or not int(word):
-        raise ArgumentTypeError(f"{word!r} is not a whole number above 0")
-    return int(word)

@@ -16,6 +16,7 @@ from autotok.errors import FileError
 
 DRAFT_SUFFIX = ".partial"
 SUFFIXES = (".bin", ".idx", ".meta.json")  # in the order in which they appear
+_RESULTS = [f"corpus{suffix}" for suffix in (*SUFFIXES, ".parquet")]
 _END = np.dtype("<i8")
 _ENDS_AT_ONCE = 2**18
 
@@ -32,13 +33,16 @@ class Mark(NamedTuple):
     skipped: int = 0
     spelling: int = 0  # the documents that spell a special token
     open_spells: bool = False  # the document that goes on in the next block is among them
+    conversations: int = 0  # where the documents are rows to train on
+    trained: int = 0  # tokens
+    too_long: int = 0  # rows that were left out
 
 
 class Draft:
     """The ids, the end of each document, and a journal of marks. A mark is written once its data is on disk."""
 
     def __init__(self, prefix: str, dtype: str, ids: IO[bytes], ends: IO[bytes], journal: IO[bytes]) -> None:
-        self._prefix, self._dtype, self._folder = prefix, np.dtype(dtype), Path(prefix + DRAFT_SUFFIX)
+        self._prefix, self._dtype, self.folder = prefix, np.dtype(dtype), Path(prefix + DRAFT_SUFFIX)
         self._ids, self._ends, self._journal = ids, ends, journal
 
     def rewind(self, holds: Callable[[Mark], bool]) -> Mark:
@@ -72,8 +76,8 @@ class Draft:
 
     def finish(self, facts: dict[str, Any]) -> None:
         """An earlier corpus loses its index first, so that no index ever stands beside other ids."""
-        with open(self._folder / "corpus.idx", "wb") as index, open(self._folder / "corpus.meta.json", "wb") as meta:
-            write_index(index, self._dtype, self._read_ends)
+        with open(self.folder / "corpus.idx", "wb") as index, open(self.folder / "corpus.meta.json", "wb") as meta:
+            write_index(index, self._dtype, self.read_ends)
             meta.write(f"{json.dumps(facts, indent=2)}\n".encode())
             _sync(index)
             _sync(meta)
@@ -81,12 +85,16 @@ class Draft:
         for suffix in SUFFIXES[:0:-1]:
             Path(self._prefix + suffix).unlink(missing_ok=True)
         for suffix in SUFFIXES:
-            os.replace(self._folder / f"corpus{suffix}", self._prefix + suffix)
+            os.replace(self.folder / f"corpus{suffix}", self._prefix + suffix)
 
     def _sizes(self, mark: Mark) -> tuple[tuple[IO[bytes], int], ...]:
         return (self._ids, mark.tokens * self._dtype.itemsize), (self._ends, mark.documents * _END.itemsize)
 
-    def _read_ends(self) -> Iterator[Any]:
+    def read_tokens(self, start: int, end: int) -> Any:
+        self._ids.seek(start * self._dtype.itemsize)
+        return np.frombuffer(self._ids.read((end - start) * self._dtype.itemsize), self._dtype)
+
+    def read_ends(self) -> Iterator[Any]:
         self._ends.seek(0)
         while data := self._ends.read(_ENDS_AT_ONCE * _END.itemsize):
             yield np.frombuffer(data, _END)
@@ -99,7 +107,7 @@ def open_draft(prefix: str, dtype: str) -> Iterator[Draft]:
     names, is_spent = ("corpus.bin", "ends", "journal"), False
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if {file.name for file in folder.iterdir()} - {*names, "lock", *(f"corpus{suffix}" for suffix in SUFFIXES)}:
+        if {file.name for file in folder.iterdir()} - {*names, "lock", *_RESULTS}:
             raise FileError(folder, "this folder holds other files than a pack's", "Move it, or give another --out.")
         with FileLock(folder / "lock", timeout=0), ExitStack() as stack:
             files = [stack.enter_context(open(folder / name, "a+b")) for name in names]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import filterfalse
 from typing import IO, Any, NamedTuple
 
@@ -47,15 +47,30 @@ class Block(NamedTuple):
     continued: bool = False  # the document began in the block before, whose last character is repeated here
     open: bool = False  # the document goes on in the next block
     bad: tuple[FileError, ...] = ()  # lines that were left out
+    held: int = 0  # the bytes of a content that is no text
+
+
+class Rejecting(NamedTuple):
+    """The result of a task that may find bad records of its own."""
+
+    result: Any
+    bad: list[FileError]
+
+
+def is_conversation(value: Any) -> bool:
+    """Whether it is a list of messages, or a record that has one."""
+    if isinstance(value, dict):
+        return any(isinstance(value.get(key), list) for key in ("messages", "conversations"))
+    return isinstance(value, list)
 
 
 def format_of(file: str, reading: Reading) -> str:
-    if file == STANDARD_INPUT and reading.field:
+    if file == STANDARD_INPUT and (reading.field or reading.whole):
         return reading.format or "jsonl"
     return reading.format or _SUFFIXES.get(split_suffixes(file)[0], "text")
 
 
-def read_blocks(file: str, reading: Reading, cut: Cut | None = None) -> Iterator[Block]:
+def read_blocks(file: str, reading: Reading, cut: Cut | None = None) -> Generator[Block, None, None]:
     """At least one block. Without `cut`, a text file that is one document is one block."""
     kind = format_of(file, reading)
     with opened(file) as (stream, tell):
@@ -103,7 +118,7 @@ def documents(block: Block, reading: Reading) -> tuple[list[Any], list[int], lis
             values.append(record if reading.whole else _checked(record, reading))
             lines.append(line)
         except _BadLine as problem:
-            bad.append(_leave_out(block.file, line, reading, *problem.args))
+            bad.append(leave_out(block.file, line, reading, *problem.args))
     return values, lines, bad
 
 
@@ -111,7 +126,7 @@ class _BadLine(Exception):
     """Its arguments are the cause and the fix."""
 
 
-def _leave_out(file: str, line: int, reading: Reading, cause: str, fix: str) -> FileError:
+def leave_out(file: str, line: int, reading: Reading, cause: str, fix: str) -> FileError:
     """The error for a line that may be left out. Otherwise it is raised."""
     option = "" if reading.skip_bad is None else ", or pass --skip-bad to leave out such lines"
     error = FileError(f"{file}:{line}", cause, f"{fix}{option}.")
@@ -186,7 +201,7 @@ def _lines(file: str, kind: str, stream: IO[bytes], reading: Reading) -> Iterato
             del rest  # it may be very long
             first, line, bad = line, line + max(len(lines), 1), []
             if lines and len(lines[-1]) > MAX_DOCUMENT:
-                bad.append(_leave_out(file, line - 1, reading, *_too_long("line")))
+                bad.append(leave_out(file, line - 1, reading, *_too_long("line")))
                 lines.pop()
                 while not ends_line and (skipped := text.readline(BLOCK_SIZE)):
                     ends_line = skipped.endswith(("\n", "\r"))
@@ -201,7 +216,7 @@ def _pieces(file: str, stream: IO[bytes], reading: Reading, bad: list[FileError]
             first, line = line, line + piece.count("\n")
             if is_undecoded(piece):
                 lines = dict(enumerate(re.split("(?<=\n)", piece), first))
-                bad += [_leave_out(file, at, reading, *_NOT_UTF8) for at in lines if is_undecoded(lines[at])]
+                bad += [leave_out(file, at, reading, *_NOT_UTF8) for at in lines if is_undecoded(lines[at])]
                 piece = "".join(filterfalse(is_undecoded, lines.values()))
             yield piece
 
@@ -240,7 +255,8 @@ def _parquet(file: str, stream: IO[bytes], reading: Reading) -> Iterator[Block]:
         raise FileError(file, f"no column {field!r} among {columns!r:.200}", "Name the text's column with --field.")
     row = 1
     for batch in table.iter_batches(_PARQUET_ROWS, columns=None if reading.whole else [field], use_threads=False):
-        yield Block(file, "parquet", (batch if reading.whole else batch.column(0)).to_pylist(), row)
+        values = (batch if reading.whole else batch.column(0)).to_pylist()
+        yield Block(file, "parquet", values, row, held=batch.nbytes if reading.whole else 0)
         row += len(batch)
     if row == 1:
         yield Block(file, "parquet", [], row)

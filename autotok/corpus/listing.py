@@ -18,7 +18,7 @@ _ABOUT_DATA = re.compile(
 )
 # A corpus that `pack` has written, and the files of one that it has not finished.
 _PACKED = re.compile(r"(.*)\.(bin|idx|meta\.json)", re.DOTALL)
-_DRAFT = re.compile(r"(.*\.partial)[/\\](corpus\.(bin|idx|meta\.json)|ends|journal|lock)", re.DOTALL)
+_DRAFT = re.compile(r"(.*\.partial)[/\\](corpus\.(bin|idx|meta\.json|parquet)|ends|journal|lock)", re.DOTALL)
 
 
 class Listing(NamedTuple):

@@ -4,26 +4,33 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from autotok import __version__
-from autotok.corpus.draft import DRAFT_SUFFIX, SUFFIXES, Mark, open_draft
-from autotok.corpus.inputs import BLOCK_SIZE, Block, Reading, read_blocks
+from autotok.corpus.draft import DRAFT_SUFFIX, SUFFIXES, Draft, Mark, open_draft
+from autotok.corpus.inputs import BLOCK_SIZE, Block, Cut, Reading, read_blocks
 from autotok.corpus.listing import Listing, list_files, stray_files
 from autotok.corpus.progress import Progress
 from autotok.corpus.streams import STANDARD_INPUT
 from autotok.corpus.tasks import Tasks
-from autotok.corpus.workers import Workers, process
+from autotok.corpus.workers import Task, Workers, process
 from autotok.errors import FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 
 _SECONDS_BETWEEN_MARKS = 1.0
 _DRAFT_LAYOUT = 2  # a draft counts blocks, so it holds only while files are divided into the same ones
+
+
+class Job(NamedTuple):
+    task: Task
+    add: Callable[[Draft, Mark, Block, Any], Mark]  # appends the task's result, and counts it
+    cut: Cut | None
+    identity: object  # all that decides the result, beside the files and how they are read
 
 
 def pack(
@@ -36,7 +43,7 @@ def pack(
     eos: int | None = None,
 ) -> dict[str, Any]:
     """Write PREFIX.bin, PREFIX.idx and PREFIX.meta.json, and give what the last holds. `eos` ends each document."""
-    files, left_out = _inputs(paths, prefix, reading)
+    files, left_out = inputs(paths, prefix, reading, SUFFIXES)
     encoder = Tasks(tokenizer, special).encoder
     after = encoder.after
     if after[-1:] == [tokenizer.eos_token_id]:
@@ -45,39 +52,11 @@ def pack(
         after = [*after, eos]
     tasks = Tasks(tokenizer, special, after)
     dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
-    identity = {"fingerprint": _fingerprint(tasks), "vocab_size": len(tokenizer)}
+    identity = {"fingerprint": fingerprint(tasks), "vocab_size": len(tokenizer)}
     around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}
-    job = [__version__, _DRAFT_LAYOUT, BLOCK_SIZE, identity, around, special, reading._replace(skip_bad=False)]
-    keys = list(_keys(job, files))
-
-    def holds(mark: Mark) -> bool:
-        return keys[mark.file : mark.file + 1] == [mark.key] and (reading.skip_bad or not mark.skipped)
-
+    job = Job(partial(tasks.pack, dtype), _add_texts, tasks.encoder.cut, [identity, around, special])
     with open_draft(prefix, dtype) as draft:
-        kept = mark = draft.rewind(holds)
-        blocks, due = _blocks_after(mark, files, reading, tasks), time.monotonic() + _SECONDS_BETWEEN_MARKS
-        with Progress(files, mark.size, mark.skipped) as progress:
-            if mark.key:
-                progress.say(f"Going on after {mark.documents:,} documents and {mark.tokens:,} tokens.")
-            try:
-                for block, (ids, ends, spelling), _ in progress.follow(
-                    process(partial(tasks.pack, dtype), blocks, reading, workers)
-                ):
-                    draft.append(ids, mark.tokens + ends)
-                    file = mark.file + bool(mark.key and not block.number)
-                    counts = mark.size + block.size, mark.tokens + len(ids), mark.documents + len(ends)
-                    open_spells = block.open and (mark.open_spells or spelling > 0)
-                    spelling = mark.spelling if mark.open_spells else mark.spelling + spelling
-                    mark = Mark(keys[file], file, block.number + 1, *counts, progress.skipped, spelling, open_spells)
-                    if time.monotonic() > due:
-                        draft.keep(kept := mark)
-                        due = time.monotonic() + _SECONDS_BETWEEN_MARKS
-            except BaseException:
-                if mark != kept:
-                    with suppress(OSError):  # the disk may be what failed
-                        draft.keep(mark)
-                raise
-        draft.keep(mark)
+        mark = fill(draft, job, files, reading, workers)
         if not mark.tokens:  # an empty file cannot be mapped into memory
             draft.rewind(lambda _: False)
             raise InputError("The input holds no tokens, so nothing was written. Check the paths and --field.")
@@ -89,12 +68,57 @@ def pack(
     return facts
 
 
-def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> Listing:
+def fill(draft: Draft, job: Job, files: list[str], reading: Reading, workers: Workers) -> Mark:
+    """Add to the draft all that an earlier run of this job has not."""
+    keys = list(_keys([__version__, _DRAFT_LAYOUT, BLOCK_SIZE, job.identity, reading._replace(skip_bad=False)], files))
+
+    def holds(mark: Mark) -> bool:
+        return keys[mark.file : mark.file + 1] == [mark.key] and (reading.skip_bad or not mark.skipped)
+
+    kept = mark = draft.rewind(holds)
+    blocks, due = _blocks_after(mark, files, reading, job.cut), time.monotonic() + _SECONDS_BETWEEN_MARKS
+    with Progress(files, mark.size, mark.skipped) as progress:
+        if mark.key:
+            progress.say(f"Going on after {mark.documents:,} documents and {mark.tokens:,} tokens.")
+        try:
+            for block, result, _ in progress.follow(process(job.task, blocks, reading, workers)):
+                file = mark.file + bool(mark.key and not block.number)
+                mark = job.add(draft, mark, block, result)._replace(
+                    key=keys[file],
+                    file=file,
+                    blocks=block.number + 1,
+                    size=mark.size + block.size,
+                    skipped=progress.skipped,
+                )
+                if time.monotonic() > due:
+                    draft.keep(kept := mark)
+                    due = time.monotonic() + _SECONDS_BETWEEN_MARKS
+        except BaseException:
+            if mark != kept:
+                with suppress(OSError):  # the disk may be what failed
+                    draft.keep(mark)
+            raise
+    draft.keep(mark)
+    return mark
+
+
+def _add_texts(draft: Draft, mark: Mark, block: Block, result: tuple[Any, Any, int]) -> Mark:
+    ids, ends, spelling = result
+    draft.append(ids, mark.tokens + ends)
+    return mark._replace(
+        tokens=mark.tokens + len(ids),
+        documents=mark.documents + len(ends),
+        spelling=mark.spelling if mark.open_spells else mark.spelling + spelling,
+        open_spells=block.open and (mark.open_spells or spelling > 0),
+    )
+
+
+def inputs(paths: Sequence[str], prefix: str, reading: Reading, suffixes: Sequence[str]) -> Listing:
     """In sorted order, and without what this pack writes."""
     if not os.path.basename(prefix) or os.path.basename(prefix) in (os.curdir, os.pardir):
         example = os.path.join(prefix, "corpus")
         raise InputError(f"--out takes the start of the files' names, not a folder. Give for example {example}.")
-    own = {os.path.realpath(prefix + suffix) for suffix in (*SUFFIXES, DRAFT_SUFFIX)}
+    own = {os.path.realpath(prefix + suffix) for suffix in (*suffixes, DRAFT_SUFFIX)}
 
     def is_own(file: str) -> bool:
         return (real := os.path.realpath(file)) in own or os.path.dirname(real) in own
@@ -114,10 +138,10 @@ def _inputs(paths: Sequence[str], prefix: str, reading: Reading) -> Listing:
     return Listing(sorted(files, key=PurePath), sorted(left_out, key=PurePath))
 
 
-def _blocks_after(mark: Mark, files: list[str], reading: Reading, tasks: Tasks) -> Iterator[Block]:
+def _blocks_after(mark: Mark, files: list[str], reading: Reading, cut: Cut | None) -> Iterator[Block]:
     """Finished files are not opened. The finished start of a file is read again, since it may be compressed."""
     for index, file in enumerate(files[mark.file :]):
-        yield from islice(read_blocks(file, reading, tasks.encoder.cut), 0 if index else mark.blocks, None)
+        yield from islice(read_blocks(file, reading, cut), 0 if index else mark.blocks, None)
 
 
 def _keys(job: object, files: list[str]) -> Iterator[str]:
@@ -132,7 +156,7 @@ def _keys(job: object, files: list[str]) -> Iterator[str]:
         yield digest.hexdigest()[:32]
 
 
-def _fingerprint(tasks: Tasks) -> str:
+def fingerprint(tasks: Tasks) -> str:
     """A digest of what decides the ids of a text. The folder's place and the engine have no part in it."""
     compiled, pipeline = compiled_view(tasks.tokenizer), tasks.encoder.engine.pipeline
     added = [

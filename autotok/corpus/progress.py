@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from autotok.corpus.workers import Done
-from autotok.errors import AutotokWarning
+from autotok.errors import AutotokWarning, FileError
 
 _NAMED_BAD_LINES = 5
 _SMALL_INPUT = 2**17  # bytes
@@ -38,12 +38,16 @@ class Progress:
 
     def follow(self, results: Iterable[Done]) -> Iterator[Done]:
         for done in results:
-            for error in done.bad[: max(_NAMED_BAD_LINES - self.skipped, 0)]:
-                self._warn(f"{error.file}: {error.cause}.")
-            self.skipped += len(done.bad)
+            for error in done.bad:
+                self.skip(error)
             if self._bar is not None:
                 self._bar.update(done.block.size)
             yield done
+
+    def skip(self, error: FileError) -> None:
+        if self.skipped < _NAMED_BAD_LINES:
+            self._warn(f"{error.file}: {error.cause}.")
+        self.skipped += 1
 
     def say(self, message: str) -> None:
         self._clear()

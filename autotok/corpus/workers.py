@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import autotok
-from autotok.corpus.inputs import Block, Reading, documents
+from autotok.corpus.inputs import Block, Reading, Rejecting, documents
 from autotok.errors import AutotokError, FileError, InputError
 from autotok.optional import require
 
@@ -93,7 +93,8 @@ def _parts(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], int]]:
     part, size = [], 0
     for block in blocks:
         part.append(block)
-        size += _COST_OF_A_BLOCK + sum(len(item) + 1 for item in block.content if isinstance(item, str | bytes))
+        size += _COST_OF_A_BLOCK + block.held
+        size += sum(len(item) + 1 for item in block.content if isinstance(item, str | bytes))
         if size >= PART_SIZE:
             yield part, size
             part, size = [], 0
@@ -106,7 +107,9 @@ def _work(task: Task, reading: Reading, part: list[Block]) -> list[Done]:
     for block in part:
         try:
             texts, lines, bad = documents(block, reading)
-            done.append(Done(block._replace(content=[], bad=()), task(block, texts, lines), bad))
+            if isinstance(result := task(block, texts, lines), Rejecting):
+                result, bad = result.result, bad + result.bad
+            done.append(Done(block._replace(content=[], bad=()), result, bad))
         except MemoryError:
             cause = "there is not enough memory for one of its documents"
             raise FileError(block.file, cause, "Allow more, or divide the longest documents.") from None

@@ -34,11 +34,12 @@ class ChatOptions(NamedTuple):
     sanitize_control_tokens: bool | None
     adapt_messages: bool
     template_budget: float
+    train_on: str = "all"
 
 
 def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
     from autotok.core.chat import encoding as chat_encoding
-    from autotok.core.chat.requests import RenderArguments, is_batch, read_chat
+    from autotok.core.chat.requests import RenderArguments, is_batch, read_chat, read_chats
 
     tokenizer, single = compiled.owner, not is_batch(conversation)
     columns = {
@@ -49,6 +50,8 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     names = [name for name, is_wanted in columns.items() if is_wanted]
     if names and not (asked.tokenize and asked.return_dict):
         raise InputError(f"{names[0]} is a column of the result: it needs tokenize and return_dict.")
+    if asked.train_on != "all" and not asked.return_labels:
+        raise InputError("train_on chooses the replies that get labels. Pass return_labels=True.")
     if asked.sanitize_control_tokens and not asked.tokenize:
         raise InputError("sanitize_control_tokens needs tokenize: in a text, a forged marker looks like a real one.")
     arguments = RenderArguments(
@@ -60,9 +63,12 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
         adapt_messages=asked.adapt_messages,
         template_budget=asked.template_budget,
     )
-    chats = [read_chat(compiled, given, arguments, variables) for given in ([conversation] if single else conversation)]
+    if single:
+        chats = [read_chat(compiled, conversation, arguments, variables)]
+    else:
+        chats = read_chats(compiled, conversation, arguments, variables)
     for name in variables:
-        if chats and name not in chats[0].format.variables and (meant := _argument_like(name)):
+        if chats and name not in chats[0].format.variables and (meant := argument_like(name)):
             message = f"apply_chat_template has no argument {name!r}, and the template does not read it. Use {meant!r}."
             warnings.warn(message, AutotokWarning, stacklevel=3)
 
@@ -73,18 +79,18 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     if by_turns := keywords["truncation"] == "turns":
         keywords["truncation"] = False
     options = read_options(keywords)
-    encoder = chat_encoding.ChatEncoder(compiled, options, _sanitizing(tokenizer, asked.sanitize_control_tokens))
+    encoder = chat_encoding.ChatEncoder(compiled, options, sanitizing(tokenizer, asked.sanitize_control_tokens))
     if by_turns:
-        chats = [encoder.shortened(chat, _limit_for_turns(tokenizer, options)) for chat in chats]
+        chats = [encoder.shortened(chat, _limit_for_turns(tokenizer, options), asked.return_labels) for chat in chats]
     if not asked.tokenize:
         return encoder.text(chats[0]) if single else list(map(encoder.text, chats))
-    encoding = encoder.encode(chats, names, single)
+    encoding = encoder.encode(chats, names, single, asked.train_on)
     if return_tensors is not None:
         encoding.convert_to_tensors(return_tensors, single and "overflow_to_sample_mapping" not in encoding)
     return encoding if asked.return_dict else encoding["input_ids"]
 
 
-def _sanitizing(tokenizer: Any, asked: object) -> bool | None:
+def sanitizing(tokenizer: Any, asked: object) -> bool | None:
     value = tokenizer.sanitize_control_tokens if asked is None else asked
     if value not in (None, True, False):
         raise InputError(f"sanitize_control_tokens is True, False or None, not {value!r:.60}.")
@@ -92,7 +98,7 @@ def _sanitizing(tokenizer: Any, asked: object) -> bool | None:
 
 
 @lru_cache(maxsize=256)
-def _argument_like(name: str) -> str | None:
+def argument_like(name: str) -> str | None:
     """Any keyword may be a variable, so a misspelt `sanitize_control_tokens` would otherwise go unnoticed."""
     from difflib import get_close_matches
 
@@ -130,7 +136,7 @@ def encode_chat_inputs(
 
     variables = {**variables, "context_data": context_data}
     header_is_users = variables.pop("add_generation_prompt", None) in (None, True)
-    sanitize = _sanitizing(compiled.owner, variables.pop("sanitize_control_tokens", None))
+    sanitize = sanitizing(compiled.owner, variables.pop("sanitize_control_tokens", None))
     own = ("tools", "documents", "adapt_messages", "template_budget")
     arguments = RenderArguments(**{name: variables.pop(name) for name in own if name in variables})
     chat = read_chat(compiled, conversations, arguments, variables)

@@ -36,7 +36,7 @@ def templates(tmp_path_factory):
     return sorted((file.stem, file.read_text(encoding="utf-8")) for file in published)
 
 
-@pytest.mark.parametrize("module", ["masks", "stops", "replies", "dialects", "forging"])
+@pytest.mark.parametrize("module", ["masks", "stops", "replies", "dialects", "forging", "rows", "bridges"])
 @pytest.mark.parametrize("number", range(COUNT))
 def test_a_published_template(templates, number, module):
     name, template = templates[number]

@@ -13,9 +13,11 @@ from autotok.chat.errors import MessageError
 from autotok.chat.prompt import Prompt, Span
 from autotok.chat.shortening import shortened
 from autotok.core.chat.control import ControlTokens, Policy
-from autotok.core.chat.places import Locator
+from autotok.core.chat.places import Locator, Places
 from autotok.core.chat.requests import Chat
 from autotok.core.chat.sanitizer import Sanitizer, align_pieces
+from autotok.core.chat.training.labels import IGNORED, check_something_is_left, trained_turns, with_stops
+from autotok.core.chat.training.pieces import cut
 from autotok.core.compiled import Compiled
 from autotok.core.encoding import ON_TARGET_SIDE
 from autotok.engine.protocol import AlignedToken
@@ -25,7 +27,7 @@ from autotok.offsets.alignments import Aligned
 from autotok.pipeline.template import Layout
 
 MASKS, LABELS, INDICES = "assistant_masks", "labels", "message_indices"
-_BLANK = {MASKS: 0, LABELS: -100, INDICES: -1}
+_BLANK = {MASKS: 0, LABELS: IGNORED, INDICES: -1}
 
 
 class _Row(NamedTuple):
@@ -68,38 +70,37 @@ class ChatEncoder:
                 raise _forged_turn(f"this tokenizer makes {marker!r} of other text in the messages")
         return prompt.text
 
-    def shortened(self, chat: Chat, limit: int) -> Chat:
+    def shortened(self, chat: Chat, limit: int, labels: bool) -> Chat:
         """Without the oldest turns, so that the rest has at most `limit` tokens."""
 
         def length_of(conversation: Conversation) -> int:
-            row = self._rows([chat._replace(conversation=conversation)], False, False)[0]
+            row = self._rows([chat._replace(conversation=conversation)], [LABELS] * labels, False)[0]
             return len(row.ids) + self._layout.special_count
 
         return chat._replace(conversation=shortened(chat.conversation, length_of, limit))
 
     def pieces(self, chat: Chat, prompt: Prompt, ends: Sequence[int]) -> list[list[int]]:
         """The ids of each piece of a prompt that is cut at these places."""
-        rows = []
-        for start, end in zip([0, *ends], ends, strict=False):
-            runs = [(max(a, start) - start, min(b, end) - start, s) for a, b, s in prompt.runs if a < end and start < b]
-            piece = prompt._replace(text=prompt.text[start:end], runs=runs)
-            ids = self._engine.rows([piece.text])[0]
-            safe = self._policy and self._sanitizer(chat).sanitized(piece, ids)
-            rows.append(safe[0] if safe else ids)
-        return rows
+        return [self.ids(chat, cut(prompt, start, end)) for start, end in zip([0, *ends], ends, strict=False)]
 
-    def encode(self, chats: Sequence[Chat], names: Collection[str], single: bool) -> BatchEncoding:
+    def ids(self, chat: Chat, prompt: Prompt) -> list[int]:
+        """Of a prompt with exact runs."""
+        return self._rows_of([chat], [prompt], False)[0].ids
+
+    def encode(self, chats: Sequence[Chat], names: Collection[str], single: bool, train_on: str) -> BatchEncoding:
         """`names` are the further columns."""
         options, layout = self._options, self._layout
         offsets = options.return_offsets_mapping or bool(names and not self._locator.has_short_cut)
-        rows = self._rows(chats, bool(names), offsets)
-        whole = [self._authorship(row, names) for row in rows if names]
+        rows = self._rows(chats, names, offsets)
+        whole = [self._authorship(*pair, names, train_on) for pair in zip(chats, rows, strict=True)] if names else []
         record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: rows[sample].align())], len(rows))
         columns = assemble(self._compiled.owner, [[row.ids for row in rows]], layout, options, record)
         if options.return_offsets_mapping:
             columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
         for name in names:
             columns[name] = _shaped_like_ids([sample[name] for sample in whole], _BLANK[name], layout, record)
+        if LABELS in names and record.windows is not None:
+            check_something_is_left(columns[LABELS], [sample for sample, _ in record.windows], single)
         if single and not options.return_overflowing_tokens:
             return BatchEncoding({name: rows[0] for name, rows in columns.items()}, Encodings(record))
         return BatchEncoding(columns, Encodings(record))
@@ -124,8 +125,11 @@ class ChatEncoder:
         name = ("chat sanitizer", policy.sanitize, bool(chat.conversation.tools))  # tools may choose another template
         return compiled.parts.get(name, (engine, chat.format, policy), build)
 
-    def _rows(self, chats: Sequence[Chat], with_spans: bool, offsets: bool) -> list[_Row]:
-        prompts = [chat.prompt("exact" if with_spans else "approximate" if self._policy else "none") for chat in chats]
+    def _rows(self, chats: Sequence[Chat], names: Collection[str], offsets: bool) -> list[_Row]:
+        prompts = [chat.prompt("exact" if names else "approximate" if self._policy else "none") for chat in chats]
+        return self._rows_of(chats, list(map(with_stops, chats, prompts)) if LABELS in names else prompts, offsets)
+
+    def _rows_of(self, chats: Sequence[Chat], prompts: list[Prompt], offsets: bool) -> list[_Row]:
         encoded, rows = self._engine.encode([prompt.text for prompt in prompts], offsets), []
         assert encoded.align is not None
         for index, (chat, prompt, ids) in enumerate(zip(chats, prompts, encoded.rows(), strict=True)):
@@ -139,24 +143,28 @@ class ChatEncoder:
         if is_clear and not (sanitizer.makes_tokens and sanitizer.surplus(row.ids, sanitizer.control.find(prompt))):
             return row
         if not prompt.is_exact and (prompt := chat.prompt("exact")).text != row.prompt.text:  # as with the clock
-            return self._rows([chat], True, offsets)[0]
+            return self._rows_of([chat], [prompt], offsets)[0]
         if safe := sanitizer.sanitized(prompt, row.ids):
             return _Row(prompt, safe[0], partial(align_pieces, prompt.text, safe[1]), False)
         return row
 
-    def _authorship(self, row: _Row, names: Collection[str]) -> dict[str, list[int]]:
+    def _places(self, row: _Row, edges: list[int]) -> Places:
+        if row.is_whole:
+            return self._locator.locate(row.ids, row.prompt.text, edges, row.align)
+        return self._locator.from_offsets(row.align(), row.prompt.text, edges)
+
+    def _authorship(self, chat: Chat, row: _Row, names: Collection[str], train_on: str) -> dict[str, list[int]]:
         """A token that lies partly in a span counts as the span's."""
         prompt, ids = row.prompt, row.ids
         turns = prompt.assistant_turns()
         others: list[Span] = prompt.spans_outside(turns) if INDICES in names else []
-        edges = sorted({edge for start, end, _ in (*others, *turns) for edge in (start, end)})
-        if row.is_whole:
-            places = self._locator.locate(ids, prompt.text, edges, row.align)
-        else:
-            places = self._locator.from_offsets(row.align(), prompt.text, edges)
+        spans = {MASKS: turns, INDICES: [*others, *turns]}
+        if LABELS in names:
+            spans[LABELS] = trained_turns(chat, prompt, train_on)
+        places = self._places(row, sorted({edge for start, end, _ in spans[INDICES] for edge in (start, end)}))
         columns = {name: [_BLANK[name]] * len(ids) for name in names}
         for name, column in columns.items():
-            for start, end, message in (*others, *turns) if name == INDICES else turns:
+            for start, end, message in spans[name]:
                 first, stop = places[start][0], places[end][1]
                 value = message if name == INDICES else 1
                 column[first:stop] = ids[first:stop] if name == LABELS else [value] * (stop - first)
@@ -181,7 +189,7 @@ def _listed_control_tokens(tokenizer: Any) -> tuple[str, ...] | None:
 
 def _shaped_like_ids(samples: list[list[int]], blank: int, layout: Layout, record: Rows) -> list[list[int]]:
     """A column of the whole texts, truncated, wrapped and padded as their ids were."""
-    rows = samples if record.windows is None else [samples[sample][cut] for sample, (cut,) in record.windows]
+    rows = samples if record.windows is None else [samples[sample][kept] for sample, (kept,) in record.windows]
     if layout.special_count:
         rows = [layout.arrange([row], lambda _: blank) for row in rows]
     if record.padding:

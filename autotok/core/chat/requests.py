@@ -1,6 +1,6 @@
 """From the arguments of a call to a conversation with its format."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from autotok.chat.conversation import SYSTEM, Conversation, role_of
@@ -11,7 +11,7 @@ from autotok.core.chat.formats import chat_format
 from autotok.core.compiled import Compiled
 from autotok.errors import InputError
 
-__all__ = ["Chat", "RenderArguments", "is_batch", "read_chat"]
+__all__ = ["Chat", "RenderArguments", "is_batch", "read_chat", "read_chats"]
 
 
 class RenderArguments(NamedTuple):
@@ -62,3 +62,31 @@ def read_chat(compiled: Compiled, given: Any, asked: RenderArguments, variables:
         asked.template_budget,
     )
     return Chat(found, conversation, options)
+
+
+def read_chats(
+    compiled: Compiled, batch: Sequence[Any], asked: RenderArguments, variables: Mapping[str, Any]
+) -> list[Chat]:
+    """`tools` and `documents` are for all conversations, or have an entry for each."""
+    tools, documents = _by_row(asked.tools, "tools", len(batch)), _by_row(asked.documents, "documents", len(batch))
+    if tools is None and documents is None:
+        return [read_chat(compiled, given, asked, variables) for given in batch]
+    rows = zip(batch, tools or [asked.tools] * len(batch), documents or [asked.documents] * len(batch), strict=True)
+    return [
+        read_chat(compiled, given, asked._replace(tools=own, documents=read), variables) for given, own, read in rows
+    ]
+
+
+def _by_row(given: Any, name: str, count: int) -> list[Any] | None:
+    """As in a column of a data set, a row's entry is a list, the JSON of a list, or empty."""
+
+    def is_entry(item: Any) -> bool:
+        return item is None or isinstance(item, list | tuple) or (isinstance(item, str) and item.strip()[:1] in "[")
+
+    if not (isinstance(given, list | tuple) and given and all(map(is_entry, given))):
+        return None
+    if len(given) != count:
+        raise InputError(
+            f"`{name}` has {len(given)} lists for {count} conversations. Pass one for each, or one for all."
+        )
+    return [None if item == "[]" else item or None for item in given]

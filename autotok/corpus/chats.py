@@ -1,0 +1,74 @@
+"""What a worker does with the conversations of one block."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
+
+from autotok.corpus.inputs import Block, Reading, Rejecting, is_conversation, leave_out
+from autotok.errors import ChatTemplateError, FileError, InputError
+from autotok.tokenizer.base import PreTrainedTokenizerBase
+
+IGNORED = -100
+FORMS = 'Write a list of messages, or an object with "messages" or "conversations"'
+
+
+class Counted(NamedTuple):
+    lengths: list[int]  # of the rows
+    lines: list[int]  # of each row's record
+    trained: int
+    conversations: int
+
+
+class Packed(NamedTuple):
+    tokens: Any  # an array with the id and the label of each
+    ends: Any  # of the rows
+    trained: int
+    conversations: int
+    too_long: int  # rows
+
+
+class ChatTasks(NamedTuple):
+    """Its methods are the tasks. `keywords` are those of `training_examples`."""
+
+    tokenizer: PreTrainedTokenizerBase
+    reading: Reading
+    keywords: Mapping[str, Any]
+    max_length: int | None = None
+
+    def count(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
+        bad: list[FileError] = []
+        found = list(self._examples(block, records, lines, bad))
+        lengths = [len(row["labels"]) for _, rows in found for row in rows]
+        ignored = sum(row["labels"].count(IGNORED) for _, rows in found for row in rows)
+        origins = [line for line, rows in found for _ in rows]
+        return Rejecting(Counted(lengths, origins, sum(lengths) - ignored, len(found)), bad)
+
+    def pack(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
+        """A row that is too long is left out whole, since a reply without its end teaches the model not to stop."""
+        import numpy as np
+
+        bad: list[FileError] = []
+        found = [rows for _, rows in self._examples(block, records, lines, bad)]
+        kept = [row for row in chain(*found) if self.max_length is None or len(row["labels"]) <= self.max_length]
+        ends = np.cumsum([len(row["labels"]) for row in kept], dtype=np.int64)
+        columns = [
+            np.fromiter(chain.from_iterable(row[name] for row in kept), "<i4") for name in ("input_ids", "labels")
+        ]
+        trained, too_long = int((columns[1] != IGNORED).sum()), sum(map(len, found)) - len(kept)
+        return Rejecting(Packed(np.stack(columns, axis=1), ends, trained, len(found), too_long), bad)
+
+    def _examples(
+        self, block: Block, records: list[Any], lines: list[int], bad: list[FileError]
+    ) -> Iterator[tuple[int, list[dict[str, list[int]]]]]:
+        for record, line in zip(records, lines, strict=True):
+            if (field := self.reading.field) and isinstance(record, dict):
+                record = record | {"messages": record.get(field), "conversations": None}
+            if not is_conversation(record):
+                bad.append(leave_out(block.file, line, self.reading, "this is no conversation", FORMS))
+                continue
+            try:
+                yield line, self.tokenizer.training_examples(record, **self.keywords)
+            except (ChatTemplateError, InputError, TypeError) as error:
+                bad.append(
+                    leave_out(block.file, line, self.reading, str(error).removesuffix("."), "Correct the record")
+                )
