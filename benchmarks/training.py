@@ -63,13 +63,16 @@ def main():
     parser.add_argument("folders", nargs="+", help="tokenizers whose chat template TRL has a training variant of")
     parser.add_argument("--corpus", type=Path, required=True, help="a JSON file with a list of documents")
     parser.add_argument("--replies", type=int, nargs="+", default=[1, 3, 10], help="in each conversation")
-    parser.add_argument("--size", type=int, default=1500, help="replies in a file")
+    parser.add_argument("--size", type=int, default=1200, help="replies in a file")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--engine", default="auto")
     options = parser.parse_args()
     words = " ".join(json.loads(options.corpus.read_text(encoding="utf-8"))).split()
     random.seed(0)
     datasets.disable_progress_bars()
+    # Each map hashes the tokenizer for its cache. That takes seconds for any number of rows, so TRL is spared it.
+    for module in (datasets.fingerprint, datasets.arrow_dataset):
+        module.update_fingerprint = lambda *_, **__: datasets.fingerprint.generate_random_fingerprint()
     print("| Tokenizer | Replies | autotok, conversations/s | rows/s | TRL, rows/s | Times |\n" + "|---" * 6 + "|")
     for folder in options.folders:
         with tempfile.TemporaryDirectory() as scratch:

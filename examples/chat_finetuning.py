@@ -1,6 +1,7 @@
 """Prepare multi-turn conversations with tool calls for supervised fine-tuning.
 
 Pass a chat model's name or folder to use its own template, unchanged. Without one, the small example tokenizer is used.
+Where a template drops earlier reasoning, use `training_examples` in place of `return_labels`: see docs/training.md.
 """
 
 import sys

@@ -54,7 +54,7 @@ def test_a_turn_far_from_any_marker(tokenizer):
     question, answer = "The river passes the town é " * 20 + "now", "It flows to the sea 🙂 " * 20 + "too"
     template = each("{{ m.role }}:\n{{ m.content }}\n", "assistant:\n")
     encoding = tokenizer.apply_chat_template([user(question), reply(answer)] * 2, chat_template=template, **COLUMNS)
-    assert by_message(tokenizer, encoding) == list(enumerate([question, answer] * 2))
+    assert by_message(tokenizer, encoding) == list(enumerate([question, answer, question, f"{answer}<|im_end|>"]))
 
 
 def test_a_folded_system_message_keeps_its_index(tokenizer):
@@ -66,7 +66,7 @@ def test_a_folded_system_message_keeps_its_index(tokenizer):
 def test_replies_in_one_generation_block_keep_their_indices(tokenizer):
     template = "{% generation %}{{ messages|map(attribute='content')|join('\n') }}{% endgeneration %}"
     encoding = tokenizer.apply_chat_template([reply("a"), reply("b")], chat_template=template, **COLUMNS)
-    assert by_message(tokenizer, encoding) == [(0, "a\n"), (1, "b")]
+    assert by_message(tokenizer, encoding) == [(0, "a\n"), (1, "b<|im_end|>")]
 
 
 @pytest.mark.parametrize("padding_side", ["left", "right"])

@@ -179,6 +179,7 @@ def test_markers_in_messages_stay_text():
         (CHATML, "One<|im_end|>", user("More"), ASKS_MORE),
         (CHATML, "One<|im_end|>\n", user("More"), ASKS_MORE[1:]),
         (CHATML, "One<|endoftext|>", user("More"), ASKS_MORE),
+        (CHATML, "f()<|im_end|>", result("More"), ASKS_MORE.replace("user", "tool")),
         (CHATML, "On", user("More"), f"<|im_end|>{ASKS_MORE}"),
         (CHATML, "", user("More"), f"<|im_end|>{ASKS_MORE}"),
         (AGENT, "<think>Hm", user("More"), f"</think><|im_end|>{ASKS_MORE}"),

@@ -29,6 +29,7 @@ with example["local_cluster"](Path.cwd()) as address:
     example["pack_rivers"](Path.cwd(), address)
     subprocess.run([sys.executable, "-c", dying, tokenizer, address], check=True)
     subprocess.run([sys.executable, "-m", "autotok", "pack", tokenizer, "bad.jsonl", "-o", "bad", "--ray", address])
+    subprocess.run([sys.executable, "-m", "autotok", "pack", tokenizer, "chats.jsonl", "-o", "rows", "--ray", address])
 """
 DYING = """
 import os, signal, sys
@@ -74,6 +75,7 @@ def isolated(tmp_path):
 
 def test_a_cluster_gives_the_same_bytes_also_when_a_worker_dies(isolated, run, tmp_path):
     small.write(tmp_path, "bad.jsonl", '{"text": "a"}\n{')
+    small.write(tmp_path, "chats.jsonl", '[{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Yes"}]\n' * 9)
     done = isolated(CLUSTER, EXAMPLE, small.EXAMPLE, DYING)
     assert done.returncode == 0, done.stderr
     assert "rivers.bin: 40,000 documents" in done.stdout
@@ -83,3 +85,5 @@ def test_a_cluster_gives_the_same_bytes_also_when_a_worker_dies(isolated, run, t
     run("pack", small.EXAMPLE, "corpus", "-o", "here", "--workers=1")
     for suffix in (".bin", ".idx", ".meta.json"):
         assert len({Path(tmp_path, name + suffix).read_bytes() for name in ("here", "rivers", "dying")}) == 1
+    run("pack", small.EXAMPLE, "chats.jsonl", "-o", "here", "--workers=1")
+    assert (tmp_path / "rows.parquet").read_bytes() == (tmp_path / "here.parquet").read_bytes()

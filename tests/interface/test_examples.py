@@ -11,6 +11,7 @@ import small
     [
         ("quickstart.py", [], "text:   The river rises in the hills."),
         ("chat_stream.py", [], "<|im_start|>assistant\nIt is 안녕하세요.\n"),
+        ("rollout.py", [], "<|im_start|>tool\n21.0<|im_end|>\n<|im_start|>assistant\nIt is 21 degrees."),
         ("data_collator.py", ["torch", "transformers"], "'labels': (2, "),
         ("datasets_map.py", ["datasets"], "The river passes 999 towns."),
     ],

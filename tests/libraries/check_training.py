@@ -2,16 +2,28 @@
 
 import json
 import math
+from pathlib import Path
 
 import pytest
 import transformers
-from check_libraries import CHAT, SENTENCES, tiny_language_model
+from libraries.check_libraries import CHAT, SENTENCES, tiny_language_model
 from small_chats import TOOLS, call, reply, result, user
 
 import autotok
 from autotok.cli import main
 
-QWEN3 = "Qwen/Qwen3-0.6B"
+
+@pytest.fixture(scope="module")
+def qwen3(tmp_path_factory):
+    """Ours and that of transformers, with Qwen3's template and markers on a smaller vocabulary."""
+    import trl
+
+    tokenizer, folder = transformers.AutoTokenizer.from_pretrained(CHAT), tmp_path_factory.mktemp("qwen3")
+    tokenizer.add_tokens([f"<{end}{name}>" for name in ("think", "tool_call", "tool_response") for end in ("", "/")])
+    tokenizer.chat_template = Path(trl.__file__).with_name("chat_templates").joinpath("qwen3.jinja").read_text("utf-8")
+    tokenizer.save_pretrained(folder)
+    transformers.GenerationConfig(eos_token_id=tokenizer.encode("<|im_end|><|endoftext|>")).save_pretrained(folder)
+    return autotok.AutoTokenizer.from_pretrained(folder), transformers.AutoTokenizer.from_pretrained(folder)
 
 
 def test_trl_trains_on_a_packed_file(tmp_path):
@@ -54,8 +66,8 @@ CALL = '<think>\nHm.\n</think>\n\n<tool_call>\n{"name": "weather", "arguments": 
         (f"{CALL}<|im_end|>", [result("Sun"), result("Rain", 2), user("And?")]),
     ],
 )
-def test_renderers_gives_the_same_next_prompt(completion, new):
-    ours, theirs = autotok.AutoTokenizer.from_pretrained(QWEN3), transformers.AutoTokenizer.from_pretrained(QWEN3)
+def test_renderers_gives_the_same_next_prompt(qwen3, completion, new):
+    ours, theirs = qwen3
     prompt = ours.apply_chat_template([user("Hi")], TOOLS, add_generation_prompt=True)["input_ids"]
     sampled = theirs.encode(completion)
     expected = renderer_on(theirs).bridge_to_next_turn(prompt, sampled, new, tools=TOOLS).token_ids
@@ -63,7 +75,7 @@ def test_renderers_gives_the_same_next_prompt(completion, new):
     assert renderer_on(ours).bridge_to_next_turn(prompt, sampled, new, tools=TOOLS).token_ids == expected
 
 
-def test_renderers_runs_on_our_tokenizer():
+def test_renderers_runs_on_our_tokenizer(qwen3):
     messages = [user(SENTENCES[1]), reply("", tool_calls=[call("weather", city="Oslo")]), result("Sun"), reply("Warm.")]
 
     def job(tokenizer):
@@ -71,4 +83,4 @@ def test_renderers_runs_on_our_tokenizer():
         parsed = renderer.parse_response(tokenizer.encode(f"{CALL}<|im_end|>"))
         return renderer.render(messages, tools=TOOLS), parsed, renderer.get_stop_token_ids()
 
-    assert job(autotok.AutoTokenizer.from_pretrained(QWEN3)) == job(transformers.AutoTokenizer.from_pretrained(QWEN3))
+    assert job(qwen3[0]) == job(qwen3[1])

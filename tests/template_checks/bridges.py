@@ -60,7 +60,10 @@ def faults(tokenizer, history, reply, new, options, given):
 
 
 def verdicts(template):
-    tokenizer = tokenizer_for(template)[0]
+    return verdicts_on(tokenizer_for(template)[0])
+
+
+def verdicts_on(tokenizer):
     for name, (history, reply, new) in CASES.items():
         messages, count = numbered([*history, reply, *new]), len(history)
         if (options := options_for(tokenizer, messages)) is None:

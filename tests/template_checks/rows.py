@@ -130,7 +130,10 @@ def label_faults(tokenizer, messages, options):
 
 
 def verdicts(template):
-    tokenizer = tokenizer_for(template)[0]
+    return verdicts_on(tokenizer_for(template)[0])
+
+
+def verdicts_on(tokenizer):
     for name, conversation in CONVERSATIONS.items():
         messages = numbered(conversation)
         if (options := options_for(tokenizer, messages)) is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from autotok.chat import probes
 from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, calls_of, function_of, role_of
-from autotok.chat.errors import MessageError, TurnsNotLocated
+from autotok.chat.errors import MessageError
 from autotok.chat.markers import MARKER
 from autotok.chat.probes import ANSWERED, ASKED, CALLED, said
 from autotok.chat.prompt import Prompt
@@ -74,6 +74,8 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
     """The completion is parsed only if the calls matter: for their order, or for a name or an id that is written."""
     history = [ASKED] if rollout.history is None else rollout.history
     results = list(takewhile(lambda message: role_of(message) == TOOL, chat.conversation.messages))
+    if results and _writes_no_calls(chat):  # then a call is part of the reply's text
+        results = []
     made = _calls_made(rollout) if len(results) > 1 else []
     while True:
         reply = _stand_in(results, made)
@@ -88,6 +90,12 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
                 f"The chat template writes the {what} of the call beside its result, and the completion does not show "
                 f"it. Give each tool message its `{field}`."
             )
+
+
+def _writes_no_calls(chat: Chat) -> bool:
+    prober = probes.Prober(chat.format, chat.options, probes.TOOLS if chat.conversation.tools else None)
+    text = prober.text([ASKED, CALLED, probes.result()])
+    return probes.RESULT in text and probes.WORDS[0] not in text
 
 
 def _calls_made(rollout: Rollout) -> list[Message]:
@@ -130,9 +138,9 @@ def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> No
                 break
     else:
         return
-    raise TurnsNotLocated(
-        "what the chat template writes for the new messages depends on the earlier ones",
-        "Pass the messages that prompt_ids were made of as `history`.",
+    raise ChatTemplateError(
+        "What the chat template writes for the new messages depends on the earlier ones. "
+        "Pass the messages that prompt_ids were made of as `history`."
     )
 
 

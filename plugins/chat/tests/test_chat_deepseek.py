@@ -6,6 +6,7 @@ import deepseek_recipe as recipe
 import pytest
 import small
 from small_chats import TOOLS, call, random_conversation, reply, result, user
+from template_checks import RIGHT, bridges, rows
 
 from autotok import AutoTokenizer
 from autotok.errors import ChatTemplateError
@@ -55,7 +56,7 @@ def test_random_conversations_get_the_text_of_deepseek_recipe(tmp_path, model_ty
         text = tokenizer.apply_chat_template(messages, tools, tokenize=False, sanitize_control_tokens=False, **options)
         assert text == expected
         assert (
-            tokenizer.decode(tokenizer.apply_chat_template(messages, tools, return_labels=True, **options)["input_ids"])
+            tokenizer.decode(tokenizer.apply_chat_template(messages, tools, return_assistant_tokens_mask=True, **options)["input_ids"])
             == expected
         )
         compared += 1
@@ -106,3 +107,10 @@ class TestDeepSeek(ChatFormatSuite):
     @pytest.fixture
     def tokenizer(self, tmp_path, model_type):
         return AutoTokenizer.from_pretrained(folder(tmp_path / "model", model_type))
+
+
+@pytest.mark.parametrize("model_type", MODELS)
+@pytest.mark.parametrize("checks", [rows, bridges])
+def test_rows_and_the_next_prompt(tmp_path, model_type, checks):
+    verdicts = list(checks.verdicts_on(AutoTokenizer.from_pretrained(folder(tmp_path, model_type))))
+    assert {verdict.outcome for verdict in verdicts} == {RIGHT}, verdicts

@@ -66,7 +66,7 @@ def test_random_conversations_get_the_ids_of_mistral_common(path_of, version):
                 tokenizer.apply_chat_template(messages, tools)
             continue
         drops = version in ("v1", "v2") and tools
-        encoding = tokenizer.apply_chat_template(messages, tools, adapt_messages=not drops, return_labels=True)
+        encoding = tokenizer.apply_chat_template(messages, tools, adapt_messages=not drops, return_assistant_tokens_mask=True)
         assert encoding["input_ids"] == expected, messages
         assert tokenizer.apply_chat_template(messages, tools, adapt_messages=not drops)["input_ids"] == expected
         compared += 1
@@ -134,3 +134,20 @@ class TestMistralWithSettings(ChatFormatSuite):
     @pytest.fixture
     def tokenizer(self, path_of):
         return AutoTokenizer.from_pretrained(path_of("v15"))
+
+
+@pytest.mark.parametrize("version", ["v3", "v7", "tekken v3", "v13"])
+def test_rows_and_the_next_prompt_have_the_ids_of_mistral_common(path_of, version):
+    tokenizer = AutoTokenizer.from_pretrained(path_of(version))
+    reference = MistralTokenizer.from_file(path_of(version), mode=ValidationMode.agnostic)
+    called = reply(None, tool_calls=[CALL | {"function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}])
+    chat = [user("a"), called, result("4") | {"tool_call_id": CALL["id"]}, reply("b"), user("c"), reply("d")]
+    ids = [reference_ids(reference, chat[:count], None) for count in range(1, 7)]
+    (row,) = tokenizer.training_examples(chat)
+    assert row["input_ids"] == ids[5]
+    assert [label for label in row["labels"] if label >= 0] == [i for at in (0, 2, 4) for i in ids[at + 1][len(ids[at]) :]]
+    completion = ids[1][len(ids[0]) :]
+    for sampled in (completion, completion[:-1]):
+        assert tokenizer.bridge_to_next_turn(ids[0], sampled, chat[2:3])["input_ids"] == ids[2]
+    found = tokenizer.bridge_to_next_turn(ids[2], ids[3][len(ids[2]) :], chat[4:5], history=chat[:3])
+    assert found["input_ids"] == ids[4]
