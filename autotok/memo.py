@@ -1,7 +1,9 @@
-"""Cheap tables, and values computed at first need. No locks: a race repeats work, and a fork inherits none held."""
+"""Cheap tables, and values that are computed at first need, once however many threads ask."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import os
+from collections.abc import Callable, Hashable, Mapping, MutableMapping, Sequence
 from operator import itemgetter
+from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -9,6 +11,11 @@ Value = TypeVar("Value")
 
 _MAX_ENTRIES = 200_000
 _MAX_KEY_LENGTH = 48
+
+# A lock for each value that is being built. A forked child lacks the threads that hold them, and builds for itself.
+_BUILDING: dict[tuple[int, Hashable], RLock] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_BUILDING.clear)
 
 
 class Memo(dict[Key, Value]):
@@ -31,12 +38,25 @@ def look_up(table: Sequence[Value] | Mapping[Any, Value], keys: Sequence[Any]) -
     return list(itemgetter(*keys)(table)) if len(keys) > 1 else [table[key] for key in keys]
 
 
+def once(store: MutableMapping[Key, Any], key: Key, build: Callable[[], Value]) -> Value:
+    """`store[key]`. Where that is missing, one thread builds it while the others wait."""
+    if key not in store:
+        name = id(store), key
+        with _BUILDING.setdefault(name, RLock()):
+            try:
+                if key not in store:
+                    store.setdefault(key, build())
+            finally:
+                _BUILDING.pop(name, None)
+    return store[key]  # type: ignore[no-any-return]
+
+
 if TYPE_CHECKING:
     from functools import cached_property as lazy
 else:
 
     class lazy:
-        """`functools.cached_property`, which before Python 3.12 holds one lock for all instances."""
+        """`functools.cached_property` with a lock for each value, where that has none or one for all instances."""
 
         def __init__(self, compute: Callable[[Any], Any]) -> None:
             self._compute, self.__doc__ = compute, compute.__doc__
@@ -44,7 +64,7 @@ else:
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
+            return once(instance.__dict__, self._compute.__name__, lambda: self._compute(instance))
 
 
-__all__ = ["Memo", "lazy", "look_up"]
+__all__ = ["Memo", "lazy", "look_up", "once"]

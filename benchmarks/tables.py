@@ -5,8 +5,14 @@ from statistics import geometric_mean, median
 PEER = "transformers"
 NATIVE = ["tokenizers", "fastokens", "gigatoken", "tokie"]
 SUMMARY = {
-    "batch": "A plain batch",
-    "offsets": "A batch with `return_offsets_mapping`",
+    "start": "From process start: one line",
+    "start-offsets": "From process start: 20 kB with offsets",
+    "start-batch": "From process start: a batch of 3 MB",
+    "first start-offsets": "The same 20 kB with an empty compile cache",
+    "batch": "A batch",
+    "offsets": "A batch with offsets",
+    "short offsets": "One short line with offsets",
+    "chat": "A chat of three turns, to ids",
     "words": "`is_split_into_words`, and `word_ids` of every row",
     "windows": "Question and passage, overflow windows with offsets",
     "characters": "`char_to_token` for each of 8,000 characters",
@@ -18,11 +24,8 @@ SUMMARY = {
     "padded": "32 lines, padded, to NumPy",
     "decode": "`decode` of a document",
     "stream": "A streaming step",
-    "chat": "A chat of three turns, to ids",
-    "first start": "The very first load, to first ids",
-    "first memory": "Peak memory of the very first load",
-    "start": "A later start, to first ids",
-    "memory": "Peak memory of a later start",
+    "start memory": "Peak memory, to one line",
+    "first start-offsets memory": "Peak memory with an empty compile cache",
 }
 
 
@@ -34,17 +37,19 @@ def print_tables(samples, megabytes):
     }
     summary = {title: results[name] for name, title in SUMMARY.items() if PEER in results.get(name, ())}
     rows = [
-        [title, *(_ratio(found[PEER], found[way]) for way in ("plain", "fast"))] for title, found in summary.items()
+        [title, *(show(found[PEER], found[way]) for show in (_ratio, _lowest) for way in ("plain", "fast"))]
+        for title, found in summary.items()
     ]
-    _table(["Times better than transformers", "plain", "fast"], rows)
+    _table(["Times better than transformers", "plain", "fast", "Lowest on plain", "Lowest on fast"], rows)
 
     models = list(dict.fromkeys(model for found in summary.values() for model in found[PEER]))
     rows = [[title, *(_cell(found, model) for model in models)] for title, found in summary.items()]
     _table(["By model: plain, fast", *models], rows)
 
-    for prefix, title in (("", "A later start"), ("first ", "The very first load")):
-        _by_library(f"{title}, s", results.get(f"{prefix}start"), "{:.2f}".format)
-        _by_library(f"{title}, peak MB", results.get(f"{prefix}memory"), lambda value: f"{value / 1e6:.0f}")
+    for name in ("start", "start-offsets", "start-batch", "first start-offsets"):
+        _by_library(f"{SUMMARY[name]}, s", results.get(name), "{:.2f}".format)
+        _by_library(f"{SUMMARY[name]}, peak MB", results.get(f"{name} memory"), lambda value: f"{value / 1e6:.0f}")
+    _by_library("One short line with offsets, µs", results.get("short offsets"), lambda value: f"{value * 1e6:.0f}")
     batch = results.get("batch", {})
     _by_library(f"A batch of {megabytes:.1f} MB, MB/s", batch, lambda value: f"{megabytes / value:.1f}")
     if "auto" in batch:
@@ -81,6 +86,11 @@ def _cell(found, model):
 
 def _ratio(peer, row):
     return _figure(geometric_mean(peer[model] / value for model, value in row.items()))
+
+
+def _lowest(peer, row):
+    ratio, model = min((peer[model] / value, model) for model, value in row.items())
+    return f"{_figure(ratio)} ({model})"
 
 
 def _figure(value):

@@ -1,17 +1,24 @@
-"""Measurements in a fresh process: worker.py LIBRARY FOLDER TEXTS.json JOB,JOB... Prints seconds as JSON.
+"""Measurements in a fresh process: worker.py LIBRARY MODEL TEXTS JOB,JOB... Prints seconds as JSON.
 
 Each job has documents of its own, so no job meets text that an earlier one has left in a cache.
 """
 
+import marshal
 import os
 import sys
 import time
 
-library, folder, texts_file, wanted = sys.argv[1:]
+library, folder, texts_folder, wanted = sys.argv[1:]
 clock = time.process_time if os.environ.get("BENCHMARK_CPU_TIME") else time.perf_counter
 SHORT = "The river rises in the northern hills and reaches the sea."
 CHAT = [{"role": "user", "content": SHORT}, {"role": "assistant", "content": "Yes."}]
 ARGUMENTS = {"plain": {"use_fast": False}, "fast": {"use_fast": True}, "auto": {"use_fast": True, "engine": "auto"}}
+
+
+def texts_of(job):
+    """They are marshalled, as reading them counts toward the time from the start of the process."""
+    with open(f"{texts_folder}/{job}", "rb") as file:
+        return marshal.loads(file.read())
 
 
 def load():
@@ -106,8 +113,21 @@ def growing(tokenizer, texts):
     return {"growing": each(lambda chat: tokenizer.apply_chat_template(chat, add_generation_prompt=True), prompts, 1)}
 
 
+def short_lines(texts, count):
+    return [line for text in texts for line in text.splitlines() if 40 < len(line) < 100][:count]
+
+
+def lines(tokenizer, texts):
+    given = short_lines(texts, 2000)
+    found = {"short offsets": each(lambda line: tokenizer(line, return_offsets_mapping=True), given[500:])}
+    if tokenizer.chat_template:
+        chats = [[*CHAT, {"role": "user", "content": line}] for line in given[:500]]
+        found["chat"] = each(tokenizer.apply_chat_template, chats)
+    return found
+
+
 def calls(tokenizer, texts):
-    lines = [line for text in texts for line in text.splitlines() if 40 < len(line) < 100][:3000]
+    lines = short_lines(texts, 3000)
     half = len(lines) // 2
     padded = {"padding": True, "truncation": True, "max_length": 128, "return_tensors": "np"}
     found = {
@@ -126,9 +146,6 @@ def calls(tokenizer, texts):
         found["stream"] = each(lambda token_id: stream.step(backend, token_id), ids)
     else:
         found["stream"] = each(tokenizer.stream().step, ids)
-    if tokenizer.chat_template:
-        chats = [[*CHAT, {"role": "user", "content": line}] for line in lines[:500]]
-        found["chat"] = each(tokenizer.apply_chat_template, chats)
     return found
 
 
@@ -161,10 +178,10 @@ def growth(tokenizer, texts):
 
 
 # In the order in which they run. Those that change the tokenizer come last.
-JOBS = [batch, offsets, words, windows, characters, truncated, growing, calls, adding, growth]
+JOBS = [batch, offsets, words, windows, characters, truncated, growing, lines, calls, adding, growth]
 
-if wanted == "start":
-    load()(SHORT)
+if wanted.startswith("start"):
+    _kept = load()(SHORT if wanted == "start" else texts_of(wanted), return_offsets_mapping=wanted == "start-offsets")
     finished, spent = time.time(), time.process_time()
     with open("/proc/self/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
@@ -172,16 +189,16 @@ if wanted == "start":
 else:
     import json
 
-    with open(texts_file, "rb") as file:
-        documents = json.load(file)
     if library == "transformers" or library in ARGUMENTS:
         subject = load()
         subject.pad_token = subject.pad_token or subject.eos_token
+        if hasattr(subject, "warm_up"):
+            subject.warm_up()
     else:
         subject = load_native()
-    subject(documents["warm up"])
+    subject(texts_of("warm up"))
     results = {}
     for job in JOBS:
         if job.__name__ in wanted.split(","):
-            results |= job(subject, documents[job.__name__])
+            results |= job(subject, texts_of(job.__name__))
     print(json.dumps(results))

@@ -18,7 +18,7 @@ from autotok.engine.normalizers import build_normalizer
 from autotok.engine.rewriting import Normalizer
 from autotok.memo import Memo, lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
-from autotok.pipeline.patterns import WELL_KNOWN
+from autotok.pipeline.patterns import BLOOM, CLIP, DEEPSEEK_3, WELL_KNOWN, fold, kept_pattern
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
@@ -38,14 +38,7 @@ _LOCAL_SPLITTERS = {
     *("BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Digits", "Metaspace", "Punctuation", "Whitespace"),
     "WhitespaceSplit",
 }
-_BLOOM = r" ?[^(\s|[.,!?…。，、।۔،])]+"
-_CLIP = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
-DEEPSEEK_3 = (
-    "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
-    "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
-    "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
-)
-_LOCAL_PATTERNS = WELL_KNOWN | {_BLOOM, _CLIP, *DEEPSEEK_3, r"[\s\S]", r"\p{N}", r"\p{N}{1,3}"}
+_LOCAL_PATTERNS = WELL_KNOWN | {BLOOM, CLIP, *DEEPSEEK_3, r"[\s\S]", r"\p{N}"}
 
 
 class Boundaries:
@@ -59,6 +52,7 @@ class Boundaries:
     def __init__(self, pipeline: Pipeline, heads_only: bool = False) -> None:
         self._model, self._heads_only = pipeline.model, heads_only
         self._pipeline, self._file = pipeline.standard(), pipeline.files[0] if pipeline.files else "the pipeline"
+        self._pipeline = self._pipeline._replace(pre_tokenizers=fold(self._pipeline.pre_tokenizers))
         self._is_sentencepiece = isinstance(pipeline.model, SentencePieceModel)
         self._verdicts, self._preceding = Memo(self._separates), Memo(self._characters_before)
         self.exist = (
@@ -75,6 +69,10 @@ class Boundaries:
                 if self._verdicts[text[match.start() : match.end() + 1]]:
                     return match.end()
         return None
+
+    def warm_up(self) -> None:
+        if self.exist:
+            _ = self._vocabulary, self._added_tokens, self.first("a a, a")
 
     def parts(self, blocks: Iterable[str], size: int) -> Iterator[str]:
         """One text, given in blocks, as parts that end at the first cut past `size` characters.
@@ -173,7 +171,4 @@ def _is_local_normalizer(stage: Stage) -> bool:
 def _is_local_splitter(stage: Stage) -> bool:
     if stage["type"] != "Split":
         return stage["type"] in _LOCAL_SPLITTERS
-    if len(stage["pattern"].get("String", "")) == 1:
-        return True
-    keeps_matches = stage["behavior"] == "Isolated" or (stage["behavior"], stage["invert"]) == ("Removed", True)
-    return keeps_matches and stage["pattern"].get("Regex") in _LOCAL_PATTERNS
+    return len(stage["pattern"].get("String", "")) == 1 or kept_pattern(stage) in _LOCAL_PATTERNS

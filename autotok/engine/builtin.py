@@ -1,7 +1,6 @@
 """The engine of the plain install: added tokens and normalizers in Python, then a segment encoder."""
 
 import re
-from collections.abc import Mapping
 from copy import copy
 from typing import Any, Self
 
@@ -35,18 +34,9 @@ def open_engine(description: Description) -> "BuiltinEngine":
 
 
 class BuiltinEngine:
-    def __init__(self, pipeline: Pipeline, batch_model: BatchModel | None = None, earlier: Self | None = None) -> None:
-        """Of an `earlier` engine with the same stages, it keeps what is built and what is remembered."""
+    def __init__(self, pipeline: Pipeline, batch_model: BatchModel | None = None) -> None:
         self.pipeline = pipeline
-        self._earlier_finders: tuple[Mapping[int, AddedToken], TokenFinder | None, TokenFinder | None] = {}, None, None
         model, file = pipeline.model, pipeline.files[0] if pipeline.files else "the pipeline"
-        if earlier is not None and self.has_stages_of(earlier):
-            self._normalizer: Normalizer = earlier._normalizer
-            self._segments: SentencePieceSegments | Segments = earlier._segments
-            self._earlier_finders = earlier._earlier_finders
-            if "finders" in vars(earlier):
-                self._earlier_finders = earlier.pipeline.added_tokens, *earlier.finders
-            return
         self._normalizer = build_normalizer(pipeline.normalizers, file)
         self._segments = (
             SentencePieceSegments(pipeline, model, file)
@@ -54,31 +44,14 @@ class BuiltinEngine:
             else Segments(pipeline, file, batch_model)
         )
 
-    def has_stages_of(self, other: "BuiltinEngine") -> bool:
-        """Whether the two differ in their added tokens at most."""
-        return self.pipeline._replace(added_tokens={}) == other.pipeline._replace(added_tokens={})
-
-    def is_segment(self, text: str, first: bool) -> bool:
-        """Whether `rows` would hand this very text to the model's side, and agree on whether it is the first."""
-        if self._segments.needs_first and first != self._keeps_its_start(text):
-            return False
-        return self._split(text) == ([text], [])
-
-    @property
-    def segments(self) -> SentencePieceSegments | Segments:
-        """The encoder of the normalized texts between added tokens."""
-        return self._segments
-
     @property
     def runs_on(self) -> str:
         """The library that does the model's work."""
         return self._segments.runs_on
 
-    def without_tables(self) -> Self:
-        """Keeps this engine from building the model's large tables, however much text comes."""
-        if isinstance(self._segments, Segments):
-            self._segments.build_no_tables()
-        return self
+    def warm_up(self) -> None:
+        _ = self.finders
+        self._segments.warm_up()
 
     def with_segments(self, segments: Any) -> Self:
         """The same added tokens and normalizers before another encoder of segments."""
@@ -127,30 +100,19 @@ class BuiltinEngine:
 
     def align(self, text: str) -> list[AlignedToken]:
         """The tokens of `rows`, each with its place in the text and the number of its word."""
-        text = without_surrogates(text)
-        raw, normalized = self.finders
         tokens: list[AlignedToken] = []
         word = 0
-        for token_id, start, end in _around_tokens(raw, text):
-            part = text[start:end]
-            moved: Origins = range(end - start)
-            inner = [(token_id, 0, end - start)]
-            if token_id is None:
-                part, moved = self._normalizer.align(part)
-                inner = _around_tokens(normalized, part)
-            for inner_id, first, last in inner:
-                origins = follow(range(start, end), moved[first:last])
-                if inner_id is not None:
-                    span = self._trimmed(part[first:last], origins[0], origins[-1] + 1)
-                    tokens.append(AlignedToken(inner_id, *span, word, None))
-                    word += 1
-                    continue
-                for placed in self._segments.align((part[first:last], origins), start == first == 0):
-                    for id_, begin, stop, unknown in placed:
-                        if self.pipeline.trim_offsets:
-                            begin, stop = self._trimmed(self.pipeline.model.token_of(id_) or "", begin, stop)
-                        tokens.append(AlignedToken(id_, begin, stop, word, unknown))
-                    word += 1
+        for added_id, part, origins, first in pieces(without_surrogates(text), self._normalizer, self.finders):
+            if added_id is not None:
+                tokens.append(AlignedToken(added_id, *self._trimmed(part, origins[0], origins[-1] + 1), word, None))
+                word += 1
+                continue
+            for placed in self._segments.align((part, origins), first):
+                for id_, start, end, unknown in placed:
+                    if self.pipeline.trim_offsets:
+                        start, end = self._trimmed(self.pipeline.model.token_of(id_) or "", start, end)
+                    tokens.append(AlignedToken(id_, start, end, word, unknown))
+                word += 1
         return tokens
 
     def _split(self, text: str) -> tuple[list[str], list[int]]:
@@ -171,23 +133,14 @@ class BuiltinEngine:
     @lazy
     def finders(self) -> Finders:
         """One for the tokens that are looked for in the raw text, and one for those in the normalized text."""
-        tokens, (known, raw, normalized) = self.pipeline.added_tokens, self._earlier_finders
-        ids, values, count = list(tokens), list(tokens.values()), len(known)
-        if ids[:count] != list(known) or values[:count] != list(known.values()):
-            known, raw, normalized = {}, None, None
-        new_raw: dict[str, tuple[int, AddedToken]] = {}
-        new_normalized: dict[str, tuple[int, AddedToken]] = {}
-        for entry in zip(ids[len(known) :], values[len(known) :], strict=True):
-            token = entry[1]
+        raw: dict[str, tuple[int, AddedToken]] = {}
+        normalized: dict[str, tuple[int, AddedToken]] = {}
+        for token_id, token in self.pipeline.added_tokens.items():
             if not token.normalized:
-                new_raw[token.content] = entry
+                raw[token.content] = token_id, token
             elif text := self._normalizer.apply(token.content):
-                new_normalized.setdefault(text, entry)
-        if new_raw:
-            raw = TokenFinder(raw.tokens | new_raw if raw else new_raw)
-        if new_normalized:
-            normalized = TokenFinder(new_normalized | normalized.tokens if normalized else new_normalized)
-        return raw, normalized
+                normalized.setdefault(text, (token_id, token))
+        return TokenFinder(raw) if raw else None, TokenFinder(normalized) if normalized else None
 
     def _keeps_its_start(self, text: str) -> bool:
         """tokenizers counts a piece as the first only if it begins at the input's first character."""
@@ -196,19 +149,41 @@ class BuiltinEngine:
         return 0 in self._normalizer.align(text[: len(text) - len(text.lstrip()) + 16])[1][:1]
 
     def _trimmed(self, token: str, start: int, end: int) -> tuple[int, int]:
-        if not self.pipeline.trim_offsets:
-            return start, end
-        leading, trailing = len(token) - len(token.lstrip(_SPACES)), len(token) - len(token.rstrip(_SPACES))
-        if not (self.pipeline.keep_prefix_offset and start == 0 and leading == 1):
-            start = min(start + leading, end)
-        return start, max(end - trailing, start) if end >= trailing else end
+        return (
+            trimmed(token, start, end, self.pipeline.keep_prefix_offset) if self.pipeline.trim_offsets else (start, end)
+        )
+
+
+def trimmed(token: str, start: int, end: int, keep_prefix: bool) -> tuple[int, int]:
+    """A token's span without the spaces at its ends."""
+    leading, trailing = len(token) - len(token.lstrip(_SPACES)), len(token) - len(token.rstrip(_SPACES))
+    if not (keep_prefix and start == 0 and leading == 1):
+        start = min(start + leading, end)
+    return start, max(end - trailing, start) if end >= trailing else end
+
+
+def pieces(text: str, normalizer: Normalizer, finders: Finders) -> list[tuple[int | None, str, Origins, bool]]:
+    """The added tokens and the normalized segments: the id or None, the text, its origins, and whether it is first."""
+    raw, normalized = finders
+    found: list[tuple[int | None, str, Origins, bool]] = []
+    for token_id, start, end in _around_tokens(raw, text):
+        if token_id is not None:
+            found.append((token_id, text[start:end], range(start, end), False))
+            continue
+        part, moved = normalizer.align(text[start:end])
+        origins = follow(range(start, end), moved) if start else moved
+        for inner_id, first, last in _around_tokens(normalized, part):
+            found.append((inner_id, part[first:last], origins[first:last], start == first == 0))
+    return found
 
 
 def _around_tokens(finder: TokenFinder | None, text: str) -> list[tuple[int | None, int, int]]:
     """The added tokens, and with None for an id the stretches between them."""
+    if not (finder and finder.search(text)):
+        return [(None, 0, len(text))] if text else []
     parts: list[tuple[int | None, int, int]] = []
     done = 0
-    for token_id, start, end in finder.find(text) if finder else ():
+    for token_id, start, end in finder.find(text):
         parts += (None, done, start), (token_id, start, end)
         done = end
     return [part for part in (*parts, (None, done, len(text))) if part[1] < part[2]]

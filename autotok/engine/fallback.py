@@ -1,8 +1,7 @@
 """Puts the built-in engine behind any other, for whatever that one declines or is not yet worth compiling for."""
 
 import warnings
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable
 
 from autotok.engine import effort
 from autotok.engine.auto import AUTO, BUILTIN, start
@@ -15,45 +14,28 @@ from autotok.pipeline.pipeline import Pipeline
 from autotok.registry import plugins
 
 
-def runner(name: str, pipeline: Pipeline, asked_for: bool, earlier: Runner | None = None) -> Runner:
-    """The engine of that name. One that was `asked_for` compiles at the first text, and warns if it declines.
-
-    After an edit of the added tokens, it goes on with what the `earlier` runner has compiled.
-    """
-    before = earlier if isinstance(earlier, Remembering) else None
-    builtin = BuiltinEngine(pipeline, earlier=before.builtin if before else None)
+def runner(name: str, pipeline: Pipeline, asked_for: bool) -> Runner:
+    """The engine of that name. One that was `asked_for` compiles for a smaller call, and warns if it declines."""
+    builtin = BuiltinEngine(pipeline)
     if name == BUILTIN:
         return Remembering(builtin, builtin)
-    other = WithFallback(name, plugins.load(plugins.ENGINES, name), builtin, asked_for and name != AUTO)
-    if before and isinstance(before.inner, WithFallback):
-        other.take_over(before.inner)
-    return Remembering(other, builtin)
+    return Remembering(WithFallback(name, plugins.load(plugins.ENGINES, name), builtin, asked_for), builtin)
 
 
 class WithFallback:
-    def __init__(self, name: str, make: Callable[[Description], Engine], builtin: BuiltinEngine, warns: bool) -> None:
+    def __init__(
+        self, name: str, make: Callable[[Description], Engine], builtin: BuiltinEngine, asked_for: bool
+    ) -> None:
         self.pipeline, self._builtin = builtin.pipeline, builtin
-        self._name, self._make, self._warns = name, make, warns
-        self._earlier: WithFallback | None = None  # one that is compiled, for other added tokens
-        self._waiting = effort.Allowance(0 if warns else effort.before_engine(self.pipeline.model))
-
-    def take_over(self, earlier: "WithFallback") -> None:
-        if earlier._name != self._name or not self._builtin.has_stages_of(earlier._builtin):
-            return
-        compiled = earlier._earlier if isinstance(vars(earlier).get("engine", ""), str) else earlier
-        if compiled is None:
-            self._waiting = earlier._waiting
-        elif allowed := effort.before_recompiling(self.pipeline.model):
-            self._earlier, self._waiting = compiled, effort.Allowance(allowed)
+        self._name, self._make, self._asked_for = name, make, asked_for
 
     @lazy
     def engine(self) -> Engine | str:
         """The engine, or its reason for declining."""
-        self._earlier, self._waiting = None, effort.Allowance(0)
         try:
             return start(self._name, self._make, Description(self.pipeline))
         except EngineDeclinedError as error:
-            if self._warns:
+            if self._asked_for and self._name != AUTO:
                 message = f"The engine {self._name!r} declines this tokenizer ({error}), so {BUILTIN!r} runs it."
                 warnings.warn(message, AutotokWarning, stacklevel=2)
             return str(error)
@@ -68,18 +50,19 @@ class WithFallback:
     def finders(self) -> Finders:
         return self._builtin.finders
 
+    def warm_up(self) -> None:
+        self._builtin.warm_up()
+        _ = self.engine, self._takes_offsets
+
     def rows(self, texts: list[str]) -> list[list[int]]:
-        if self._waiting.left and self._waiting.covers(texts):
-            earlier, builtin = self._earlier, self._builtin
-            return (builtin.with_segments(_OnEarlier(earlier, builtin.segments)) if earlier else builtin).rows(texts)
-        encoded = self._attempt(texts, False, as_lists=True)
+        encoded = self._attempt(texts, False, as_lists=True) if self._is_due(texts) else None
         return self._builtin.rows(texts) if encoded is None else encoded.rows()
 
     def encode(self, texts: list[str], offsets: bool = False) -> Encoded:
-        if self._waiting.left and not offsets:
-            return Encoded.from_rows(self.rows(texts), self._builtin.aligner(texts))
+        if not self._is_due(texts):
+            return self._builtin.encode(texts, offsets)
         if offsets:
-            encoded = self._attempt(texts, True) if not self._waiting.left and self._takes_offsets else None
+            encoded = self._attempt(texts, True) if self._takes_offsets else None
             if encoded is None or encoded.align is None or self._has_unknown_piece(encoded):
                 return self._builtin.encode(texts, True)
         elif (encoded := self._attempt(texts, False)) is None:
@@ -87,6 +70,9 @@ class WithFallback:
         else:
             encoded.align = self._builtin.aligner(texts)
         return encoded
+
+    def _is_due(self, texts: list[str]) -> bool:
+        return "engine" in vars(self) or effort.repays_engine(self.pipeline.model, texts, self._asked_for)
 
     @lazy
     def _takes_offsets(self) -> bool:
@@ -110,19 +96,3 @@ class WithFallback:
             if isinstance(error, EngineDeclinedError):
                 return None
             raise
-
-
-class _OnEarlier:
-    """Encodes segments on an engine that was compiled for other added tokens, where it would take them as they are."""
-
-    def __init__(self, earlier: WithFallback, exact: Any) -> None:
-        self._earlier, self._exact, self.needs_first = earlier, exact, exact.needs_first
-
-    def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
-        is_segment = self._earlier._builtin.is_segment
-        fitting = [at for at, text in enumerate(segments) if text and is_segment(text, at in firsts)]
-        rows = dict(zip(fitting, self._earlier.rows([segments[at] for at in fitting]), strict=True))
-        return [
-            rows[at] if at in rows else self._exact.encode([text], (0,) if at in firsts else ())[0] if text else []
-            for at, text in enumerate(segments)
-        ]

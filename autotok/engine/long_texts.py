@@ -7,15 +7,15 @@ from weakref import WeakKeyDictionary
 
 from autotok.engine.boundaries import Boundaries
 from autotok.engine.protocol import Runner
+from autotok.memo import once
 
 _IN_PARTS_FROM = 500_000  # characters
 _PART_CHARACTERS = 30_000
 _PARTS_AT_ONCE = 64  # an engine cannot be interrupted, so this is how long Ctrl-C waits
 _CHARACTERS_PER_TOKEN = 5  # a first guess, on the safe side for most text
-_WORTH_A_FIRST_CUT = 20_000  # characters saved, over all calls; finding the first cut may have to read the vocabulary
+_WORTH_A_FIRST_CUT = 20_000  # characters saved; finding the first cut may have to read the vocabulary
 
 _BOUNDARIES: "WeakKeyDictionary[Runner, dict[bool, Boundaries]]" = WeakKeyDictionary()
-_AVOIDABLE: "WeakKeyDictionary[Runner, int]" = WeakKeyDictionary()  # the characters that cuts have or would have saved
 
 
 class Ends(NamedTuple):
@@ -42,10 +42,9 @@ def encode_ends(engine: Runner, texts: list[str], needs: Sequence[int | None], l
         for index, (text, need) in enumerate(zip(texts, needs, strict=True))
     }
     saved = sum(max(len(texts[index]) - 2 * size, 0) for index, size in sizes.items())
-    _AVOIDABLE[engine] = in_all = _AVOIDABLE.get(engine, 0) + saved
-    if not saved or in_all < _WORTH_A_FIRST_CUT:
+    if not saved or (saved < _WORTH_A_FIRST_CUT and engine not in _BOUNDARIES):
         return ends._replace(rows=rows_of(engine, texts))
-    boundaries = _boundaries(engine, heads_only=not left)
+    boundaries = boundaries_of(engine, heads_only=not left)
     while sizes:
         for index, size in sizes.items():
             start, end = _stretch(boundaries, texts[index], size, left)
@@ -74,7 +73,7 @@ def _stretch(boundaries: Boundaries, text: str, size: int, left: bool) -> tuple[
 
 
 def _in_parts(engine: Runner, text: str) -> list[int]:
-    parts = _boundaries(engine, heads_only=False).parts([text], _PART_CHARACTERS)
+    parts = boundaries_of(engine, heads_only=False).parts([text], _PART_CHARACTERS)
     ids = engine.rows([next(parts)])[0]
     while batch := list(islice(parts, _PARTS_AT_ONCE)):
         for row, repeated in zip(engine.rows(batch), engine.rows([part[0] for part in batch]), strict=True):
@@ -82,8 +81,5 @@ def _in_parts(engine: Runner, text: str) -> list[int]:
     return ids
 
 
-def _boundaries(engine: Runner, heads_only: bool) -> Boundaries:
-    known = _BOUNDARIES.setdefault(engine, {})
-    if heads_only not in known:
-        known[heads_only] = Boundaries(engine.pipeline, heads_only)
-    return known[heads_only]
+def boundaries_of(engine: Runner, heads_only: bool) -> Boundaries:
+    return once(once(_BOUNDARIES, engine, dict), heads_only, lambda: Boundaries(engine.pipeline, heads_only))

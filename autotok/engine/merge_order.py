@@ -62,7 +62,7 @@ def merge_order(ids: Mapping[str, int], table: MergeTable) -> MergeOrder:
     for token, token_id in ids.items():
         if ranks[token_id] == _UNBUILT and all(letter in ids for letter in token):
             symbols = [ids[letter] for letter in token]
-            rank = merge(symbols, table)
+            rank = merge(symbols, table.get)
             parts = len(symbols) - symbols.count(-1)
             if parts == 1:
                 ranks[token_id] = rank

@@ -1,12 +1,13 @@
 """BPE on tiktoken or sentencepiece, for the files where that provably gives the same ids."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from autotok import cache
-from autotok.engine.bpe import BPE, PAIR
+from autotok.engine.bpe import PAIR, merge_table
 from autotok.engine.merge_order import merge_order
 from autotok.memo import look_up
 from autotok.pipeline import sentencepiece
@@ -17,7 +18,7 @@ from autotok.pipeline.ranks import RankModel
 Result = TypeVar("Result")
 Attempt = list[int] | None  # None asks the caller to use the Python model
 
-WHOLE_TEXT = r"[\s\S]+"
+_FIRST_LOOK_AHEAD = re.compile(r"(?=\|\\s\+\(\?!|\|\(\?:)")  # the alternatives of our patterns that start one
 _CHARACTERS_PER_THREAD = 8_000
 
 
@@ -58,11 +59,11 @@ def map_on_threads(function: Callable[[str], Result], texts: Sequence[str]) -> l
 
 
 class Tiktoken:
-    """A byte-level BPE. It takes plain text, which `pattern` splits."""
+    """A byte-level BPE. It takes plain words, and with a `pattern` to split them also whole texts."""
 
     runs_on = "tiktoken"
 
-    def __init__(self, ranks: dict[bytes, int], ids: list[int] | None, pattern: str) -> None:
+    def __init__(self, ranks: dict[bytes, int], ids: list[int] | None, pattern: str | None) -> None:
         import tiktoken
 
         self._ids = ids
@@ -72,24 +73,28 @@ class Tiktoken:
         self._absent = {rank for token, rank in stand_ins.items() if token[0] < 0xF5 and token not in b"\xc0\xc1"}
         ranks = ranks | stand_ins if stand_ins else ranks
         # As one atomic group, all that needs no look-ahead runs on the regex library's fast automaton.
-        simple, look_ahead, rest = pattern.partition(r"|\s+(?!\S)")
-        pattern = f"(?>{simple}){look_ahead}{rest}"
+        simple, *rest = _FIRST_LOOK_AHEAD.split(pattern or "", maxsplit=1)
         special = {unmatchable("special"): 2**32 - 2}  # with none, it would search for the empty string
-        self._encode = tiktoken.Encoding(
-            "autotok", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special
-        ).encode
+        self._encoding = tiktoken.Encoding(
+            "autotok", pat_str=f"(?>{simple}){''.join(rest)}", mergeable_ranks=ranks, special_tokens=special
+        )
 
-    def encode(self, text: str) -> Attempt:
-        try:
-            ranks = self._encode(text, disallowed_special=())  # `encode_ordinary` would panic where this raises
+    def encode(self, word: str) -> Attempt:
+        return self._as_ids(self._encoding._encode_single_piece(word))
+
+    def encode_batch(self, texts: list[str]) -> list[Attempt]:
+        return map_on_threads(self._encode_text, texts)
+
+    def _encode_text(self, text: str) -> Attempt:
+        try:  # `encode_ordinary` would panic where this raises
+            return self._as_ids(self._encoding.encode(text, disallowed_special=()))
         except ValueError:  # its regex runs out of stack on a very long run of spaces
             return None
+
+    def _as_ids(self, ranks: list[int]) -> Attempt:
         if self._absent and not self._absent.isdisjoint(ranks):
             return None
         return ranks if self._ids is None else look_up(self._ids, ranks)
-
-    def encode_batch(self, texts: list[str]) -> list[Attempt]:
-        return map_on_threads(self.encode, texts)
 
 
 class SentencePiece:
@@ -113,11 +118,10 @@ class SentencePiece:
         return None if "\0" in text or not (self._complete or max(ids, default=0) < self._end) else ids
 
 
-def on_tiktoken(model: Model, pattern: str) -> Tiktoken | None:
+def on_tiktoken(model: Model, pattern: str | None) -> Tiktoken | None:
     if isinstance(model, RankModel):
         return Tiktoken(model.ranks, None, pattern)
-    # A BPE of its own, so that the large merge table goes when the proof is done.
-    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(BPE(model))) if _is_plain(model) else None
+    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(model)) if _is_plain(model) else None
     if table is None:
         return None
     ids, are_ranks = table["ids"], table["ids_are_ranks"]
@@ -129,7 +133,7 @@ def on_tiktoken(model: Model, pattern: str) -> Tiktoken | None:
 def on_sentencepiece(model: Model) -> SentencePiece | None:
     if not _is_plain(model) or model.options["ignore_merges"]:
         return None
-    data = cache.remember("proto", model.key, lambda: _proto(BPE(model)))
+    data = cache.remember("proto", model.key, lambda: _proto(model))
     return SentencePiece(data, model.end) if data else None
 
 
@@ -137,35 +141,34 @@ def _is_plain(model: Model) -> bool:
     return not (model.options["continuing_subword_prefix"] or model.options["end_of_word_suffix"])
 
 
-def _has_shared_ids(bpe: BPE) -> bool:
-    return len(set(bpe.ids.values())) < len(bpe.ids)
+def _has_shared_ids(model: Model) -> bool:
+    return len(set(model.ids.values())) < len(model.ids)
 
 
-def _rank_table(bpe: BPE) -> dict[str, Any] | None:
-    if _has_shared_ids(bpe):
+def _rank_table(model: Model) -> dict[str, Any] | None:
+    if _has_shared_ids(model):
         return None
-    order = merge_order(bpe.ids, bpe.table)
-    del bpe.table  # its memory serves the tables below
-    ids = [bpe.ids[letter] for letter in ALPHABET if letter in bpe.ids] + order.merged
-    if bpe.options["ignore_merges"]:  # tiktoken too takes a whole word first, but would also join two parts to it
-        others = set(bpe.ids.values()).difference(ids)
-        if order.two_parts or (others and not all(letter in bpe.ids for letter in ALPHABET)):
+    order = merge_order(model.ids, merge_table(model))
+    ids = [model.ids[letter] for letter in ALPHABET if letter in model.ids] + order.merged
+    if model.options["ignore_merges"]:  # tiktoken too takes a whole word first, but would also join two parts to it
+        others = set(model.ids.values()).difference(ids)
+        if order.two_parts or (others and not all(letter in model.ids for letter in ALPHABET)):
             return None
         ids += sorted(others)
-    tokens = bpe.model.tokens
+    tokens = model.tokens
     spelled = {token_id: data.decode("latin-1") for token_id in ids if (data := unspell(tokens[token_id] or ""))}
     in_order = order.merged == sorted(order.merged)
     return {"tokens": list(spelled.values()), "ids": list(spelled), "ids_are_ranks": in_order} if spelled else None
 
 
-def _proto(bpe: BPE) -> bytes:
+def _proto(model: Model) -> bytes:
     """A SentencePiece model that neither normalizes nor splits, or nothing where none would do."""
-    fallback = bpe.options["byte_fallback"]
-    byte_ids = {bpe.ids[token] for token in BYTE_TOKENS if token in bpe.ids} if fallback else set()
-    merged_bytes = byte_ids and any(not byte_ids.isdisjoint(divmod(pair, PAIR)) for pair in bpe.table)
-    if _has_shared_ids(bpe) or merged_bytes or bpe.model.end > 2 * bpe.model.size:
+    fallback, table = model.options["byte_fallback"], merge_table(model)
+    byte_ids = {model.ids[token] for token in BYTE_TOKENS if token in model.ids} if fallback else set()
+    merged_bytes = byte_ids and any(not byte_ids.isdisjoint(divmod(pair, PAIR)) for pair in table)
+    if _has_shared_ids(model) or merged_bytes or model.end > 2 * model.size:
         return b""
-    ranks = {token_id: rank for rank, token_id in enumerate(merge_order(bpe.ids, bpe.table).merged, 1)}
+    ranks = {token_id: rank for rank, token_id in enumerate(merge_order(model.ids, table).merged, 1)}
     if not byte_ids.isdisjoint(ranks):
         return b""
     proto = sentencepiece.parse_proto(b"")
@@ -173,7 +176,7 @@ def _proto(bpe: BPE) -> bytes:
     spec = proto.normalizer_spec
     spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
     add = proto.pieces.add
-    for token_id, token in enumerate(bpe.model.tokens):
+    for token_id, token in enumerate(model.tokens):
         if token_id in byte_ids:
             add(piece=token, type=sentencepiece.BYTE)
         elif token and "\0" not in token and (len(token) == 1 or token_id in ranks):
@@ -182,6 +185,6 @@ def _proto(bpe: BPE) -> bytes:
             add(piece=unmatchable(token_id), type=sentencepiece.CONTROL)
     add(piece=unmatchable("unknown"), type=sentencepiece.UNKNOWN)
     for token in BYTE_TOKENS if fallback else ():
-        if token not in bpe.ids:
+        if token not in model.ids:
             add(piece=token, type=sentencepiece.BYTE)
     return bytes(proto.SerializeToString())

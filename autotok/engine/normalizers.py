@@ -96,12 +96,16 @@ class Replace(Normalizer):
         return [text.replace(old, new) for text in texts] if old else super().apply_each(texts)
 
     def align(self, text: str) -> tuple[str, Origins]:
+        if len(self._pattern.literal or "") == len(self._content) == 1:
+            return self.apply(text), range(len(text))
         parts: list[tuple[str, Iterable[int]]] = []
         done = 0
         for start, end in self._pattern.spans(text) if text else ():
+            if end - start == 1 and text[start] == self._content:
+                continue
             parts += (text[done:start], range(done, start)), (self._content, [max(end - 1, 0)] * len(self._content))
             done = end
-        return assemble([*parts, (text[done:], range(done, len(text)))])
+        return assemble([*parts, (text[done:], range(done, len(text)))]) if parts else (text, range(len(text)))
 
 
 class Strip(Normalizer):
@@ -161,7 +165,9 @@ class Bert(Chain):
         return result if not self.strips_accents or unicodedata.is_normalized("NFD", result) else super().apply(text)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        return self.at_once.align(text) if text.isascii() else super().align(text)
+        result, origins = self.at_once.align(text)
+        has_marks = self.strips_accents and not result.isascii() and any(map(unicodedata.combining, result))
+        return super().align(text) if has_marks else (result, origins)
 
 
 def estimate_origins(text: str, rewritten: str) -> list[int]:

@@ -57,7 +57,7 @@ class Precompiled(Normalizer):
         return "".join(parts)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        if text.isascii() and "\r\n" not in text:
+        if _goes_by_character(text):
             return self._characters.align(text)
         parts, start = [], 0
         for grapheme in _GRAPHEME.findall(text):

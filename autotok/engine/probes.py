@@ -32,7 +32,7 @@ def check(engine: Engine, name: str, pipeline: Pipeline) -> None:
 
 def _first_fault(engine: Engine, pipeline: Pipeline) -> str:
     texts = probe_texts(pipeline)
-    expected, got = BuiltinEngine(pipeline).without_tables().rows(texts), engine.encode(texts).rows()
+    expected, got = BuiltinEngine(pipeline).rows(texts), engine.encode(texts).rows()
     if got == expected and (not hasattr(engine, "rows") or (got := engine.rows(texts)) == expected):
         return ""
     wrong = [text for at, text in enumerate(texts) if got[at : at + 1] != [expected[at]]]

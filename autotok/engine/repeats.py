@@ -30,6 +30,10 @@ class Remembering:
     def finders(self) -> Finders:
         return self.builtin.finders
 
+    def warm_up(self) -> None:
+        self.inner.warm_up()
+        _ = self._openers
+
     def rows(self, texts: list[str]) -> list[list[int]]:
         parted = self._parted(texts)
         return self.inner.rows(texts) if parted is None else self._joined(parted)

@@ -36,11 +36,20 @@ class CharacterMap(Normalizer):
     """Rewrites each character by itself."""
 
     def __init__(self, convert: Callable[[str], str]) -> None:
-        self._table = Memo[int, str | None](lambda code: convert(chr(code)) or None)
+        self._table = Memo(self._converted)
+        self._convert = convert
+        self._resized: set[str] = set()  # the characters so far that become none, or several
 
     def apply(self, text: str) -> str:
         return text.translate(self._table)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        table = self._table
-        return self.apply(text), [index for index, code in enumerate(map(ord, text)) for _ in table[code] or ""]
+        table, rewritten = self._table, self.apply(text)
+        if self._resized.isdisjoint(text):
+            return rewritten, range(len(text))
+        return rewritten, [index for index, code in enumerate(map(ord, text)) for _ in table[code] or ""]
+
+    def _converted(self, code: int) -> str | None:
+        if len(new := self._convert(chr(code))) != 1:
+            self._resized.add(chr(code))
+        return new or None

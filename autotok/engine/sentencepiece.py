@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from autotok.engine import native, splitters
+from autotok.engine.rewriting import Origins
 from autotok.engine.segments import Placed
 from autotok.engine.splitters import Piece
 from autotok.memo import look_up
@@ -23,6 +24,9 @@ class SentencePieceSegments:
         self.needs_first = self._scheme == "first"
         # A model that strips the leading space, and would put a marker there, needs the marker in its place.
         self._marks_spaces: bool = model.facts["collapse"] and (model.facts["prefix"] or self.needs_first)
+
+    def warm_up(self) -> None:
+        self._encode_texts(["a", " a", "a"], (0,))  # it loads the model with and without its word marker
 
     def encode(self, segments: list[str], firsts: Collection[int]) -> list[list[int]]:
         if not self._steps:
@@ -58,6 +62,12 @@ class SentencePieceSegments:
                 word.append((token_id, start, end, surface))
             if word:  # spaces that the model drops are no word
                 yield word
+
+    def spans(self, text: str, origins: Origins, first: bool) -> list[tuple[int, int]]:
+        """The places that `align` gives, for a model without pre-tokenizers."""
+        found = self._model.processor(self._is_marked(text, first)).encode(text, out_type="offset_mapping")["offsets"]
+        origins = [*origins, origins[-1]]
+        return [(origins[start], origins[end - 1 if end > start else start] + 1) for start, end in found]
 
     def _is_marked(self, text: str, first: bool) -> bool:
         if self._scheme == "always" or (first and self.needs_first):

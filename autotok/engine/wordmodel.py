@@ -1,16 +1,18 @@
 """Models in Python, which cut one word into tokens: their base, and the simple ones."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from autotok import cache
 from autotok.engine.normalizers import estimate_origins
 from autotok.errors import InputError
-from autotok.memo import lazy
+from autotok.memo import Memo, lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
 from autotok.pipeline.model import Model
 
 Cut = tuple[int, int, int]  # an id, and its start and end in the word
+# A piece's score; the length of the longest piece with two given first letters, or a default; an unknown one's score.
+_UnigramTables = tuple[Callable[[str], float | None], Callable[[str, int], int], float]
 
 
 class WordModel:
@@ -23,6 +25,10 @@ class WordModel:
     def ids(self) -> Mapping[str, int]:
         return self.model.ids
 
+    def warm_up(self) -> None:
+        """Builds the tables that make each word quick."""
+        _ = self.ids
+
     def cut(self, word: str) -> list[Cut]:
         return [(self.ids[word] if word in self.ids else self.unknown(word), 0, len(word))]
 
@@ -30,7 +36,8 @@ class WordModel:
         return [token_id for token_id, _, _ in self.cut(word)]
 
     def unknown(self, word: str) -> int:
-        found = self.options.get("unk_id", self.ids.get(self.options.get("unk_token") or ""))
+        options = self.options
+        found = options["unk_id"] if "unk_id" in options else self.model.id_of(options.get("unk_token") or "")
         if found is None:
             raise InputError(
                 f"The vocabulary has no token for a part of {word[:40]!r}, and lacks its unknown token "
@@ -48,6 +55,9 @@ class WordPiece(WordModel):
         prefix, ordered = self.options["continuing_subword_prefix"], sorted(self.ids, key=len)
         rests = [token[len(prefix) :] for token in ordered if token.startswith(prefix)]
         return {token[:2]: len(token) for token in ordered}, {rest[:2]: len(rest) for rest in rests}
+
+    def warm_up(self) -> None:
+        _ = self._longest
 
     def encode(self, word: str) -> list[int]:
         if len(word) <= self.options["max_input_chars_per_word"] and word in self.ids:
@@ -78,23 +88,39 @@ class Unigram(WordModel):
     UNKNOWN_PENALTY = 10.0
 
     @lazy
-    def _tables(self) -> tuple[Mapping[str, float], Mapping[str, int], float]:
+    def ids(self) -> Mapping[str, int]:
+        return self.model.index or self.model.ids
+
+    @lazy
+    def _tables(self) -> _UnigramTables:
+        """Until `warm_up`, a large model's are read from the compile cache, which is slow for each word."""
+        model = self.model
+        if (index := model.index) is None:
+            return self._built_tables()
+        longest = cache.remember_json("longest", model.key, lambda: max(map(len, filter(None, model.tokens))))
+        scores = Memo[str, float | None](lambda piece: None if (at := index.get(piece)) is None else model.scores[at])
+        return scores.__getitem__, lambda *_: longest, min(model.scores) - self.UNKNOWN_PENALTY
+
+    def _built_tables(self) -> _UnigramTables:
         scores: dict[Any, float] = dict(zip(self.model.tokens, self.model.scores, strict=True))
         longest = {token[:2]: len(token) for token in sorted(scores, key=len)}
-        return scores, longest, min(scores.values()) - self.UNKNOWN_PENALTY
+        return scores.get, longest.get, min(scores.values()) - self.UNKNOWN_PENALTY
+
+    def warm_up(self) -> None:
+        self.ids, self._tables = self.model.ids, self._built_tables()
 
     def cut(self, word: str) -> list[Cut]:
-        scores, longest, unknown_score = self._tables
+        score_of, longest, unknown_score = self._tables
         length = len(word)
         best, starts = [0.0] + [float("-inf")] * length, [0, *range(length)]
         for start, letter in enumerate(word):
-            so_far, end = best[start], start + 1
-            if (total := so_far + scores.get(letter, unknown_score)) > best[end]:
+            so_far, end, score = best[start], start + 1, score_of(letter)
+            if (total := so_far + (unknown_score if score is None else score)) > best[end]:
                 best[end], starts[end] = total, start
-            for following in word[end : start + longest.get(word[start : end + 1], 1)]:
+            for following in word[end : start + longest(word[start : end + 1], 1)]:
                 letter += following
                 end += 1
-                if letter in scores and (total := so_far + scores[letter]) > best[end]:
+                if (score := score_of(letter)) is not None and (total := so_far + score) > best[end]:
                     best[end], starts[end] = total, start
         spans: list[tuple[int, int]] = []
         end, was_unknown = length, False
@@ -111,38 +137,6 @@ class Unigram(WordModel):
         if self.options["byte_fallback"] and all(BYTE_TOKENS[byte] in self.ids for byte in piece.encode()):
             return [self.ids[BYTE_TOKENS[byte]] for byte in piece.encode()]
         return [self.unknown(piece)]
-
-
-class UnbuiltUnigram(Unigram):
-    """Ready at once and slow for each word, as it reads the compile cache's tables where they lie."""
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        if (index := model.index) is not None:
-            longest = cache.remember_json("longest", model.key, lambda: max(map(len, filter(None, model.tokens))))
-            unknown_score = min(model.scores) - self.UNKNOWN_PENALTY
-            vars(self).update(ids=index, _tables=(_Scores(index, model.scores), _Always(longest), unknown_score))
-
-
-class _Scores(Mapping[str, float]):
-    def __init__(self, ids: Mapping[str, int], scores: Sequence[float]) -> None:
-        self._ids, self._scores = ids, scores
-
-    def __getitem__(self, token: str) -> float:
-        return self._scores[self._ids[token]]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._ids)
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-
-class _Always(NamedTuple):
-    value: int
-
-    def get(self, key: str, default: int) -> int:
-        return self.value
 
 
 class CustomModel(WordModel):

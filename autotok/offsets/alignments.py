@@ -3,23 +3,28 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from autotok.engine.long_texts import rows_of
-from autotok.engine.protocol import Align, AlignedToken, Runner
-from autotok.memo import lazy
+from autotok.engine.protocol import Align, AlignedToken, Finders, Runner
+from autotok.memo import lazy, once
+from autotok.offsets.running_sums import NoShortcutError, RunningSums
+from autotok.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from autotok.offsets.placer import Placed, Placer
 
 # "unknown" has the text that an unknown id stands for, where the model keeps it, and otherwise None.
 Column = Literal["ids", "offsets", "words", "unknown"]
+Shortcut = TypeVar("Shortcut")
 
-_FEWEST_CHARACTERS = 160  # below this, the aligner is done before NumPy has begun
+# The characters from which a call goes to NumPy: for words, for offsets, and for either if a placer has to be built.
+_FEWEST_FOR_WORDS, _FEWEST_FOR_OFFSETS, _FEWEST_TO_BUILD = 160, 1000, 50_000
 _BLOCK_CHARACTERS = 50_000  # the arrays of a block stay in the processor's cache
 
 _PLACERS: "WeakKeyDictionary[Runner, Placer | None]" = WeakKeyDictionary()
+_SUMS: "WeakKeyDictionary[Runner, RunningSums | None]" = WeakKeyDictionary()
 
 
 class Alignment(Protocol):
@@ -62,47 +67,65 @@ _PICK: dict[Column, Callable[[list[AlignedToken]], list[Any]]] = {
 
 
 class FromIds:
-    """Works on blocks of texts with a `Placer`, and asks the aligner for whatever that cannot establish."""
+    """Places a few texts by `RunningSums`, and many in blocks by a `Placer`. The aligner does what they cannot."""
 
     def __init__(self, engine: Runner, texts: list[str]) -> None:
-        self._engine, self._texts = engine, texts
+        self._engine, self._texts, self._size = engine, texts, sum(map(len, texts))
         self._columns: dict[tuple[Column, int], list[Any]] = {}  # by the number of the block
         self._placed: dict[int, Placed] = {}
+        self._summed: dict[int, dict[Column, list[Any]]] = {}  # by the number of the text
 
     def with_offsets(self, rows: list[list[int]] | None = None) -> list[list[int]]:
         """New lists of the ids, which may be `rows`. Their offsets are worked out now, before anyone changes them."""
-        if self._placer is None:
-            return [list(self._aligned.column("ids", text)) for text in range(len(self._texts))]
         rows = rows or rows_of(self._engine, self._texts)
+        if (placer := self._placer("offsets")) is None:
+            return [list(self._by_sums(text, ids)["ids"]) for text, ids in enumerate(rows)]
         for block, (start, end) in enumerate(pairwise(self._bounds)):
-            placed = self._placed[block] = self._placer.place(self._texts[start:end], rows[start:end])
+            placed = self._placed[block] = placer.place(self._texts[start:end], rows[start:end])
             for row in placed.doubted:
                 rows[start + row] = list(self._aligned.column("ids", start + row))
         return rows
 
     def column(self, name: Column, text: int) -> list[Any]:
-        if self._placer is None:
+        if name in self._summed.get(text, ()):
+            return self._summed[text][name]
+        if (placer := self._placer(name)) is None:
+            if name in ("ids", "offsets"):
+                return self._by_sums(text, rows_of(self._engine, [self._texts[text]])[0])[name]
             return self._aligned.column(name, text)
         block = bisect_right(self._bounds, text) - 1
-        found = self._of_block(name, block)[text - self._bounds[block]]
+        found = self._of_block(placer, name, block)[text - self._bounds[block]]
         return self._aligned.column(name, text) if found is None else found
 
-    def _of_block(self, name: Column, block: int) -> list[Any]:
+    def _placer(self, name: Column) -> "Placer | None":
+        if self._size < (_FEWEST_FOR_WORDS if name == "words" else _FEWEST_FOR_OFFSETS):
+            return None
+        return placer_for(self._engine) if self._size >= _FEWEST_TO_BUILD else _PLACERS.get(self._engine)
+
+    def _by_sums(self, text: int, ids: list[int]) -> dict[Column, list[Any]]:
+        sums = sums_for(self._engine)
+        if (spans := sums.spans(self._texts[text], ids) if sums else None) is None:
+            ids, spans = self._aligned.column("ids", text), self._aligned.column("offsets", text)
+        self._summed[text] = {"ids": ids, "offsets": spans}
+        return self._summed[text]
+
+    def _of_block(self, placer: "Placer", name: Column, block: int) -> list[Any]:
         if (name, block) not in self._columns:
-            self._columns[name, block] = self._build(name, block)
+            self._columns[name, block] = self._build(placer, name, block)
         return self._columns[name, block]
 
-    def _build(self, name: Column, block: int) -> list[Any]:
+    def _build(self, placer: "Placer", name: Column, block: int) -> list[Any]:
         """The column of each text of the block, or None where only the aligner can tell."""
-        placer, texts = self._placer, self._texts[self._bounds[block] : self._bounds[block + 1]]
-        assert placer is not None
+        texts = self._texts[self._bounds[block] : self._bounds[block + 1]]
         placed = self._placed.get(block)
         if name == "ids" and placed is None:
             return rows_of(self._engine, texts)
         if name == "unknown":
-            return [None if placer.unknown in ids else [None] * len(ids) for ids in self._of_block("ids", block)]
+            return [
+                None if placer.unknown in ids else [None] * len(ids) for ids in self._of_block(placer, "ids", block)
+            ]
         if placed is None or (name == "words" and placed.words is None):
-            placed = self._placed[block] = placer.place(texts, self._of_block("ids", block), name == "words")
+            placed = self._placed[block] = placer.place(texts, self._of_block(placer, "ids", block), name == "words")
         values = placed.offsets() if name == "offsets" else getattr(placed, name)
         rows: list[Any] = [values[start:end].tolist() for start, end in pairwise(placed.bounds)]
         for row in () if name == "ids" else placed.doubted:
@@ -113,10 +136,6 @@ class FromIds:
     def _aligned(self) -> Aligned:
         engine, texts = self._engine, self._texts
         return Aligned(lambda text: engine.encode([texts[text]], True).align(0))  # type: ignore[misc]
-
-    @lazy
-    def _placer(self) -> "Placer | None":
-        return placer_for(self._engine) if sum(map(len, self._texts)) >= _FEWEST_CHARACTERS else None
 
     @lazy
     def _bounds(self) -> list[int]:
@@ -144,13 +163,20 @@ class OfTails:
 
 
 def placer_for(engine: Runner) -> "Placer | None":
-    if engine not in _PLACERS:
-        from autotok.offsets.placer import Placer
-        from autotok.offsets.stages import NoShortcutError
+    if engine in _PLACERS:
+        return _PLACERS[engine]
+    from autotok.offsets.placer import Placer  # it imports NumPy
 
-        assert engine.finders is not None
-        try:
-            _PLACERS[engine] = Placer(engine.pipeline, engine.finders)
-        except NoShortcutError:
-            _PLACERS[engine] = None
-    return _PLACERS[engine]
+    return once(_PLACERS, engine, lambda: _shortcut(Placer, engine))
+
+
+def sums_for(engine: Runner) -> RunningSums | None:
+    return once(_SUMS, engine, lambda: _shortcut(RunningSums, engine))
+
+
+def _shortcut(make: Callable[[Pipeline, Finders], Shortcut], engine: Runner) -> Shortcut | None:
+    assert engine.finders is not None
+    try:
+        return make(engine.pipeline, engine.finders)
+    except NoShortcutError:
+        return None

@@ -12,8 +12,8 @@ from autotok.offsets import stages
 from autotok.offsets.character_maps import ByLongestMatch
 from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, unknown_id
 from autotok.offsets.pairs import as_pairs
+from autotok.offsets.running_sums import NoShortcutError
 from autotok.offsets.sheet import ADDED, EDGE, SEGMENT, Array, Sheet, of_characters
-from autotok.offsets.stages import NoShortcutError
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 

@@ -13,8 +13,9 @@ from autotok.engine.normalizers import Bert, build_normalizer
 from autotok.engine.rewriting import CharacterMap, Normalizer
 from autotok.engine.unicode import WHITESPACE
 from autotok.offsets.character_maps import ByGrapheme
+from autotok.offsets.running_sums import AT_WHITESPACE, NoShortcutError
 from autotok.offsets.sheet import EDGE, GAP, SEGMENT, Conversion, Sheet, of_characters
-from autotok.pipeline.patterns import WELL_KNOWN
+from autotok.pipeline.patterns import WELL_KNOWN, fold
 from autotok.pipeline.stages import CUSTOM, Stage
 
 Step = Callable[[Sheet], None]
@@ -22,12 +23,7 @@ Step = Callable[[Sheet], None]
 _SPACE = ord(" ")
 # No Unicode form joins a character below U+0300 to the one before it.
 _MAY_JOIN = re.compile("[\0-\u02ff]?[\u0300-\ud7ff\ue000-\U0010ffff]+")
-_AT_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
-_LOSSLESS = ("ByteLevel", "Digits", "FixedLength", "Metaspace", "Punctuation", "Split", *_AT_WHITESPACE)
-
-
-class NoShortcutError(Exception):
-    """Only the aligner can follow this pipeline."""
+_LOSSLESS = ("ByteLevel", "Digits", "FixedLength", "Metaspace", "Punctuation", "Split", *AT_WHITESPACE)
 
 
 def normalizing(stages: Iterable[Stage]) -> list[Step]:
@@ -41,7 +37,7 @@ def splitting(stages: tuple[Stage, ...]) -> tuple[list[Step], list[Step]]:
     """
     steps: list[Step] = []
     needless: list[Step] = []
-    for index, stage in enumerate(stages):
+    for index, stage in enumerate(stages := fold(stages)):
         kind = stage["type"]
         keeps_all = stage.get("invert") and stage["pattern"].get("Regex") in WELL_KNOWN
         if kind not in _LOSSLESS or (stage.get("behavior") == "Removed" and not keeps_all):
@@ -49,7 +45,7 @@ def splitting(stages: tuple[Stage, ...]) -> tuple[list[Step], list[Step]]:
         if kind == "ByteLevel" and index < len(stages) - 1:
             raise NoShortcutError
         prefix = " " if kind == "ByteLevel" and stage["add_prefix_space"] else None
-        if kind in _AT_WHITESPACE:
+        if kind in AT_WHITESPACE:
             steps.append(_each(lambda character: chr(GAP) if character in WHITESPACE else character))
         elif kind == "Metaspace":
             steps.append(_replace_one(" ", stage["replacement"]))

@@ -6,7 +6,7 @@ import pytest
 from oracle import random_texts
 from random_pipelines import EXTRA, MODELS, ROUNDS, random_pipeline, sentencepiece
 
-from autotok.engine.boundaries import DEEPSEEK_3, Boundaries
+from autotok.engine.boundaries import Boundaries
 from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline import patterns
 from autotok.pipeline.stages import pre_tokenizer, split
@@ -55,11 +55,9 @@ def test_the_usual_pipelines_get_small_parts(name, splitters, text):
     assert len(others[-1]) < 80
 
 
-def test_every_cut_keeps_the_ids_under_the_patterns_of_deepseek():
-    stages = (
-        *map(split, (r"\p{N}{1,3}", *DEEPSEEK_3)),
-        pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False),
-    )
+@pytest.mark.parametrize("chain", patterns.FOLDED, ids=range(len(patterns.FOLDED)))
+def test_every_cut_keeps_the_ids_under_a_chain_of_splits(chain):
+    stages = (*map(split, chain), pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False))
     pipeline = MODELS["byte-level"]()._replace(pre_tokenizers=stages)
     encode, boundaries, tried = BuiltinEngine(pipeline).rows, Boundaries(pipeline), 0
     for text in random_texts(2000, 0, EXTRA):

@@ -7,8 +7,9 @@ from oracle import random_texts
 from random_pipelines import EXTRA, MODELS, ROUNDS, random_pipeline
 
 from autotok.engine.builtin import BuiltinEngine
-from autotok.offsets.alignments import placer_for
-from autotok.pipeline.stages import pre_tokenizer
+from autotok.offsets.alignments import placer_for, sums_for
+from autotok.pipeline import patterns
+from autotok.pipeline.stages import pre_tokenizer, split
 
 MORE = [*EXTRA, "<unk>", "[UNK]", "ｶﾞ", "\u0600", "ب\u064e", "ا\u0653", "\xa0\u0301", "ﷺ", "¨", "\ud83d", "é\u0323"]
 
@@ -34,3 +35,30 @@ def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
             assert words is None or words[part] == [token.word for token in expected], (seed, ascii(texts[row]))
         placed_texts, doubted = placed_texts + len(texts), doubted + len(placed.doubted)
     assert placed_texts - doubted > 200
+
+
+USUAL = {
+    "wordpiece": (pre_tokenizer("BertPreTokenizer"),),
+    "unigram": (pre_tokenizer("WhitespaceSplit"), pre_tokenizer("Metaspace")),
+    "suffix": (split(patterns.CLIP, "Removed", invert=True), pre_tokenizer("ByteLevel", add_prefix_space=False)),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_running_sums_under_random_stages_and_added_tokens(name):
+    base, placed = MODELS[name](), 0
+    for seed in range(2 * ROUNDS):
+        rng = random.Random(seed)
+        pipeline = random_pipeline(base, name, rng)
+        pipeline = pipeline._replace(trim_offsets=rng.random() < 0.3, keep_prefix_offset=rng.random() < 0.5)
+        if seed % 2 and name in USUAL:
+            pipeline = pipeline._replace(pre_tokenizers=USUAL[name])
+        engine = BuiltinEngine(pipeline)
+        if not (sums := sums_for(engine)):
+            continue
+        texts = random_texts(60, seed, [*MORE, "##", "</w>", "##a"])
+        for text, ids in zip(texts, engine.rows(texts), strict=True):
+            if (spans := sums.spans(text, ids)) is not None:
+                assert spans == [(token.start, token.end) for token in engine.align(text)], (seed, ascii(text))
+                placed += bool(ids)
+    assert placed > 100

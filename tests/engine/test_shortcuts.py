@@ -1,17 +1,22 @@
 """Whatever is put off, reused or remembered for speed, the ids are those of the plain Python aligner."""
 
 import json
+import os
 import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
 import numpy as np
 import pytest
 import small
-from oracle import document, edited_merges, ours
+from oracle import document, edited_merges, ours, random_texts
+from random_pipelines import BYTES, bpe
 
-from autotok import AddedToken, AutoTokenizer
-from autotok.engine import effort, native, repeats
-from autotok.engine.bpe import BPE, UnbuiltBPE
+from autotok import AddedToken, AutoTokenizer, cache
+from autotok.engine import fallback, native, repeats
+from autotok.engine.bpe import BPE, word_pattern
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.fallback import runner
 from autotok.engine.lists import as_rows
@@ -20,7 +25,9 @@ from autotok.files.source import Source
 from autotok.formats import merge_blocks
 from autotok.formats.merge_blocks import MergeBlocks
 from autotok.formats.tokenizer_json import read_tokenizer_json
+from autotok.memo import once
 from autotok.pipeline import model as models
+from autotok.pipeline.stages import replace
 from autotok.pipeline.token_index import TokenIndex, write_index
 from autotok.registry import plugins
 from autotok.tokenizer.base import compiled_view
@@ -61,21 +68,91 @@ def test_ids_stay_when_the_tables_get_built(all_large, json_folder, load):
         tokenizer, rng = load(json_folder), random.Random(0)
         texts = [random_text(rng, list(tokenizer.get_added_vocab())[:2], 30) for _ in range(250)]
         assert sum(map(len, texts)) > 6_000
-        rows = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
-        assert rows == reference(compiled_view(tokenizer).engine().pipeline, texts)
+        expected = reference(compiled_view(tokenizer).engine().pipeline, texts)
+        assert [tokenizer.encode(text, add_special_tokens=False) for text in texts] == expected
+        assert tokenizer(texts * 20, add_special_tokens=False)["input_ids"] == expected * 20
+        assert [tokenizer.encode(text, add_special_tokens=False) for text in texts] == expected
 
 
-def test_a_short_text_builds_no_table_and_a_long_one_does(all_large, monkeypatch):
-    built = []
-    monkeypatch.setattr(native, "on_tiktoken", lambda *arguments: built.append(arguments))
+@pytest.fixture
+def builds(monkeypatch):
+    """The models whose tables for tiktoken have been built."""
+    built, build = [], native.on_tiktoken
+
+    def slowly(model, pattern):
+        built.append(model)
+        time.sleep(0.05)
+        return build(model, pattern)
+
+    monkeypatch.setattr(native, "on_tiktoken", slowly)
+    return built
+
+
+def test_no_number_of_short_texts_builds_a_table_and_one_long_text_does(all_large, builds):
     tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
-    tokenizer("Hello world")
-    assert not built
+    for _ in range(1000):
+        tokenizer("Hello world")
+    assert not builds
     tokenizer("Hello world " * 1000, verbose=False)
-    assert built
+    assert len(builds) == 1
 
 
-def test_sorted_merges_are_the_merges():
+def test_eight_threads_build_the_tables_once(all_large, builds):
+    tokenizer, text = AutoTokenizer.from_pretrained(small.EXAMPLE), "Hello world " * 1000
+    with ThreadPoolExecutor(8) as pool:
+        rows = list(pool.map(lambda _: tokenizer.encode(text, add_special_tokens=False, verbose=False), range(8)))
+    assert len(builds) == 1
+    assert rows == reference(compiled_view(tokenizer).engine().pipeline, [text]) * 8
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_during_a_build_builds_for_itself():
+    store, begun, forked = {}, threading.Event(), threading.Event()
+    builder = threading.Thread(target=once, args=(store, "table", lambda: begun.set() or (forked.wait() and "parent")))
+    builder.start()
+    begun.wait()
+    if not (child := os.fork()):
+        threading.Timer(10, os._exit, [2]).start()
+        os._exit(once(store, "table", lambda: "child") != "child")
+    forked.set()
+    builder.join()
+    assert (os.waitpid(child, 0)[1], store) == (0, {"table": "parent"})
+
+
+def test_a_build_that_fails_is_tried_again():
+    store = {}
+    with pytest.raises(ZeroDivisionError):
+        once(store, "table", lambda: 1 / 0)
+    assert once(store, "table", lambda: 1) == 1
+
+
+def test_after_warm_up_no_call_builds_a_table(all_large, json_folder, load, monkeypatch):
+    tokenizer, rng = load(json_folder), random.Random(0)
+    tokenizer.warm_up()
+    model = compiled_view(tokenizer).pipeline.model
+    before = set(model.compiled), set(vars(model))
+    monkeypatch.setattr(cache, "remember", lambda kind, *_: pytest.fail(f"a call reads the table {kind!r}"))
+    monkeypatch.setattr(fallback, "start", lambda *_: pytest.fail("a call compiles an engine"))
+    texts = [random_text(rng, (), 30) for _ in range(4000)]
+    for given in (texts[1], texts, " ".join(texts)):
+        assert tokenizer(given, return_offsets_mapping=True, verbose=False).word_ids(0)
+        tokenizer(given, truncation=True, max_length=20)
+    assert tokenizer.decode(tokenizer.encode(" ".join(texts[:9])), skip_special_tokens=True)
+    assert (set(model.compiled), set(vars(model))) == before
+
+
+@pytest.mark.parametrize("joined", [[], [["e", "▁"]], [["▁", "▁"], ["▁▁", "t"]], [["<0x0A>", "▁"]], [[".", "<0x0A>"]]])
+def test_a_model_that_gets_whole_texts_is_run_word_by_word_with_the_same_ids(all_large, joined):
+    pipeline = bpe("byte_level", ["▁", *BYTES], [*joined, ["▁", "t"]], byte_fallback=True)
+    pipeline = pipeline._replace(normalizers=(replace(" ", "▁"),))
+    texts, engine = random_texts(400, 0, ["e ", "\n ", " t"]), BuiltinEngine(pipeline)
+    assert [engine.rows([text])[0] for text in texts] == reference(pipeline, texts)
+    assert list(pipeline.model.compiled) == ["python"]
+    assert (word_pattern(pipeline.model) is None) == (joined == [["<0x0A>", "▁"]])
+
+
+def test_sorted_merges_are_the_merges(monkeypatch):
     for seed in range(150):
         rng = random.Random(seed)
         tokens, merges = edited_merges(rng)
@@ -84,7 +161,11 @@ def test_sorted_merges_are_the_merges():
         model = ours(document({"type": "BPE", "vocab": dict(zip(names, ids, strict=True)), "merges": merges})).model
         assert list(map(list, model.stage["merges"])) == json.loads(model.serialized())["merges"] == merges
         words = ["".join(rng.choices("aabbc", k=rng.randrange(1, 20))) for _ in range(20)]
-        assert list(map(UnbuiltBPE(model).cut, words)) == list(map(BPE(model).cut, words))
+        expected = list(map(BPE(model).cut, words))
+        with monkeypatch.context() as patch:
+            patch.setattr(models, "LARGE", 0)
+            assert list(map(BPE(model).cut, words)) == expected
+            assert list(map(BPE(model).encode, words)) == [[cut[0] for cut in cuts] for cuts in expected]
 
 
 def test_an_index_is_the_vocabulary():
@@ -113,21 +194,23 @@ def test_ids_after_each_added_token(all_large, json_folder, load):
                 assert engine.rows(texts) == reference(engine.pipeline, texts), seed
 
 
-def test_an_engine_is_compiled_anew_only_after_much_text(all_large, monkeypatch):
+@pytest.mark.parametrize(("asked_for", "short", "long"), [(False, 10, 100), (True, 0, 10)])
+def test_an_engine_is_compiled_once_and_only_for_a_large_call(all_large, monkeypatch, asked_for, short, long):
     compiled = []
 
     def make(description):
-        compiled.append(len(description.pipeline.added_tokens))
+        compiled.append(description)
+        time.sleep(0.05)
         return BuiltinEngine(description.pipeline)
 
     monkeypatch.setattr(plugins, "load", lambda *_: make)
-    monkeypatch.setattr(effort, "before_recompiling", lambda _: 100)
     pipeline = ours(document({"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}))
-    first = runner("other", pipeline, True)
-    assert first.rows(["ab"]) == [[2]]
-    second = runner("other", pipeline._replace(added_tokens={3: AddedToken("ba")}), True, first)
-    assert (second.rows(["abbaab"]), compiled) == ([[2, 3, 2]], [0])
-    assert (second.rows(["ba" * 100]), compiled) == ([[3] * 100], [0, 1])
+    engine = runner("other", pipeline, asked_for)
+    assert all(engine.rows(["ab" * short + "a"]) == [[2] * short + [0]] for _ in range(1000))
+    assert not compiled
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(engine.rows, [["ab" * long]] * 8)) == [[[2] * long]] * 8
+    assert len(compiled) == 1
 
 
 def test_single_tokens_get_the_ids_of_one_list(make):

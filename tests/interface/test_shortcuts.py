@@ -23,7 +23,9 @@ FAMILIES = [case for case in built_in_cases() if case.name not in ("rag", "speec
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(long_texts, "_WORTH_A_FIRST_CUT", 0)
-    monkeypatch.setattr(alignments, "_FEWEST_CHARACTERS", 40)
+    monkeypatch.setattr(alignments, "_FEWEST_FOR_WORDS", 40)
+    monkeypatch.setattr(alignments, "_FEWEST_FOR_OFFSETS", 150)
+    monkeypatch.setattr(alignments, "_FEWEST_TO_BUILD", 170)
     monkeypatch.setattr(alignments, "_BLOCK_CHARACTERS", 700)
 
 
@@ -117,16 +119,27 @@ def test_truncation_encodes_little_more_than_it_keeps(make, monkeypatch, kind, s
     assert 0 < sum(map(len, seen)) < 2000
 
 
-def test_many_calls_that_each_save_little_get_an_early_cut(make, monkeypatch):
+def test_a_call_that_saves_little_gets_an_early_cut_only_after_warm_up(make, monkeypatch):
     tok, seen, text = make("bert"), [], SENTENCE * 50
     engine = type(tok._compiled.engine())
     rows = engine.rows
     monkeypatch.setattr(long_texts, "_WORTH_A_FIRST_CUT", 2 * len(text))
     monkeypatch.setattr(engine, "rows", lambda self, texts: seen.extend(texts) or rows(self, texts))
-    first, *_, last = (tok.encode(text, truncation=True, max_length=8) for _ in range(3))
-    assert first == last
-    assert seen[0] == text
+    *_, before = (tok.encode(text, truncation=True, max_length=8) for _ in range(3))
+    assert seen == [text] * 3
+    tok.warm_up()
+    assert tok.encode(text, truncation=True, max_length=8) == before
     assert len(seen[-1]) < 100
+
+
+@pytest.mark.filterwarnings("ignore::autotok.AutotokWarning")
+@pytest.mark.parametrize("case", FAMILIES, ids=lambda case: case.name)
+def test_warm_up_changes_no_result(case, tmp_path):
+    folder = case.write_folder(tmp_path)
+    cold, warm = AutoTokenizer.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    warm.warm_up()
+    call = [[SENTENCE, ""]], {"return_offsets_mapping": True}
+    assert outcome(warm, *call) == outcome(cold, *call)
 
 
 @pytest.mark.parametrize("kind", ["bert", "gpt2", "llama", "xlmr"])

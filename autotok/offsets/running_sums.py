@@ -1,0 +1,170 @@
+"""The offsets of one text from its ids, in plain Python: the running sum of the tokens' lengths places them."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+from operator import sub
+
+from autotok.engine import splitters
+from autotok.engine.builtin import pieces, trimmed, without_surrogates
+from autotok.engine.normalizers import build_normalizer
+from autotok.engine.protocol import Finders
+from autotok.engine.regexes import Span
+from autotok.engine.rewriting import Origins
+from autotok.engine.sentencepiece import SentencePieceSegments
+from autotok.engine.unicode import WHITESPACE
+from autotok.memo import Memo, look_up
+from autotok.pipeline.bytes import BYTE_TOKENS, unspell
+from autotok.pipeline.patterns import CLIP
+from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import SentencePieceModel
+from autotok.pipeline.stages import Stage
+
+AT_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
+
+_WORDS = re.compile(f"[^{WHITESPACE}]+")
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_BYTES = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
+_UNKNOWN_LENGTH = 2**29  # no sum with this fits a text
+
+
+class NoShortcutError(Exception):
+    """Only the aligner can follow this pipeline."""
+
+
+class RunningSums:
+    """Raises `NoShortcutError` for a pipeline that it cannot follow.
+
+    No token counts for more characters than it stands for. So where the lengths add up to the text's, all are right.
+    """
+
+    def __init__(self, pipeline: Pipeline, finders: Finders) -> None:
+        self._pipeline, self._finders, self._model = pipeline, finders, pipeline.model
+        model, stages = pipeline.model, pipeline.pre_tokenizers
+        self._sentencepiece = None
+        if isinstance(model, SentencePieceModel):
+            if stages or model.layout.vocab is not None or pipeline.trim_offsets:
+                raise NoShortcutError
+            self._sentencepiece = SentencePieceSegments(pipeline, model, "the pipeline")
+        elif pipeline.encodes_in_python or model.size > model.end:
+            raise NoShortcutError
+        self._normalizer = build_normalizer(pipeline.normalizers, "the pipeline")
+        self._steps = splitters.build_steps(stages, "the pipeline")
+        self._drops_spaces, self._marking = _read_stages(stages)
+        self._spells_bytes = bool(stages) and stages[-1]["type"] == "ByteLevel"
+        unknown = model.options.get("unk_id")
+        self._unknown_token = model.options.get("unk_token") if unknown is None else model.token_of(unknown)
+        self._lengths = Memo(self._length)
+        self._starts_inside: dict[int, bool] = {}  # for each id in `_lengths`: whether it starts within a character
+
+    def spans(self, text: str, ids: list[int]) -> list[Span] | None:
+        """The start and end of each token, or None where the ids do not spell the text."""
+        parts = pieces(without_surrogates(text), self._normalizer, self._finders)
+        spans: list[Span] = []
+        sums = [] if self._sentencepiece else [0, *accumulate(look_up(self._lengths, ids))]
+        for added_id, part, origins, first in parts:
+            done = len(spans)
+            if added_id is not None:
+                if ids[done : done + 1] != [added_id] or (sums and sums[done] == sums[done + 1]):
+                    return None
+                spans += self._trimmed([part], [(origins[0], origins[-1] + 1)])
+            elif self._sentencepiece:
+                spans += self._sentencepiece.spans(part, origins, first)
+            else:
+                origins = self._seen(part, origins, first)
+                end = bisect_right(sums, sums[done] + len(origins), done)
+                if sums[end - 1] - sums[done] == len(origins):
+                    spans += self._placed(ids[done : end - 1], sums[done:end], origins)
+                elif found := self._with_unknown_words(part, first, ids, done, origins):
+                    spans += found
+                else:
+                    return None
+        return spans if len(spans) == len(ids) else None
+
+    def _seen(self, text: str, origins: Origins, first: bool) -> Origins:
+        """The origins of the characters that reach the model."""
+        marking = self._marking
+        marker = marking.get("replacement", " ") if marking else ""
+        if not self._drops_spaces:
+            if not marking or text[0] in (" ", marker):
+                return origins
+            if marking.get("prepend_scheme") == "first" and not (first and origins[0] == 0):
+                return origins
+            return [origins[0], *origins]
+        seen: list[int] = []
+        for word in _WORDS.finditer(text):
+            start, end = word.span()
+            if marker and text[start] != marker:
+                seen.append(origins[start])
+            seen += origins[start:end]
+        return seen
+
+    def _placed(self, ids: list[int], sums: list[int], origins: Origins) -> list[Span]:
+        base, starts, ends = sums[0], map(sub, sums, look_up(self._starts_inside, ids)), sums[1:]
+        if isinstance(origins, range) and origins.start == base:
+            spans = list(zip(starts, ends, strict=False))
+        else:
+            spans = [(origins[a - base], origins[b - base - 1] + 1) for a, b in zip(starts, ends, strict=False)]
+        if self._pipeline.trim_offsets:
+            return self._trimmed([self._model.token_of(token_id) or "" for token_id in ids], spans)
+        return spans
+
+    def _with_unknown_words(self, text: str, first: bool, ids: list[int], at: int, origins: Origins) -> list[Span]:
+        """WordPiece's unknown token stands for a whole word of the pre-tokenizers. Empty if that does not fit."""
+        if self._model.kind != "WordPiece" or self._spells_bytes or self._marking:
+            return []
+        sizes = list(map(len, splitters.split(self._steps, text, first)))
+        size_at, sums, end = dict(zip(accumulate(sizes, initial=0), sizes, strict=False)), [0], at
+        while sums[-1] < len(origins) and end < len(ids):
+            length = self._lengths[ids[end]]
+            if length == _UNKNOWN_LENGTH and self._model.token_of(ids[end]) == self._unknown_token:
+                length = size_at.get(sums[-1], length)
+            sums.append(sums[-1] + length)
+            end += 1
+        return self._placed(ids[at:end], sums, origins) if sums[-1] == sum(sizes) == len(origins) else []
+
+    def _trimmed(self, tokens: list[str], spans: list[Span]) -> list[Span]:
+        if not self._pipeline.trim_offsets:
+            return spans
+        keep_prefix = self._pipeline.keep_prefix_offset
+        return [trimmed(token, *span, keep_prefix) for token, span in zip(tokens, spans, strict=True)]
+
+    def _length(self, token_id: int) -> int:
+        """How many characters start within that token."""
+        data = self._spelled(self._model.token_of(token_id) or "")
+        self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
+        return len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
+
+    def _spelled(self, token: str) -> bytes | None:
+        options = self._model.options
+        prefix, suffix = options.get("continuing_subword_prefix") or "", options.get("end_of_word_suffix") or ""
+        if self._unknown_token and self._unknown_token in token:
+            return None
+        if options.get("byte_fallback") and "<0x" in token:  # in Unigram, each byte spans a whole unknown run
+            is_plain = self._model.kind == "BPE" and not (prefix or suffix or self._spells_bytes)
+            return _BYTES.get(token) if is_plain else None
+        token = token.removeprefix(prefix).removesuffix(suffix)
+        return unspell(token) if self._spells_bytes else token.encode()
+
+
+def _read_stages(stages: tuple[Stage, ...]) -> tuple[bool, Stage | None]:
+    """Whether the pre-tokenizers drop white space, and the one that marks the start of the text or of each word."""
+    drops_spaces, marking = False, None
+    for index, stage in enumerate(stages):
+        kind, before = stage["type"], [earlier["type"] for earlier in stages[:index]]
+        is_clip = (stage.get("pattern"), stage.get("behavior"), stage.get("invert")) == (
+            {"Regex": CLIP},
+            "Removed",
+            True,
+        )
+        if "ByteLevel" in before:
+            raise NoShortcutError
+        if kind in AT_WHITESPACE or is_clip:
+            if "Metaspace" in before:
+                raise NoShortcutError
+            drops_spaces = True
+        elif stage.get("add_prefix_space") or stage.get("prepend_scheme", "never") != "never":
+            if before and (before != ["WhitespaceSplit"] or stage.get("prepend_scheme") == "first"):
+                raise NoShortcutError
+            marking = stage
+    return drops_spaces, marking
