@@ -11,14 +11,15 @@ from autotok.engine.bpe import PAIR, merge_table
 from autotok.engine.merge_order import merge_order
 from autotok.memo import look_up
 from autotok.pipeline import sentencepiece
-from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS, unspell
-from autotok.pipeline.model import Model, unmatchable
+from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS, spell, unspell
+from autotok.pipeline.model import Model, bpe, unmatchable
 from autotok.pipeline.ranks import RankModel
 
 Result = TypeVar("Result")
 Attempt = list[int] | None  # None asks the caller to use the Python model
 
 _FIRST_LOOK_AHEAD = re.compile(r"(?=\|\\s\+\(\?!|\|\(\?:)")  # the alternatives of our patterns that start one
+_END_OF_WORD = b"\xff"  # UTF-8 never has it
 _CHARACTERS_PER_THREAD = 8_000
 
 
@@ -63,10 +64,12 @@ class Tiktoken:
 
     runs_on = "tiktoken"
 
-    def __init__(self, ranks: dict[bytes, int], ids: list[int] | None, pattern: str | None) -> None:
+    def __init__(
+        self, ranks: dict[bytes, int], ids: list[int] | None, pattern: str | None, ending: bytes = b""
+    ) -> None:
         import tiktoken
 
-        self._ids = ids
+        self._ids, self._ending = ids, ending
         absent = [bytes([byte]) for byte in range(256) if bytes([byte]) not in ranks]
         stand_ins = {token: rank for rank, token in enumerate(absent, max(ranks.values()) + 1)} if absent else {}
         # The bytes that UTF-8 never produces need no watching.
@@ -80,7 +83,7 @@ class Tiktoken:
         )
 
     def encode(self, word: str) -> Attempt:
-        return self._as_ids(self._encoding._encode_single_piece(word))
+        return self._as_ids(self._encoding._encode_single_piece(word.encode() + self._ending))
 
     def encode_batch(self, texts: list[str]) -> list[Attempt]:
         return map_on_threads(self._encode_text, texts)
@@ -121,32 +124,50 @@ class SentencePiece:
 def on_tiktoken(model: Model, pattern: str | None) -> Tiktoken | None:
     if isinstance(model, RankModel):
         return Tiktoken(model.ranks, None, pattern)
-    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(model)) if _is_plain(model) else None
+    suffix = model.options["end_of_word_suffix"]
+    if model.options["continuing_subword_prefix"] or (suffix and pattern):
+        return None
+    table = cache.remember_json("tiktoken", model.key, lambda: _rank_table(_without_suffix(model) if suffix else model))
     if table is None:
         return None
     ids, are_ranks = table["ids"], table["ids_are_ranks"]
     tokens = (token.encode("latin-1") for token in table.pop("tokens"))  # freed before tiktoken builds its tables
     ranks = dict(zip(tokens, ids if are_ranks else range(len(ids)), strict=True))
-    return Tiktoken(ranks, None if are_ranks else ids, pattern)
+    return Tiktoken(ranks, None if are_ranks else ids, pattern, _END_OF_WORD if suffix else b"")
 
 
 def on_sentencepiece(model: Model) -> SentencePiece | None:
-    if not _is_plain(model) or model.options["ignore_merges"]:
+    if any(map(model.options.get, ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges"))):
         return None
     data = cache.remember("proto", model.key, lambda: _proto(model))
     return SentencePiece(data, model.end) if data else None
 
 
-def _is_plain(model: Model) -> bool:
-    return not (model.options["continuing_subword_prefix"] or model.options["end_of_word_suffix"])
+def _without_suffix(model: Model) -> Model | None:
+    """The same BPE, in which a byte of its own follows each word and is first of all joined to the last letter."""
+    suffix, end, merges = model.options["end_of_word_suffix"], spell(_END_OF_WORD), model.stage["merges"]
+    letters = [letter for letter in ALPHABET if letter != end]
+    if model.options["ignore_merges"] or not {end, *letters, *(c + suffix for c in letters)} <= model.ids.keys():
+        return None
+    if suffix in model.ids or any(
+        a.endswith(suffix) or b.endswith(suffix) != (a + b).endswith(suffix) for a, b in merges
+    ):
+        return None  # some text spells the suffix out
+
+    def renamed(token: str) -> str:
+        return token.removesuffix(suffix) + end if token.endswith(suffix) else token
+
+    vocab = {renamed(token): id_ for token, id_ in model.ids.items() if end not in token} | {end: model.ids[end]}
+    merges = [(left, renamed(right)) for left, right in merges if end not in left + right]
+    return Model(lambda: bpe(vocab, [(letter, end) for letter in letters] + merges))
 
 
 def _has_shared_ids(model: Model) -> bool:
     return len(set(model.ids.values())) < len(model.ids)
 
 
-def _rank_table(model: Model) -> dict[str, Any] | None:
-    if _has_shared_ids(model):
+def _rank_table(model: Model | None) -> dict[str, Any] | None:
+    if model is None or _has_shared_ids(model):
         return None
     order = merge_order(model.ids, merge_table(model))
     ids = [model.ids[letter] for letter in ALPHABET if letter in model.ids] + order.merged

@@ -108,6 +108,16 @@ class Replace(Normalizer):
         return assemble([*parts, (text[done:], range(done, len(text)))]) if parts else (text, range(len(text)))
 
 
+class CollapseWhiteSpace(Replace):
+    """Most short texts have only single spaces, and no other white space is printable."""
+
+    def apply(self, text: str) -> str:
+        return text if text.isprintable() and "  " not in text else super().apply(text)
+
+    def align(self, text: str) -> tuple[str, Origins]:
+        return (text, range(len(text))) if text.isprintable() and "  " not in text else super().align(text)
+
+
 class Strip(Normalizer):
     def __init__(self, left: bool, right: bool) -> None:
         self._left, self._right = unicode.WHITESPACE * left, unicode.WHITESPACE * right
@@ -224,15 +234,24 @@ def _precompiled(stage: Stage, file: str) -> Normalizer:
     return Precompiled(stage["precompiled_charsmap"], file)
 
 
+def _replace(stage: Stage, file: str) -> Normalizer:
+    collapses = (stage["pattern"], stage["content"]) == ({"Regex": r"\s+"}, " ")
+    return (CollapseWhiteSpace if collapses else Replace)(Pattern(stage["pattern"], file), stage["content"])
+
+
+# These work each character out when they first meet it, so ids and offsets share them.
+_bert = cache(lambda **stage: Bert(stage))
+_LOWERCASE = CharacterMap(unicode.lowercase)
+
 _BUILDERS: dict[str, Callable[[Stage, str], Normalizer]] = {
     **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD"), lambda stage, _: UnicodeForm(stage["type"])),
-    "BertNormalizer": lambda stage, _: Bert(stage),
+    "BertNormalizer": lambda stage, _: _bert(**stage),
     "ByteLevel": lambda *_: byte_spelling(),
-    "Lowercase": lambda *_: CharacterMap(unicode.lowercase),
+    "Lowercase": lambda *_: _LOWERCASE,
     "Nmt": lambda *_: CharacterMap(_nmt),
     "Precompiled": _precompiled,
     "Prepend": lambda stage, _: Prepend(stage["prepend"]),
-    "Replace": lambda stage, file: Replace(Pattern(stage["pattern"], file), stage["content"]),
+    "Replace": _replace,
     "Strip": lambda stage, _: Strip(stage["strip_left"], stage["strip_right"]),
     "StripAccents": lambda *_: _without("mark"),
     CUSTOM: lambda stage, _: Custom(stage["function"]),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from autotok.engine import effort, native, splitters
 from autotok.engine.bpe import BPE, word_pattern
-from autotok.engine.splitters import Piece, Rewrite, Step, WhitespaceSplit
+from autotok.engine.splitters import Piece, Rewrite, Step
 from autotok.engine.wordmodel import CustomModel, Cut, Unigram, WordModel, WordPiece
 from autotok.memo import Memo, lazy, look_up, once
 from autotok.pipeline.bytes import spell
@@ -44,10 +44,11 @@ class Segments:
         steps = steps[:-1] if self._plain_words else steps
         self._pattern = _only_pattern(stages) if self._plain_words else None
         self._key = "tables", self._plain_words, self._pattern
-        # What follows a cheap split at white space runs once for each distinct word.
-        cheap = next((i + 1 for i, step in enumerate(steps) if isinstance(step, WhitespaceSplit)), len(steps))
-        cheap = len(steps) if self.needs_first else cheap
-        self._outer, self._inner = steps[:cheap], steps[cheap:]
+        # What follows a split into words runs once for each distinct word.
+        outer = next((i + 1 for i, step in enumerate(steps) if step.makes_words), len(steps))
+        outer = len(steps) if self.needs_first else outer
+        self._outer, self._inner = steps[:outer], steps[outer:]
+        self._keeps_letters = all(step.keeps_letters for step in self._inner)
         self._never_splits = not self._plain_words and all(isinstance(step, Rewrite) for step in steps)
         self._words = Memo(self._encode_word)
         self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
@@ -107,6 +108,8 @@ class Segments:
         return [text and splitters.split(steps, text, index in firsts)[0] for index, text in enumerate(segments)]
 
     def _encode_chunk(self, chunk: str) -> tuple[int, ...]:
+        if self._keeps_letters and chunk.isalpha():
+            return self._encode_word(chunk)
         words = splitters.split(self._inner, chunk)
         return self._words[words[0]] if len(words) == 1 else tuple(chain.from_iterable(look_up(self._words, words)))
 

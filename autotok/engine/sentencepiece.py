@@ -63,11 +63,12 @@ class SentencePieceSegments:
             if word:  # spaces that the model drops are no word
                 yield word
 
-    def spans(self, text: str, origins: Origins, first: bool) -> list[tuple[int, int]]:
-        """The places that `align` gives, for a model without pre-tokenizers."""
-        found = self._model.processor(self._is_marked(text, first)).encode(text, out_type="offset_mapping")["offsets"]
-        origins = [*origins, origins[-1]]
-        return [(origins[start], origins[end - 1 if end > start else start] + 1) for start, end in found]
+    def with_spans(self, text: str, origins: Origins, first: bool) -> tuple[list[int], list[tuple[int, int]]]:
+        """The ids and places that `align` gives, for a model without pre-tokenizers or a vocabulary file."""
+        found = self._model.processor(self._is_marked(text, first)).encode(text, out_type="offset_mapping")
+        table, origins = self._model.id_table, [*origins, origins[-1]]
+        spans = [(origins[start], origins[end - 1 if end > start else start] + 1) for start, end in found["offsets"]]
+        return look_up(table, found["ids"]) if table else found["ids"], spans
 
     def _is_marked(self, text: str, first: bool) -> bool:
         if self._scheme == "always" or (first and self.needs_first):

@@ -1,9 +1,10 @@
 """Steps that cut text into the words that the model sees."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from autotok.engine import normalizers, unicode
 from autotok.engine.regexes import Pattern, Span
@@ -20,6 +21,8 @@ class Step:
     """One step of pre-tokenization. With `only_first`, it passes over all but the piece that starts the input."""
 
     only_first = False
+    makes_words = False  # whether its pieces are so short that they come again
+    keeps_letters = False  # whether a text of letters alone stays whole
 
     def split(self, text: str) -> list[str]:
         return [text[start:end] for start, end in self.spans(text)]
@@ -74,16 +77,20 @@ _JOINS: dict[str, Callable[[bool, bool], bool]] = {
 
 
 class PatternSplit(Delimited):
-    def __init__(self, pattern: Pattern, behavior: str, invert: bool = False) -> None:
+    def __init__(self, pattern: Pattern, behavior: str, invert: bool = False, makes_words: bool = False) -> None:
         super().__init__(pattern.spans, behavior, invert)
-        self.pattern = pattern
+        self.pattern, self.makes_words = pattern, makes_words
 
     def split(self, text: str) -> list[str]:
-        if self._behavior == "Isolated":
-            words = self.pattern.matches(text)
-            if sum(map(len, words)) == len(text) and all(words):  # nothing lies between the matches
-                return words
-        return super().split(text)
+        if self._behavior == "Removed" and self._invert:
+            return list(filter(None, self.pattern.matches(text)))
+        if self._behavior != "Isolated":
+            return super().split(text)
+        words = self.pattern.matches(text)
+        if not words or (sum(map(len, words)) == len(text) and all(words)):  # nothing lies between the matches
+            return words or [text]
+        cuts = [0, *chain.from_iterable(self.pattern.spans(text)), len(text)]
+        return [text[start:end] for start, end in pairwise(cuts) if start < end]
 
 
 class Matches(Step):
@@ -100,6 +107,8 @@ class Matches(Step):
 
 
 class WhitespaceSplit(Matches):
+    makes_words = True
+
     def __init__(self) -> None:
         super().__init__(lambda _: re.compile(f"[^{unicode.WHITESPACE}]+"))
 
@@ -146,6 +155,11 @@ def _at_class(table: str, behavior: str) -> Step:
     return matches(in_one_pass[behavior]) if behavior in in_one_pass else Delimited(matches("[{0}]").spans, behavior)
 
 
+def _keeping_letters(step: Step) -> Step:
+    step.keeps_letters = int(unicodedata.unidata_version.split(".")[0]) <= 16  # later letters are none to tokenizers
+    return step
+
+
 def _metaspace(stage: Stage, _: str) -> list[Step]:
     marker, scheme = stage["replacement"], stage["prepend_scheme"]
     steps: list[Step] = [Rewrite(normalizers.Replace(Pattern({"String": " "}), marker))]
@@ -159,19 +173,24 @@ def _metaspace(stage: Stage, _: str) -> list[Step]:
 def _byte_level(stage: Stage, _: str) -> list[Step]:
     steps: list[Step] = [Rewrite(normalizers.Prepend(" ", unless_there=True))] if stage["add_prefix_space"] else []
     if stage["use_regex"]:
-        steps.append(PatternSplit(Pattern({"Regex": patterns.GPT2}), "Isolated"))
+        steps.append(_keeping_letters(PatternSplit(Pattern({"Regex": patterns.GPT2}), "Isolated", makes_words=True)))
     return [*steps, Rewrite(normalizers.byte_spelling())]
 
 
+def _split(stage: Stage, file: str) -> list[Step]:
+    makes_words = patterns.kept_pattern(stage) in patterns.INTO_WORDS
+    return [PatternSplit(Pattern(stage["pattern"], file), stage["behavior"], stage["invert"], makes_words)]
+
+
 _BUILDERS: dict[str, Callable[[Stage, str], list[Step]]] = {
-    "BertPreTokenizer": lambda *_: [WhitespaceSplit(), _at_class("punctuation", "Isolated")],
+    "BertPreTokenizer": lambda *_: [WhitespaceSplit(), _keeping_letters(_at_class("punctuation", "Isolated"))],
     "ByteLevel": _byte_level,
     "CharDelimiterSplit": lambda stage, _: [_fixed(f"[^{re.escape(stage['delimiter'])}]+")],
     "Digits": lambda stage, _: [_at_class("numeric", "Isolated" if stage["individual_digits"] else "Contiguous")],
     "FixedLength": lambda stage, _: [_fixed(f".{{1,{min(stage['length'], 2**31)}}}")],
     "Metaspace": _metaspace,
     "Punctuation": lambda stage, _: [_at_class("punctuation", stage["behavior"])],
-    "Split": lambda stage, file: [PatternSplit(Pattern(stage["pattern"], file), stage["behavior"], stage["invert"])],
+    "Split": _split,
     "UnicodeScripts": lambda *_: [Scripts()],
     "Whitespace": lambda *_: [WhitespaceSplit(), PatternSplit(Pattern({"Regex": _WORD_OR_NOT}), "Isolated")],
     "WhitespaceSplit": lambda *_: [WhitespaceSplit()],

@@ -1,16 +1,17 @@
 """The tokens of many texts, column by column. Each column is worked out when it is first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from autotok.engine.long_texts import rows_of
 from autotok.engine.protocol import Align, AlignedToken, Finders, Runner
-from autotok.memo import lazy, once
-from autotok.offsets.running_sums import NoShortcutError, RunningSums
+from autotok.memo import lazy, look_up, once
+from autotok.offsets.running_sums import NoShortcutError, RunningSums, SentencePieceSpans
 from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import SentencePieceModel
 
 if TYPE_CHECKING:
     from autotok.offsets.placer import Placed, Placer
@@ -24,7 +25,7 @@ _FEWEST_FOR_WORDS, _FEWEST_FOR_OFFSETS, _FEWEST_TO_BUILD = 160, 1000, 50_000
 _BLOCK_CHARACTERS = 50_000  # the arrays of a block stay in the processor's cache
 
 _PLACERS: "WeakKeyDictionary[Runner, Placer | None]" = WeakKeyDictionary()
-_SUMS: "WeakKeyDictionary[Runner, RunningSums | None]" = WeakKeyDictionary()
+_SUMS: "WeakKeyDictionary[Runner, RunningSums | SentencePieceSpans | None]" = WeakKeyDictionary()
 
 
 class Alignment(Protocol):
@@ -77,9 +78,9 @@ class FromIds:
 
     def with_offsets(self, rows: list[list[int]] | None = None) -> list[list[int]]:
         """New lists of the ids, which may be `rows`. Their offsets are worked out now, before anyone changes them."""
-        rows = rows or rows_of(self._engine, self._texts)
         if (placer := self._placer("offsets")) is None:
-            return [list(self._by_sums(text, ids)["ids"]) for text, ids in enumerate(rows)]
+            return [list(columns["ids"]) for columns in self._by_sums(range(len(self._texts)), rows)]
+        rows = rows or rows_of(self._engine, self._texts)
         for block, (start, end) in enumerate(pairwise(self._bounds)):
             placed = self._placed[block] = placer.place(self._texts[start:end], rows[start:end])
             for row in placed.doubted:
@@ -91,7 +92,7 @@ class FromIds:
             return self._summed[text][name]
         if (placer := self._placer(name)) is None:
             if name in ("ids", "offsets"):
-                return self._by_sums(text, rows_of(self._engine, [self._texts[text]])[0])[name]
+                return self._by_sums([text], None)[0][name]
             return self._aligned.column(name, text)
         block = bisect_right(self._bounds, text) - 1
         found = self._of_block(placer, name, block)[text - self._bounds[block]]
@@ -102,12 +103,20 @@ class FromIds:
             return None
         return placer_for(self._engine) if self._size >= _FEWEST_TO_BUILD else _PLACERS.get(self._engine)
 
-    def _by_sums(self, text: int, ids: list[int]) -> dict[Column, list[Any]]:
-        sums = sums_for(self._engine)
-        if (spans := sums.spans(self._texts[text], ids) if sums else None) is None:
-            ids, spans = self._aligned.column("ids", text), self._aligned.column("offsets", text)
-        self._summed[text] = {"ids": ids, "offsets": spans}
-        return self._summed[text]
+    def _by_sums(self, numbers: Sequence[int], rows: list[list[int]] | None) -> list[dict[Column, list[Any]]]:
+        """The ids and offsets of these texts. `rows` has their ids, where those are at hand."""
+        sums, texts = sums_for(self._engine), look_up(self._texts, numbers)
+        found: Iterable[tuple[list[int], Any]]
+        if isinstance(sums, RunningSums):
+            rows = rows or rows_of(self._engine, texts)
+            found = zip(rows, map(sums.spans, texts, rows), strict=True)
+        else:
+            found = map(sums.encode, texts) if sums else [([], None)] * len(texts)
+        for text, (ids, spans) in zip(numbers, found, strict=True):
+            if spans is None:
+                ids, spans = self._aligned.column("ids", text), self._aligned.column("offsets", text)
+            self._summed[text] = {"ids": ids, "offsets": spans}
+        return look_up(self._summed, numbers)
 
     def _of_block(self, placer: "Placer", name: Column, block: int) -> list[Any]:
         if (name, block) not in self._columns:
@@ -170,8 +179,13 @@ def placer_for(engine: Runner) -> "Placer | None":
     return once(_PLACERS, engine, lambda: _shortcut(Placer, engine))
 
 
-def sums_for(engine: Runner) -> RunningSums | None:
-    return once(_SUMS, engine, lambda: _shortcut(RunningSums, engine))
+def sums_for(engine: Runner) -> RunningSums | SentencePieceSpans | None:
+    try:
+        return _SUMS[engine]
+    except KeyError:
+        if isinstance(engine.pipeline.model, SentencePieceModel):
+            return once(_SUMS, engine, lambda: _shortcut(SentencePieceSpans, engine))
+        return once(_SUMS, engine, lambda: _shortcut(RunningSums, engine))
 
 
 def _shortcut(make: Callable[[Pipeline, Finders], Shortcut], engine: Runner) -> Shortcut | None:

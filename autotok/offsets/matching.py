@@ -106,6 +106,8 @@ class ByLength:
 
     def _lengths_of(self, tokens: list[str]) -> list[int]:
         """In bytes; 0 for a token whose length says nothing of its place."""
+        if suffix := self._model.options.get("end_of_word_suffix"):
+            tokens = [token.removesuffix(suffix) for token in tokens]
         spelled: Any = tokens if self._byte_level else map(str.encode, tokens, repeat("utf-8"), repeat("replace"))
         lengths = list(map(len, spelled))
         for index, token in enumerate(tokens):

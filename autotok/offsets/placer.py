@@ -14,6 +14,7 @@ from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, u
 from autotok.offsets.pairs import as_pairs
 from autotok.offsets.running_sums import NoShortcutError
 from autotok.offsets.sheet import ADDED, EDGE, SEGMENT, Array, Sheet, of_characters
+from autotok.pipeline.bytes import ALPHABET
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 
@@ -160,9 +161,19 @@ def _fitting(pipeline: Pipeline) -> ByLength | ByWord:
     prefix = options.get("continuing_subword_prefix")
     if kind == "WordPiece" and prefix and [stage["type"] for stage in pipeline.pre_tokenizers] == ["BertPreTokenizer"]:
         return ByWord(pipeline)
-    if kind in ("BPE", "Unigram") and not prefix and not options.get("end_of_word_suffix"):
+    if (
+        kind in ("BPE", "Unigram")
+        and not prefix
+        and not (options.get("end_of_word_suffix") and not _has_all_bytes(pipeline))
+    ):
         return ByLength(pipeline)
     raise NoShortcutError
+
+
+def _has_all_bytes(pipeline: Pipeline) -> bool:
+    """With and without the suffix that ends a word, so that no letter is unknown."""
+    suffix, id_of = pipeline.model.options["end_of_word_suffix"], pipeline.model.id_of
+    return pipeline.byte_level and None not in (id_of(letter + end) for letter in ALPHABET for end in ("", suffix))
 
 
 def _numbered_words(sheet: Sheet, first: Array, at_markers: bool = False) -> Array:

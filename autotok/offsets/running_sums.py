@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Iterable
+from itertools import accumulate, compress
 from operator import sub
 
 from autotok.engine import splitters
@@ -13,18 +14,19 @@ from autotok.engine.regexes import Span
 from autotok.engine.rewriting import Origins
 from autotok.engine.sentencepiece import SentencePieceSegments
 from autotok.engine.unicode import WHITESPACE
-from autotok.memo import Memo, look_up
+from autotok.memo import look_up
 from autotok.pipeline.bytes import BYTE_TOKENS, unspell
-from autotok.pipeline.patterns import CLIP
+from autotok.pipeline.patterns import drops_spaces
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 
-AT_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
-
 _WORDS = re.compile(f"[^{WHITESPACE}]+")
+_SPACES = frozenset(WHITESPACE)
+_IS_SEEN = bytes(chr(byte) not in _SPACES for byte in range(256))
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _BYTES = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
+_NOT_MEASURED = -1
 _UNKNOWN_LENGTH = 2**29  # no sum with this fits a text
 
 
@@ -41,35 +43,34 @@ class RunningSums:
     def __init__(self, pipeline: Pipeline, finders: Finders) -> None:
         self._pipeline, self._finders, self._model = pipeline, finders, pipeline.model
         model, stages = pipeline.model, pipeline.pre_tokenizers
-        self._sentencepiece = None
-        if isinstance(model, SentencePieceModel):
-            if stages or model.layout.vocab is not None or pipeline.trim_offsets:
-                raise NoShortcutError
-            self._sentencepiece = SentencePieceSegments(pipeline, model, "the pipeline")
-        elif pipeline.encodes_in_python or model.size > model.end:
+        if pipeline.encodes_in_python or model.size > model.end:
             raise NoShortcutError
         self._normalizer = build_normalizer(pipeline.normalizers, "the pipeline")
         self._steps = splitters.build_steps(stages, "the pipeline")
-        self._drops_spaces, self._marking = _read_stages(stages)
+        self._drops_spaces, self._marking = any(map(drops_spaces, stages)), _marking(stages)
         self._spells_bytes = bool(stages) and stages[-1]["type"] == "ByteLevel"
         unknown = model.options.get("unk_id")
         self._unknown_token = model.options.get("unk_token") if unknown is None else model.token_of(unknown)
-        self._lengths = Memo(self._length)
-        self._starts_inside: dict[int, bool] = {}  # for each id in `_lengths`: whether it starts within a character
+        size = max(model.end, max(pipeline.added_tokens, default=0) + 1)
+        self._lengths = [_NOT_MEASURED] * size  # by id: how many characters start within the token
+        self._starts_inside = bytearray(size)  # and whether it starts within a character
+
+    def warm_up(self) -> None:
+        self._measure(range(len(self._lengths)))
 
     def spans(self, text: str, ids: list[int]) -> list[Span] | None:
         """The start and end of each token, or None where the ids do not spell the text."""
-        parts = pieces(without_surrogates(text), self._normalizer, self._finders)
+        if _NOT_MEASURED in (lengths := look_up(self._lengths, ids)):
+            self._measure(ids)
+            lengths = look_up(self._lengths, ids)
+        sums = [0, *accumulate(lengths)]
         spans: list[Span] = []
-        sums = [] if self._sentencepiece else [0, *accumulate(look_up(self._lengths, ids))]
-        for added_id, part, origins, first in parts:
+        for added_id, part, origins, first in pieces(without_surrogates(text), self._normalizer, self._finders):
             done = len(spans)
             if added_id is not None:
-                if ids[done : done + 1] != [added_id] or (sums and sums[done] == sums[done + 1]):
+                if ids[done : done + 1] != [added_id] or not lengths[done]:
                     return None
                 spans += self._trimmed([part], [(origins[0], origins[-1] + 1)])
-            elif self._sentencepiece:
-                spans += self._sentencepiece.spans(part, origins, first)
             else:
                 origins = self._seen(part, origins, first)
                 end = bisect_right(sums, sums[done] + len(origins), done)
@@ -91,10 +92,14 @@ class RunningSums:
             if marking.get("prepend_scheme") == "first" and not (first and origins[0] == 0):
                 return origins
             return [origins[0], *origins]
+        if not marker:
+            if text.isascii():
+                return list(compress(origins, text.encode().translate(_IS_SEEN)))
+            return [at for at, character in zip(origins, text, strict=True) if character not in _SPACES]
         seen: list[int] = []
         for word in _WORDS.finditer(text):
             start, end = word.span()
-            if marker and text[start] != marker:
+            if text[start] != marker:
                 seen.append(origins[start])
             seen += origins[start:end]
         return seen
@@ -129,11 +134,12 @@ class RunningSums:
         keep_prefix = self._pipeline.keep_prefix_offset
         return [trimmed(token, *span, keep_prefix) for token, span in zip(tokens, spans, strict=True)]
 
-    def _length(self, token_id: int) -> int:
-        """How many characters start within that token."""
-        data = self._spelled(self._model.token_of(token_id) or "")
-        self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
-        return len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
+    def _measure(self, ids: Iterable[int]) -> None:
+        for token_id in ids:
+            if self._lengths[token_id] == _NOT_MEASURED:
+                data = self._spelled(self._model.token_of(token_id) or "")
+                self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
+                self._lengths[token_id] = len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
 
     def _spelled(self, token: str) -> bytes | None:
         options = self._model.options
@@ -147,24 +153,39 @@ class RunningSums:
         return unspell(token) if self._spells_bytes else token.encode()
 
 
-def _read_stages(stages: tuple[Stage, ...]) -> tuple[bool, Stage | None]:
-    """Whether the pre-tokenizers drop white space, and the one that marks the start of the text or of each word."""
-    drops_spaces, marking = False, None
-    for index, stage in enumerate(stages):
-        kind, before = stage["type"], [earlier["type"] for earlier in stages[:index]]
-        is_clip = (stage.get("pattern"), stage.get("behavior"), stage.get("invert")) == (
-            {"Regex": CLIP},
-            "Removed",
-            True,
-        )
-        if "ByteLevel" in before:
+class SentencePieceSpans:
+    """sentencepiece gives the places with the ids, in one run."""
+
+    def __init__(self, pipeline: Pipeline, finders: Finders) -> None:
+        model = pipeline.model
+        assert isinstance(model, SentencePieceModel)
+        if pipeline.pre_tokenizers or model.layout.vocab is not None or pipeline.trim_offsets:
             raise NoShortcutError
-        if kind in AT_WHITESPACE or is_clip:
-            if "Metaspace" in before:
-                raise NoShortcutError
-            drops_spaces = True
-        elif stage.get("add_prefix_space") or stage.get("prepend_scheme", "never") != "never":
+        self._segments, self._finders = SentencePieceSegments(pipeline, model, "the pipeline"), finders
+        self._normalizer = build_normalizer(pipeline.normalizers, "the pipeline")
+
+    def encode(self, text: str) -> tuple[list[int], list[Span]]:
+        ids: list[int] = []
+        spans: list[Span] = []
+        for added_id, part, origins, first in pieces(without_surrogates(text), self._normalizer, self._finders):
+            if added_id is None:
+                more_ids, more_spans = self._segments.with_spans(part, origins, first)
+            else:
+                more_ids, more_spans = [added_id], [(origins[0], origins[-1] + 1)]
+            ids += more_ids
+            spans += more_spans
+        return ids, spans
+
+
+def _marking(stages: tuple[Stage, ...]) -> Stage | None:
+    """The pre-tokenizer that puts a marker or a space before the text, or before each word."""
+    marking = None
+    for index, stage in enumerate(stages):
+        before = [earlier["type"] for earlier in stages[:index]]
+        if "ByteLevel" in before or (drops_spaces(stage) and "Metaspace" in before):
+            raise NoShortcutError
+        if stage.get("add_prefix_space") or stage.get("prepend_scheme", "never") != "never":
             if before and (before != ["WhitespaceSplit"] or stage.get("prepend_scheme") == "first"):
                 raise NoShortcutError
             marking = stage
-    return drops_spaces, marking
+    return marking

@@ -13,9 +13,9 @@ from autotok.engine.normalizers import Bert, build_normalizer
 from autotok.engine.rewriting import CharacterMap, Normalizer
 from autotok.engine.unicode import WHITESPACE
 from autotok.offsets.character_maps import ByGrapheme
-from autotok.offsets.running_sums import AT_WHITESPACE, NoShortcutError
+from autotok.offsets.running_sums import NoShortcutError
 from autotok.offsets.sheet import EDGE, GAP, SEGMENT, Conversion, Sheet, of_characters
-from autotok.pipeline.patterns import WELL_KNOWN, fold
+from autotok.pipeline.patterns import WELL_KNOWN, drops_spaces, fold
 from autotok.pipeline.stages import CUSTOM, Stage
 
 Step = Callable[[Sheet], None]
@@ -23,7 +23,7 @@ Step = Callable[[Sheet], None]
 _SPACE = ord(" ")
 # No Unicode form joins a character below U+0300 to the one before it.
 _MAY_JOIN = re.compile("[\0-\u02ff]?[\u0300-\ud7ff\ue000-\U0010ffff]+")
-_LOSSLESS = ("ByteLevel", "Digits", "FixedLength", "Metaspace", "Punctuation", "Split", *AT_WHITESPACE)
+_LOSSLESS = ("ByteLevel", "Digits", "FixedLength", "Metaspace", "Punctuation", "Split")
 
 
 def normalizing(stages: Iterable[Stage]) -> list[Step]:
@@ -40,13 +40,14 @@ def splitting(stages: tuple[Stage, ...]) -> tuple[list[Step], list[Step]]:
     for index, stage in enumerate(stages := fold(stages)):
         kind = stage["type"]
         keeps_all = stage.get("invert") and stage["pattern"].get("Regex") in WELL_KNOWN
-        if kind not in _LOSSLESS or (stage.get("behavior") == "Removed" and not keeps_all):
+        is_lossless = kind in _LOSSLESS and (stage.get("behavior") != "Removed" or keeps_all)
+        if not (is_lossless or drops_spaces(stage)):
             raise NoShortcutError
         if kind == "ByteLevel" and index < len(stages) - 1:
             raise NoShortcutError
         prefix = " " if kind == "ByteLevel" and stage["add_prefix_space"] else None
-        if kind in AT_WHITESPACE:
-            steps.append(_each(lambda character: chr(GAP) if character in WHITESPACE else character))
+        if drops_spaces(stage):
+            steps.append(_replace_white_space(chr(GAP)))
         elif kind == "Metaspace":
             steps.append(_replace_one(" ", stage["replacement"]))
             prefix = None if stage["prepend_scheme"] == "never" else stage["replacement"]
@@ -90,6 +91,8 @@ def _normalizer(stage: Stage) -> Step:
             return _replace_one(literal, content)
         if pattern == " {2,}" and len(content) == 1:
             return partial(_collapse_spaces, ord(content))
+        if (pattern, content) == (r"\s+", " "):
+            return partial(_collapse_white_space, _replace_white_space(" "))
     normalizer = build_normalizer([stage], "the pipeline")
     if isinstance(normalizer, CharacterMap):
         return _each(normalizer.apply)
@@ -117,6 +120,15 @@ def _collapse_spaces(code: int, sheet: Sheet) -> None:
     repeated = np.append(spaces[:-1] & spaces[1:], False)
     sheet.codes[1:][repeated[:-1]] = code
     sheet.keep(~repeated)
+
+
+def _replace_white_space(new: str) -> Step:
+    return _each(lambda character: new if character in WHITESPACE else character)
+
+
+def _collapse_white_space(to_spaces: Step, sheet: Sheet) -> None:
+    to_spaces(sheet)
+    _collapse_spaces(_SPACE, sheet)
 
 
 def _bert(normalizer: Bert) -> Step:

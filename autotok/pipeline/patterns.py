@@ -37,7 +37,9 @@ LLAMA_CPP_TEKKEN = by_ascii_case(r"\p{N}")
 KIMI = r"[\p{Han}]+|" + O200K.replace(r"\p{M}]", r"\p{M}&&[^\p{Han}]]").replace("/]", "]")
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ebef\U0002f800-\U0002fa1f"
 LLAMA_CPP_KIMI = f"[{_HAN}]+|" + LLAMA3.replace(rf"{ENDINGS}|{LEAD}\p{{L}}+", rf"{LEAD}[^\P{{L}}{_HAN}]+{ENDINGS}?")
-CLIP = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"  # it matches all but white space
+CLIP = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+# These match all but white space. transformers 5 saves the second.
+CLIP_FORMS = frozenset({CLIP, rf"<\|startoftext\|>|<\|endoftext\|>|{CLIP}"})
 BLOOM = r" ?[^(\s|[.,!?…。，、।۔،])]+"
 
 # Chains of splits, in which each pattern cuts the pieces of the one before at both ends of its matches.
@@ -102,12 +104,20 @@ FOLDED = {
 WELL_KNOWN = frozenset(
     {GPT2, LLAMA3, QWEN, QWEN3_5, CL100K, O200K, TEKKEN, KIMI, LLAMA_CPP_GPT4O, LLAMA_CPP_TEKKEN, LLAMA_CPP_KIMI}
 ).union(FOLDED.values())
+INTO_WORDS = WELL_KNOWN | CLIP_FORMS
 
 
 def kept_pattern(stage: Stage) -> str | None:
     """The regex of a Split stage that makes a word of each match."""
     keeps = stage.get("behavior") == "Isolated" or (stage.get("behavior"), stage.get("invert")) == ("Removed", True)
     return stage["pattern"].get("Regex") if stage["type"] == "Split" and keeps else None
+
+
+def drops_spaces(stage: Stage) -> bool:
+    """Whether a pre-tokenizer drops all white space, and nothing else."""
+    if stage["type"] == "Split":
+        return stage["behavior"] == "Removed" and kept_pattern(stage) in CLIP_FORMS
+    return stage["type"] in ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
 
 
 def _isolated_pattern(stage: Stage) -> str | None:

@@ -3,26 +3,38 @@
 import random
 
 import pytest
-from oracle import random_texts
-from random_pipelines import EXTRA, MODELS, ROUNDS, random_pipeline
+from oracle import document, ours, random_texts
+from random_pipelines import EXTRA, MODELS, ROUNDS, numbered, random_pipeline
 
 from autotok.engine.builtin import BuiltinEngine
 from autotok.offsets.alignments import placer_for, sums_for
 from autotok.pipeline import patterns
-from autotok.pipeline.stages import pre_tokenizer, split
+from autotok.pipeline.bytes import ALPHABET
+from autotok.pipeline.stages import normalizer, pre_tokenizer, replace, split
 
 MORE = [*EXTRA, "<unk>", "[UNK]", "ｶﾞ", "\u0600", "ب\u064e", "ا\u0653", "\xa0\u0301", "ﷺ", "¨", "\ud83d", "é\u0323"]
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "suffix"])
+def like_clip():
+    vocab = numbered(ALPHABET, [f"{letter}</w>" for letter in ALPHABET], ["th", "the</w>", "er", "er</w>", "Ã©</w>"])
+    merges = [["t", "h"], ["th", "e</w>"], ["e", "r</w>"], ["e", "r"], ["Ã", "©</w>"]]
+    pipeline = ours(document({"type": "BPE", "vocab": vocab, "merges": merges, "end_of_word_suffix": "</w>"}))
+    normalizers = normalizer("NFC"), replace(r"\s+", " ", regex=True), normalizer("Lowercase")
+    return pipeline._replace(normalizers=normalizers, pre_tokenizers=USUAL["suffix"])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "suffix"] + ["clip"])
 def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
-    base, placed_texts, doubted = MODELS[name](), 0, 0
+    base, placed_texts, doubted = like_clip() if name == "clip" else MODELS[name](), 0, 0
     for seed in range(ROUNDS):
         rng = random.Random(seed)
         pipeline = random_pipeline(base, name, rng)
         pipeline = pipeline._replace(trim_offsets=rng.random() < 0.3, keep_prefix_offset=rng.random() < 0.5)
         if name == "wordpiece":
             pipeline = pipeline._replace(pre_tokenizers=(pre_tokenizer("BertPreTokenizer"),))
+        if name == "clip":
+            normalizers = base.normalizers if seed % 3 else pipeline.normalizers
+            pipeline = pipeline._replace(normalizers=normalizers, pre_tokenizers=base.pre_tokenizers)
         engine = BuiltinEngine(pipeline)
         if not (placer := placer_for(engine)):
             continue
@@ -58,7 +70,9 @@ def test_running_sums_under_random_stages_and_added_tokens(name):
             continue
         texts = random_texts(60, seed, [*MORE, "##", "</w>", "##a"])
         for text, ids in zip(texts, engine.rows(texts), strict=True):
-            if (spans := sums.spans(text, ids)) is not None:
+            own_ids, spans = sums.encode(text) if name.startswith("sentencepiece") else (ids, sums.spans(text, ids))
+            assert own_ids == ids
+            if spans is not None:
                 assert spans == [(token.start, token.end) for token in engine.align(text)], (seed, ascii(text))
                 placed += bool(ids)
     assert placed > 100

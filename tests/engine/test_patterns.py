@@ -52,3 +52,9 @@ def test_the_digit_of_the_table_is_that_of_the_pre_tokenizer():
     everything = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x20000)]))
     found = Pattern({"Regex": patterns.SMOLLM[0]}).matches(everything)
     assert found == [character for character in everything if unicode.is_in("numeric", character)]
+
+
+@pytest.mark.parametrize("stage", [pre_tokenizer("BertPreTokenizer"), pre_tokenizer("ByteLevel")])
+def test_a_step_that_is_skipped_for_letters_cuts_none(stage):
+    letters, step = "".join(filter(str.isalpha, map(chr, range(0x110000)))), splitters.build_steps([stage], "")[1]
+    assert not step.keeps_letters or step.split(letters) == [letters]

@@ -26,12 +26,6 @@ def _bert(lowercase: bool) -> Kind:
     return Kind(WORDPIECE, (normalizer("BertNormalizer", lowercase=lowercase),), (pre_tokenizer("BertPreTokenizer"),))
 
 
-_DEEPSEEK = (
-    r"\p{N}{1,3}",
-    "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
-    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"""
-    "|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
-)
 _MARK_SPACES = replace(" ", "▁")
 _AT_SPACES = pre_tokenizer("Split", pattern={"String": " "}, behavior="MergedWithPrevious")
 _NMT_NFKC = normalizer("Precompiled", precompiled_charsmap="ce10d747170c5e10")  # SentencePiece's default map, by digest
@@ -43,7 +37,7 @@ KINDS = {
     "Qwen 3.5": _bytes(patterns.QWEN3_5, nfc=True),
     "o200k": _bytes(patterns.O200K),
     "Tekken": _bytes(patterns.TEKKEN),
-    "DeepSeek V3": _bytes(*_DEEPSEEK),
+    "DeepSeek V3": _bytes(*patterns.DEEPSEEK_3),
     "Llama 2": Kind(BYTE_FALLBACK, (normalizer("Prepend", prepend="▁"), _MARK_SPACES), ()),
     "Mistral": Kind(BYTE_FALLBACK, (), (pre_tokenizer("Metaspace", prepend_scheme="first", split=False),)),
     "Gemma": Kind(BYTE_FALLBACK, (_MARK_SPACES,), (_AT_SPACES,)),
