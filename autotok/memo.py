@@ -1,19 +1,19 @@
 """Cheap tables, and values that are computed at first need, once however many threads ask."""
 
 import os
-from collections.abc import Callable, Hashable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from operator import itemgetter
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-Key = TypeVar("Key", bound=Hashable)
+Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _MAX_ENTRIES = 200_000
 _MAX_KEY_LENGTH = 48
 
 # A lock for each value that is being built. A forked child lacks the threads that hold them, and builds for itself.
-_BUILDING: dict[tuple[int, Hashable], RLock] = {}
+_BUILDING: dict[tuple[int, object], RLock] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_BUILDING.clear)
 

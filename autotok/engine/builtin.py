@@ -149,14 +149,19 @@ class BuiltinEngine:
         return 0 in self._normalizer.align(text[: len(text) - len(text.lstrip()) + 16])[1][:1]
 
     def _trimmed(self, token: str, start: int, end: int) -> tuple[int, int]:
-        return (
-            trimmed(token, start, end, self.pipeline.keep_prefix_offset) if self.pipeline.trim_offsets else (start, end)
-        )
+        if not self.pipeline.trim_offsets:
+            return start, end
+        return trimmed(outer_spaces(token), start, end, self.pipeline.keep_prefix_offset)
 
 
-def trimmed(token: str, start: int, end: int, keep_prefix: bool) -> tuple[int, int]:
-    """A token's span without the spaces at its ends."""
-    leading, trailing = len(token) - len(token.lstrip(_SPACES)), len(token) - len(token.rstrip(_SPACES))
+def outer_spaces(token: str) -> tuple[int, int]:
+    """How many spaces start the token, and how many end it."""
+    return len(token) - len(token.lstrip(_SPACES)), len(token) - len(token.rstrip(_SPACES))
+
+
+def trimmed(spaces: tuple[int, int], start: int, end: int, keep_prefix: bool) -> tuple[int, int]:
+    """A token's span without its `outer_spaces`."""
+    leading, trailing = spaces
     if not (keep_prefix and start == 0 and leading == 1):
         start = min(start + leading, end)
     return start, max(end - trailing, start) if end >= trailing else end

@@ -115,8 +115,9 @@ class Segments:
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
         model = self._given_model or self._model.compiled.get(self._key)
-        ids = model.encode(word) if model and word else None
-        return tuple(self._encode_in_python(word) if ids is None else ids)
+        if model and word and (ids := model.encode(word)) is not None:
+            return tuple(ids)
+        return tuple(self._encode_in_python(word))
 
     def _encode_in_python(self, word: str) -> list[int]:
         return self._python_model.encode(spell(word.encode()) if self._plain_words else word) if word else []

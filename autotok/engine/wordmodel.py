@@ -59,27 +59,32 @@ class WordPiece(WordModel):
     def warm_up(self) -> None:
         _ = self._longest
 
-    def encode(self, word: str) -> list[int]:
-        if len(word) <= self.options["max_input_chars_per_word"] and word in self.ids:
-            return [self.ids[word]]
-        return [cut[0] for cut in self.cut(word)]
+    def encode(self, word: str, ends: list[int] | None = None) -> list[int]:
+        """`ends` gets the end of each known token that is found on the way."""
+        length, id_of = len(word), self.ids.get
+        if length > self.options["max_input_chars_per_word"]:
+            return [self.unknown(word)]
+        if (token_id := id_of(word)) is not None:
+            return [token_id]
+        (longest, later), prefix, start, found = self._longest, "", 0, []
+        while start < length:
+            end = start + longest.get(word[start : start + 2], 1)
+            end = length if end > length else end
+            while (token_id := id_of(prefix + word[start:end])) is None:
+                end -= 1
+                if end <= start:
+                    return [self.unknown(word)]
+            found.append(token_id)
+            if ends is not None:
+                ends.append(end)
+            prefix, start, longest = self.options["continuing_subword_prefix"], end, later
+        return found
 
     def cut(self, word: str) -> list[Cut]:
-        length, cuts = len(word), []
-        if length <= self.options["max_input_chars_per_word"]:
-            ids, (longest, later), prefix, start = self.ids, self._longest, "", 0
-            while True:
-                piece = prefix + word[start : start + longest.get(word[start : start + 2], 1)]
-                while piece not in ids and piece != prefix:
-                    piece = piece[:-1]
-                if piece == prefix:
-                    break
-                end = start + len(piece) - len(prefix)
-                cuts.append((ids[piece], start, end))
-                if end == length:
-                    return cuts
-                prefix, start, longest = self.options["continuing_subword_prefix"], end, later
-        return [(self.unknown(word), 0, length)]
+        ends: list[int] = []
+        ids = self.encode(word, ends)
+        inner = ends[: len(ids) - 1]
+        return list(zip(ids, [0, *inner], [*inner, len(word)], strict=True))
 
 
 class Unigram(WordModel):

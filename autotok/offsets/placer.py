@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from autotok.engine.added import TokenFinder
+from autotok.engine.builtin import outer_spaces
 from autotok.engine.protocol import Finders
-from autotok.engine.unicode import WHITESPACE
 from autotok.offsets import stages
 from autotok.offsets.character_maps import ByLongestMatch
 from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, unknown_id
@@ -18,7 +18,6 @@ from autotok.pipeline.bytes import ALPHABET
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 
-_TRIMMED = WHITESPACE + "Ġ"
 _ID, _START, _END, _LEADING, _TRAILING = range(5)  # the columns of the added tokens that were found
 
 
@@ -54,8 +53,8 @@ class Placer:
         self.unknown = self._unknown if self._own_normalizer or model.kind == "Unigram" else None
         self._finder_of = np.zeros(max(model.end, max(pipeline.added_tokens, default=0) + 1), np.int8)
         self._finder_of[list(pipeline.added_tokens)] = [1 + t.normalized for t in pipeline.added_tokens.values()]
-        self._leading = of_tokens(model, lambda tokens: [_spaces(token)[0] for token in tokens])
-        self._trailing = of_tokens(model, lambda tokens: [_spaces(token)[1] for token in tokens])
+        self._leading = of_tokens(model, lambda tokens: [outer_spaces(token)[0] for token in tokens])
+        self._trailing = of_tokens(model, lambda tokens: [outer_spaces(token)[1] for token in tokens])
         self._finder_for_offsets = self._finder_of.copy()
         self._finder_for_offsets[self._like_other_tokens()] = 0
         self._asks_for_marker = of_characters(lambda character: character.isspace() or character == MARKER)
@@ -127,7 +126,8 @@ class Placer:
                         sheet.doubted.add(row)  # one has swallowed the white space that is the next
                     else:
                         found += [
-                            (id_, at + a, at + b, *(_spaces(part[a:b]) if trims else (0, 0))) for id_, a, b in tokens
+                            (id_, at + a, at + b, *(outer_spaces(part[a:b]) if trims else (0, 0)))
+                            for id_, a, b in tokens
                         ]
         added = np.fromiter(chain.from_iterable(found), np.intp).reshape(-1, 5)
         if found:
@@ -192,7 +192,3 @@ def _on_added(sheet: Sheet, tokens: Tokens, fit: Fit, added_ids: Array) -> tuple
     which = np.searchsorted(cells, fit.first[at])
     sheet.doubted |= tokens.rows_of(at[tokens.ids[at] != added_ids[which]])
     return at, which
-
-
-def _spaces(token: str) -> tuple[int, int]:
-    return len(token) - len(token.lstrip(_TRIMMED)), len(token) - len(token.rstrip(_TRIMMED))

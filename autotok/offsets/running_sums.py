@@ -7,7 +7,7 @@ from itertools import accumulate, compress
 from operator import sub
 
 from autotok.engine import splitters
-from autotok.engine.builtin import pieces, trimmed, without_surrogates
+from autotok.engine.builtin import outer_spaces, pieces, trimmed, without_surrogates
 from autotok.engine.normalizers import build_normalizer
 from autotok.engine.protocol import Finders
 from autotok.engine.regexes import Span
@@ -54,6 +54,7 @@ class RunningSums:
         size = max(model.end, max(pipeline.added_tokens, default=0) + 1)
         self._lengths = [_NOT_MEASURED] * size  # by id: how many characters start within the token
         self._starts_inside = bytearray(size)  # and whether it starts within a character
+        self._spaces = [(0, 0)] * size if pipeline.trim_offsets else []
 
     def warm_up(self) -> None:
         self._measure(range(len(self._lengths)))
@@ -70,7 +71,7 @@ class RunningSums:
             if added_id is not None:
                 if ids[done : done + 1] != [added_id] or not lengths[done]:
                     return None
-                spans += self._trimmed([part], [(origins[0], origins[-1] + 1)])
+                spans.append(self._of_added(part, origins[0], origins[-1] + 1))
             else:
                 origins = self._seen(part, origins, first)
                 end = bisect_right(sums, sums[done] + len(origins), done)
@@ -111,7 +112,12 @@ class RunningSums:
         else:
             spans = [(origins[a - base], origins[b - base - 1] + 1) for a, b in zip(starts, ends, strict=False)]
         if self._pipeline.trim_offsets:
-            return self._trimmed([self._model.token_of(token_id) or "" for token_id in ids], spans)
+            for at, spaces in enumerate(look_up(self._spaces, ids)):
+                start, end = spans[at]
+                if spaces == (1, 0) and 0 < start < end:  # as before most words
+                    spans[at] = start + 1, end
+                elif spaces != (0, 0):
+                    spans[at] = trimmed(spaces, start, end, self._pipeline.keep_prefix_offset)
         return spans
 
     def _with_unknown_words(self, text: str, first: bool, ids: list[int], at: int, origins: Origins) -> list[Span]:
@@ -128,16 +134,17 @@ class RunningSums:
             end += 1
         return self._placed(ids[at:end], sums, origins) if sums[-1] == sum(sizes) == len(origins) else []
 
-    def _trimmed(self, tokens: list[str], spans: list[Span]) -> list[Span]:
+    def _of_added(self, token: str, start: int, end: int) -> Span:
         if not self._pipeline.trim_offsets:
-            return spans
-        keep_prefix = self._pipeline.keep_prefix_offset
-        return [trimmed(token, *span, keep_prefix) for token, span in zip(tokens, spans, strict=True)]
+            return start, end
+        return trimmed(outer_spaces(token), start, end, self._pipeline.keep_prefix_offset)
 
     def _measure(self, ids: Iterable[int]) -> None:
         for token_id in ids:
             if self._lengths[token_id] == _NOT_MEASURED:
-                data = self._spelled(self._model.token_of(token_id) or "")
+                data = self._spelled(token := self._model.token_of(token_id) or "")
+                if self._spaces:
+                    self._spaces[token_id] = outer_spaces(token)
                 self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
                 self._lengths[token_id] = len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
 
