@@ -7,8 +7,8 @@ import small
 from records import ROOT, built_in_cases, compare
 
 import autotok
-from autotok import TOKENIZER_MAPPING, AutoTokenizer, AutotokWarning
-from autotok.errors import UnknownTokenizerError
+from autotok import TOKENIZER_MAPPING, AutoTokenizer
+from autotok.errors import ConfigError, UnknownTokenizerError
 from autotok.registry import entries
 from autotok.registry.survey import survey
 
@@ -42,9 +42,9 @@ def test_a_model_type_alone_gives_the_family_s_behaviour(model_type, case, load,
         small.write(tmp_path / "given", "tokenizer.json", (tmp_path / "saved/tokenizer.json").read_bytes())
 
 
-def test_a_type_without_a_class_runs_tokenizer_json_and_guesses_aloud_without_it(load, use_fast, tmp_path):
+def test_a_type_without_a_class_runs_tokenizer_json_and_guesses_nothing_without_it(load, use_fast, tmp_path):
     small.write(small.bpe(tmp_path), "config.json", {"model_type": "falcon"})
-    with pytest.warns(AutotokWarning, match="taken to be gpt2"):
+    with pytest.raises(ConfigError, match="tokenizer_type"):
         load(tmp_path)
     small.write(tmp_path, "tokenizer.json", (small.EXAMPLE / "tokenizer.json").read_bytes())
     assert type(load(tmp_path)) is TOKENIZER_MAPPING["falcon"][use_fast]
@@ -73,3 +73,22 @@ def test_the_script_lists_only_the_types_that_we_lack():
         "b\tPreTrainedTokenizer\tPreTrainedTokenizerFast",
         "c\t# needs NewTokenizer",
     ]
+
+
+@pytest.mark.parametrize(
+    ("model_type", "case", "eos", "side"),
+    [("qwen4", "qwen3-5", "<|endoftext|>", "right"), ("ergo", "ergo", "<ctrl100>", "left")],
+)
+def test_a_type_of_transformers_5_has_the_defaults_of_its_class(load, tmp_path, model_type, case, eos, side):
+    (CASES[case].write_folder(tmp_path) / "tokenizer_config.json").unlink()
+    tok = load(small.write(tmp_path, "config.json", {"model_type": model_type}).parent)
+    assert (tok.eos_token, tok.padding_side) == (eos, side)
+    assert compare(CASES[case], tok) == {}
+
+
+def test_the_eos_that_transformers_5_saves_only_in_tokenizer_json(load, tmp_path):
+    """Cohere's class builds its template from the settings, which version 5 leaves out of the config."""
+    tok = load(CASES["cohere-prefix-eos"].write_folder(tmp_path / "given"))
+    tok.save_pretrained(tmp_path / "saved")
+    small.config(tmp_path / "saved", "CohereTokenizer", backend="tokenizers")
+    assert load(tmp_path / "saved").encode("") == [tok.eos_token_id]
