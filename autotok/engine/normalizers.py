@@ -101,21 +101,28 @@ class Replace(Normalizer):
         parts: list[tuple[str, Iterable[int]]] = []
         done = 0
         for start, end in self._pattern.spans(text) if text else ():
-            if end - start == 1 and text[start] == self._content:
-                continue
             parts += (text[done:start], range(done, start)), (self._content, [max(end - 1, 0)] * len(self._content))
             done = end
         return assemble([*parts, (text[done:], range(done, len(text)))]) if parts else (text, range(len(text)))
 
 
-class CollapseWhiteSpace(Replace):
-    """Most short texts have only single spaces, and no other white space is printable."""
+class CollapseWhiteSpace(Normalizer):
+    """Replaces each run of white space with a space. It passes over the single spaces, which are nearly all."""
+
+    _RUNS = re.compile(f"[{unicode.WHITESPACE}](?:[{unicode.WHITESPACE}]+|(?<! ))")
 
     def apply(self, text: str) -> str:
-        return text if text.isprintable() and "  " not in text else super().apply(text)
+        return self._RUNS.sub(" ", text)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        return (text, range(len(text))) if text.isprintable() and "  " not in text else super().align(text)
+        if len(rewritten := self.apply(text)) == len(text):
+            return rewritten, range(len(text))
+        origins: list[int] = []
+        done = 0
+        for run in self._RUNS.finditer(text):
+            origins += range(done, run.start())
+            done = run.end() - 1  # the space stands where the run's last character stood
+        return rewritten, [*origins, *range(done, len(text))]
 
 
 class Strip(Normalizer):
@@ -235,8 +242,9 @@ def _precompiled(stage: Stage, file: str) -> Normalizer:
 
 
 def _replace(stage: Stage, file: str) -> Normalizer:
-    collapses = (stage["pattern"], stage["content"]) == ({"Regex": r"\s+"}, " ")
-    return (CollapseWhiteSpace if collapses else Replace)(Pattern(stage["pattern"], file), stage["content"])
+    if (stage["pattern"], stage["content"]) == ({"Regex": r"\s+"}, " "):
+        return CollapseWhiteSpace()
+    return Replace(Pattern(stage["pattern"], file), stage["content"])
 
 
 # These work each character out when they first meet it, so ids and offsets share them.

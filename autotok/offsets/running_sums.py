@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, compress
 from operator import sub
+from typing import Any
 
 from autotok.engine import splitters
 from autotok.engine.builtin import outer_spaces, pieces, trimmed, without_surrogates
@@ -54,7 +55,7 @@ class RunningSums:
         size = max(model.end, max(pipeline.added_tokens, default=0) + 1)
         self._lengths = [_NOT_MEASURED] * size  # by id: how many characters start within the token
         self._starts_inside = bytearray(size)  # and whether it starts within a character
-        self._spaces = [(0, 0)] * size if pipeline.trim_offsets else []
+        self._spaces: list[Any] = [None] * size if pipeline.trim_offsets else []  # and its outer spaces, if any
 
     def warm_up(self) -> None:
         self._measure(range(len(self._lengths)))
@@ -112,11 +113,12 @@ class RunningSums:
         else:
             spans = [(origins[a - base], origins[b - base - 1] + 1) for a, b in zip(starts, ends, strict=False)]
         if self._pipeline.trim_offsets:
-            for at, spaces in enumerate(look_up(self._spaces, ids)):
+            found = look_up(self._spaces, ids)
+            for at, spaces in compress(enumerate(found), found):
                 start, end = spans[at]
                 if spaces == (1, 0) and 0 < start < end:  # as before most words
                     spans[at] = start + 1, end
-                elif spaces != (0, 0):
+                else:
                     spans[at] = trimmed(spaces, start, end, self._pipeline.keep_prefix_offset)
         return spans
 
@@ -143,8 +145,8 @@ class RunningSums:
         for token_id in ids:
             if self._lengths[token_id] == _NOT_MEASURED:
                 data = self._spelled(token := self._model.token_of(token_id) or "")
-                if self._spaces:
-                    self._spaces[token_id] = outer_spaces(token)
+                if self._spaces and any(spaces := outer_spaces(token)):
+                    self._spaces[token_id] = spaces
                 self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
                 self._lengths[token_id] = len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
 

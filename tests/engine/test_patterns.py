@@ -8,6 +8,7 @@ from random_pipelines import ROUNDS
 
 from autotok.engine import splitters, unicode
 from autotok.engine.native import Tiktoken
+from autotok.engine.normalizers import CollapseWhiteSpace, Replace
 from autotok.engine.regexes import Pattern
 from autotok.pipeline import patterns
 from autotok.pipeline.bytes import ALPHABET, unspell
@@ -58,3 +59,10 @@ def test_the_digit_of_the_table_is_that_of_the_pre_tokenizer():
 def test_a_step_that_is_skipped_for_letters_cuts_none(stage):
     letters, step = "".join(filter(str.isalpha, map(chr, range(0x110000)))), splitters.build_steps([stage], "")[1]
     assert not step.keeps_letters or step.split(letters) == [letters]
+
+
+def test_collapsing_white_space_is_the_replacement_that_it_stands_for():
+    quick, reference = CollapseWhiteSpace(), Replace(Pattern({"Regex": r"\s+"}), " ")
+    for text in [*texts(2), "a".join(map(chr, range(0xD800))), ""]:
+        (got, origins), (expected, expected_origins) = quick.align(text), reference.align(text)
+        assert (got, list(origins)) == (expected, list(expected_origins)), ascii(text)
