@@ -150,7 +150,9 @@ def test_the_suite_fails_a_wrong_engine_and_one_that_declines(tmp_path):
 def test_one_run_of_the_engine_gives_ids_and_offsets(tmp_path):
     tok = AutoTokenizer.from_pretrained(small.KINDS["bert"](tmp_path / "bert"), engine="flat")
     assert tok("the river", return_offsets_mapping=True)["offset_mapping"] == [(0, 0), (0, 3), (4, 9), (0, 0)]
-    assert [call for call in sys.modules["outside"].calls if call[0] != [""]] == [(["the river"], True)]
+    assert [call for call in sys.modules["outside"].calls if call[0] != [""]] == [(["the river"], False)]
+    assert tok("the hills").word_ids()[:2] == [None, 0]
+    assert sys.modules["outside"].calls[-1] == (["the hills"], True)
 
 
 @pytest.mark.filterwarnings("ignore::autotok.AutotokWarning")

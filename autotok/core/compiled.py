@@ -17,7 +17,7 @@ from autotok.engine.detokenizer import Detokenizer
 from autotok.engine.fallback import runner
 from autotok.engine.protocol import Runner
 from autotok.formats.tokenizer_json import displaced_pieces, read_tokenizer_json
-from autotok.memo import lazy
+from autotok.memo import lazy, once
 from autotok.pipeline.model import Model
 from autotok.pipeline.patches import PATCHES, patch
 from autotok.pipeline.pipeline import Pipeline
@@ -262,7 +262,7 @@ class Compiled:
         """The engine for one side and the options of one call."""
         key = (target, split_special, prefix)
         if key not in self._engines:
-            self._engines[key] = self._engine(*key)
+            once(self._engines, key, lambda: self._engine(*key))
         return self._engines[key]
 
     def _engine(self, target: bool, split_special: bool, prefix: bool | None) -> Runner:
@@ -287,8 +287,7 @@ class Compiled:
 
     def engine_for(self, pipeline: Pipeline, prefix: bool | None = None) -> Runner:
         """A new engine of the chosen kind, for a variation of `current()`."""
-        earlier = self.parts.earlier(("engine", False, False, prefix))
-        return runner(self.engine_name, self._spelled_out(pipeline), self.state.engine is not None, earlier)
+        return runner(self.engine_name, self._spelled_out(pipeline), self.state.engine is not None)
 
     def _spelled_out(self, pipeline: Pipeline) -> Pipeline:
         """A fast class follows tokenizer.json, and so does its SentencePiece model, on any engine."""

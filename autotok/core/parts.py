@@ -49,11 +49,6 @@ class Parts:
             part = self._parts[name] = _Part(inputs, value, names, settings if read_all else None)
         return part.value  # type: ignore[no-any-return]
 
-    def earlier(self, name: Hashable) -> Any:
-        """What was last built under that name, from whatever inputs, or None."""
-        part = self._parts.get(name)
-        return None if part is None else part.value
-
     def has_read(self, setting: str) -> bool:
         return any(setting in part.read for part in self._parts.values())
 

@@ -28,6 +28,12 @@ class Tasks:
             encoder.after = self._after
         return encoder
 
+    def _encoder_for(self, texts: list[str]) -> FlatEncoder:
+        """No one block repays the engine's tables, but a large one is a sign of more to come."""
+        if sum(map(len, texts)) >= BLOCK_SIZE // 8:
+            self.encoder.engine.warm_up()
+        return self.encoder
+
     @lazy
     def _special_tokens(self) -> TokenFinder | None:
         added = compiled_view(self.tokenizer).current().added_tokens
@@ -36,15 +42,18 @@ class Tasks:
 
     def count(self, block: Block, texts: list[str], lines: list[int]) -> tuple[list[int], list[int]]:
         """The number of tokens of each text, and its line."""
-        return self.encoder.counts(Texts(texts, block.continued, block.open)), lines
+        return self._encoder_for(texts).counts(Texts(texts, block.continued, block.open)), lines
 
     def spell(self, separator: str, block: Block, texts: list[str], lines: list[int]) -> list[str]:
         """The ids of each text as decimal numbers."""
-        return [separator.join(map(str, row)) for row in self.encoder.rows(Texts(texts, block.continued, block.open))]
+        return [
+            separator.join(map(str, row))
+            for row in self._encoder_for(texts).rows(Texts(texts, block.continued, block.open))
+        ]
 
     def pack(self, dtype: str, block: Block, texts: list[str], lines: list[int]) -> tuple[Any, Any, int]:
         """The ids in `dtype`, where among them documents end, and how many of the texts spell a special token."""
-        ids, bounds = self.encoder.arrays(Texts(texts, block.continued, block.open))
+        ids, bounds = self._encoder_for(texts).arrays(Texts(texts, block.continued, block.open))
         if ((stored := ids.astype(dtype, copy=False)) != ids).any():
             raise InputError(f"The tokenizer gave the id {ids.max()}, past its own len(). Correct its vocabulary.")
         finder = self._special_tokens
@@ -53,9 +62,10 @@ class Tasks:
     def chunk(self, max_length: int, overlap: int, block: Block, texts: list[str], lines: list[int]) -> list[str]:
         """A line of JSON for each chunk."""
         found, file = [], None if block.format == "argument" else block.file
+        count = self._encoder_for(texts).count
         for text, line in zip(texts, lines, strict=True):
             try:
-                for chunk in chunks(text, self.encoder.count, max_length, overlap):
+                for chunk in chunks(text, count, max_length, overlap):
                     found.append(json.dumps({"file": file, "line": line or None, **chunk._asdict()}))
             except InputError as error:
                 raise InputError(f"{file or 'the text'}{f':{line}' if line else ''}: {error}") from None

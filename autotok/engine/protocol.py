@@ -135,6 +135,9 @@ class Runner(Protocol):
     def finders(self) -> Finders | None:
         """None where methods of a tokenizer class take part, so that `pipeline` does not tell all that happens."""
 
+    def warm_up(self) -> None:
+        """Builds the tables and compiles the engine that a large call would."""
+
     def rows(self, texts: list[str]) -> list[list[int]]:
         """A new list of ids for each text."""
 

@@ -182,8 +182,6 @@ class Qwen3_5TokenizerFast(PreTrainedTokenizerFast, Qwen3_5Tokenizer): ...
 
 
 _CLIP_MERGES = 48_894  # the original list goes on, past the vocabulary
-_CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
-# The end of a word becomes a space, which has to be spelled as a byte like the rest.
 _CLIP_DECODERS = (stages.decoder("BPEDecoder"), stages.replace(" ", "Ġ"), stages.decoder("ByteLevel"))
 
 
@@ -193,7 +191,10 @@ def _clip(files: Files, settings: Settings) -> Pipeline:
     return Pipeline(
         read_bpe(files["vocab_file"], merges, unk_token=settings.get("unk_token"), end_of_word_suffix="</w>"),
         (stages.normalizer("NFC"), stages.replace(r"\s+", " ", regex=True), stages.normalizer("Lowercase")),
-        (stages.split(_CLIP_WORDS, "Removed", invert=True), stages.pre_tokenizer("ByteLevel", add_prefix_space=False)),
+        (
+            stages.split(patterns.CLIP, "Removed", invert=True),
+            stages.pre_tokenizer("ByteLevel", add_prefix_space=False),
+        ),
     )
 
 

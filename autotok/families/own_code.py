@@ -18,7 +18,6 @@ from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokens import AddedToken
 
 # That of o200k, but Chinese characters stand apart from other letters, and no slash follows a line break.
-_KIMI_PATTERN = r"[\p{Han}]+|" + patterns.O200K.replace(r"\p{M}]", r"\p{M}&&[^\p{Han}]]").replace("/]", "]")
 _KIMI_RESERVED_IDS = 256
 _GLM_MASKS = ("[MASK]", "[gMASK]", "[sMASK]")
 _GLM_ROLES = ("<|system|>", "<|user|>", "<|assistant|>", "<|observation|>")
@@ -33,7 +32,7 @@ class KimiTokenizer(PreTrainedTokenizer):
     """Moonshot's `TikTokenTokenizer`."""
 
     family = Family(
-        RankRecipe(_KIMI_PATTERN),
+        RankRecipe(patterns.KIMI),
         files={"vocab_file": "tiktoken.model"},
         special_tokens={"bos_token": "[BOS]", "eos_token": "[EOS]"},
     )

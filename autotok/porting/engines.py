@@ -66,6 +66,9 @@ class HookEngine:
     def __init__(self, pipeline: Pipeline, model: HookModel) -> None:
         self.pipeline, self._hooks, self._around = pipeline, model.hooks, BuiltinEngine(pipeline)
 
+    def warm_up(self) -> None:
+        _ = self._around.finders
+
     def rows(self, texts: list[str]) -> list[list[int]]:
         return self._around.with_segments(_HookSegments(self._hooks)).rows(texts)
 
@@ -86,6 +89,9 @@ class PreparedEngine:
     @property
     def runs_on(self) -> str:
         return self._engine.runs_on
+
+    def warm_up(self) -> None:
+        self._engine.warm_up()
 
     def rows(self, texts: list[str]) -> list[list[int]]:
         return self._engine.rows(list(map(self._prepare, texts)))

@@ -41,6 +41,7 @@ from autotok.core.recipes import Files
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
 from autotok.core.stream import DecodeStream, Stop, StoppingStream
+from autotok.core.warming import warm_up_decoding, warm_up_encoding
 from autotok.engine.decoders import clean_up_spaces
 from autotok.engine.detokenizer import Detokenizer, checked_id
 from autotok.errors import AutotokWarning, ConfigError, InputError, InputTypeError
@@ -515,6 +516,13 @@ class PreTrainedTokenizerBase:
                     "input_ids"
                 ]
         return encoding if options.return_dict or isinstance(text, str) else by_row(encoding)
+
+    def warm_up(self) -> None:
+        """Build every table and compile the engine now, so that no later call does. Repeat it after an edit."""
+        compiled = self._compiled
+        for target in (False, True):
+            warm_up_encoding(compiled.engine(target, self.split_special_tokens))
+        warm_up_decoding(compiled.detokenizer)
 
     # semchunk passes this keyword wherever a signature has it, and would count otherwise than with transformers.
     @shows_keywords(ENCODE_ORDER, unlisted=["split_special_tokens"])

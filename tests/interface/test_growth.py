@@ -50,6 +50,7 @@ def marks(tok, size):
 @pytest.mark.parametrize("kind", ["bert", "gpt2"])
 def test_alignment_grows_linearly(make, monkeypatch, kind, job, shortcuts):
     tok = make(kind)
-    monkeypatch.setattr(alignments, "_FEWEST_CHARACTERS", 0 if shortcuts else 10**9)
+    for limit in ("_FEWEST_FOR_WORDS", "_FEWEST_FOR_OFFSETS", "_FEWEST_TO_BUILD"):
+        monkeypatch.setattr(alignments, limit, 0 if shortcuts else 10**9)
     job(tok, 30)  # builds the tables
     assert lines_run(lambda: job(tok, 30)) < 13 * lines_run(lambda: job(tok, 3))

@@ -10,7 +10,7 @@ from autotok.engine.regexes.characters import has_changed
 from autotok.engine.regexes.oniguruma import translate
 from autotok.errors import FormatError, UnsupportedStageError
 from autotok.memo import lazy
-from autotok.pipeline.patterns import WELL_KNOWN
+from autotok.pipeline.patterns import INTO_WORDS
 
 Span = tuple[int, int]
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ class Pattern:
 
     def __init__(self, field: dict[str, str], file: str = "the pipeline") -> None:
         self.literal, self._source, self._file = field.get("String"), field.get("Regex", ""), file
-        self._trusted = self.literal is not None or self._source in WELL_KNOWN
+        self._trusted = self.literal is not None or self._source in INTO_WORDS
         self._can_be_empty = False
         if not self._trusted:
             _ = self._compiled  # a wrong pattern fails the load

@@ -25,9 +25,6 @@ _BLOOM = r" ?[^(\s|.,!?…。，、।۔،)]+"
 _HAN_AND_KANA = "\u4e00-\u9fa5\u3040-\u30ff"
 _MARKED_WORD = rf"{LEAD}[\p{{L}}\p{{M}}]+{ENDINGS}?"  # llama.cpp has one class for the letters of every case
 _DEEPSEEK_WORD = r"[!-/:-@\[-`{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+"
-_DEEPSEEK_3 = rf"{_DEEPSEEK_WORD}[\r\n]*|{_TAIL}"
-# In llama.cpp, a range never matches a space beyond ASCII.
-_DEEPSEEK_ASIAN = "[\u0800-\u9fa5\uac00-\ud7ff&&\\S]+"
 _DEEPSEEK_CASED = (
     "A-Za-z\u00b5\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u01ba\u01bc-\u01bf\u01c4-\u0293\u0295-\u02af\u0370-\u0373\u0376"
     "\u0377\u037b-\u037d\u037f\u0386\u0388-\u038a\u038c\u038e-\u03a1\u03a3-\u03f5\u03f7-\u0481\u048a-\u052f"
@@ -45,8 +42,6 @@ _AFMOE_ASIAN = (
     "\uff65-\uff9f]+"
 )
 _YOUTU_ASIAN = f"[가-힣ㄱ-ㆎ]+|[！…“”‘’—：；，\u3001-\u303f\ufe30-\ufe4f]+|[ㄅ-ㄯ]+|[{_HAN_AND_KANA}]+"
-_KIMI_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ebef\U0002f800-\U0002fa1f"
-_KIMI = rf"[{_KIMI_HAN}]+|{LEAD}[^\P{{L}}{_KIMI_HAN}]+{ENDINGS}?|{_UP_TO_THREE}|{SYMBOLS}[\r\n]*|{_TAIL}"
 _JAIS_SPACES = "".join(rf"\s{{{2**power}}}(?!\S)|" for power in range(9, 1, -1)) + r"\s{1,2}(?!\S)|\s"
 _EXAONE_WORDS = r"(?:\p{L}\p{M}*(?: (?=\p{L}))?)+"
 _RAON_WORD = rf"(?:[^\P{{L}}{_HAN_AND_KANA}]\p{{M}}*)+"
@@ -69,10 +64,10 @@ def _one(pattern: str, **options: Any) -> PreTokenizer:
 
 _GROUPS = {
     "default": PreTokenizer((r"[\p{P}$+<=>^~|]+", GPT2, _DIGITS, _THREE_ASCII)),
-    "falcon": PreTokenizer((r"[\p{P}$+<=>^~|`]+", GPT2, _THREE_ASCII)),
+    "falcon": PreTokenizer(patterns.FALCON),
     "gpt-2 phi-2 mpt olmo jais trillion granite-docling gigachat a.x-4.0 mellum modern-bert exaone4": _one(GPT2),
     "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": _one(GPT2),
-    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": PreTokenizer((_DIGIT, GPT2)),
+    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": PreTokenizer(patterns.STARCODER),
     "chameleon": PreTokenizer(
         ("<sentinel:[0-9]+>", "IMGIMG[A-I]{1,4}Z", r"[\t\n]|    |  ", _DIGIT, r"[\p{P}!-/:-@\[-`{-~]", GPT2),
         add_bos=True,
@@ -86,7 +81,7 @@ _GROUPS = {
     "jais-2": _one(LLAMA3.replace(SPACES, _JAIS_SPACES)),
     "k2-horizon": _one(LLAMA3.replace(r"?\p{L}+", "?[\\p{L}\\p{M}\u200c\u200d]+")),
     "minicpm5": PreTokenizer((_UP_TO_THREE, LLAMA3), whole_words=True),
-    "kimi-k2": _one(_KIMI),
+    "kimi-k2": _one(patterns.LLAMA_CPP_KIMI),
     # Like Qwen 2
     "qwen2 deepseek-r1-qwen stablelm2 hunyuan solar-open grok-2 megrez kormo f2llmv2 domyn-edge": _one(QWEN),
     "bailingmoe bailingmoe2 llada-moe": _one(QWEN),
@@ -112,13 +107,20 @@ _GROUPS = {
     "youtu": PreTokenizer((_YOUTU_ASIAN, rf"{_MARKED_WORD}|{_DIGIT}|{SYMBOLS}[\r\n/]*|{_TAIL}"), whole_words=True),
     "flint": PreTokenizer((_UP_TO_THREE, f"[{_HAN_AND_KANA}]+", rf"{_MARKED_WORD}| ?[\p{{P}}\p{{S}}]+[\r\n]*|{_TAIL}")),
     # Like DeepSeek
-    "deepseek-coder": PreTokenizer((r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _DEEPSEEK_ASIAN, _DIGIT)),
+    "deepseek-coder": PreTokenizer(patterns.DEEPSEEK_CODER),
     "deepseek-llm": PreTokenizer(
-        (r"[\r\n]", rf"\s?[{_DEEPSEEK_CASED}]+", r"\s?[!-/:-~！-／：-～‘-‟、。]+", r"\s+\z", _DEEPSEEK_ASIAN, _DIGITS)
+        (
+            r"[\r\n]",
+            rf"\s?[{_DEEPSEEK_CASED}]+",
+            r"\s?[!-/:-~！-／：-～‘-‟、。]+",
+            r"\s+\z",
+            patterns.DEEPSEEK_CODER[3],
+            _DIGITS,
+        )
     ),
-    "deepseek-v3 hunyuan-dense joyai-llm hy_v4": PreTokenizer((_UP_TO_THREE, f"[{_HAN_AND_KANA}]+", _DEEPSEEK_3)),
+    "deepseek-v3 hunyuan-dense joyai-llm hy_v4": PreTokenizer(patterns.DEEPSEEK_3),
     "spark2_5": PreTokenizer((_UP_TO_THREE, f"[{_HAN_AND_KANA}]+", rf"{_DEEPSEEK_WORD}|[\r\n]|{SPACES}", _DIGIT)),
-    "afmoe": PreTokenizer((*_AFTER_THOUSANDS, _AFMOE_ASIAN, _DEEPSEEK_3)),
+    "afmoe": PreTokenizer((*_AFTER_THOUSANDS, _AFMOE_ASIAN, patterns.DEEPSEEK_3[2])),
     # Like Bloom
     "bloom poro-chat gpt3-finnish": _one(_BLOOM),
     "viking": PreTokenizer((_BLOOM, _DIGIT)),
