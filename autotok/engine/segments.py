@@ -50,6 +50,7 @@ class Segments:
         self._outer, self._inner = steps[:outer], steps[outer:]
         self._keeps_letters = all(step.keeps_letters for step in self._inner)
         self._never_splits = not self._plain_words and all(isinstance(step, Rewrite) for step in steps)
+        self._characters_in_python = 0
         self._words = Memo(self._encode_word)
         self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
         self._chunks = Memo(self._encode_chunk) if self._inner else self._words
@@ -126,7 +127,10 @@ class Segments:
         """The library that runs the model, if its tables are built or these segments repay that."""
         if self._key in self._model.compiled:
             return self._model.compiled[self._key]  # type: ignore[no-any-return]
-        return self._build_tables() if effort.repays_tables(self._model, segments) else None
+        self._characters_in_python += sum(map(len, segments))
+        if effort.repays_tables(self._model, segments) or effort.is_long_job(self._model, self._characters_in_python):
+            return self._build_tables()
+        return None
 
     def _build_tables(self) -> BatchModel | None:
         def build() -> BatchModel | None:

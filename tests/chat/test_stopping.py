@@ -6,8 +6,8 @@ import shutil
 import pytest
 import small
 
-from autotok import AutoTokenizer, AutotokWarning
-from autotok.errors import InputError
+from autotok import AutoTokenizer
+from autotok.errors import ConfigError, InputError
 
 MESSAGES = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n"
@@ -53,10 +53,12 @@ def test_a_marker_that_also_ends_reasoning_is_no_stop(folder):
     assert set(tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids)) == {"<|im_end|>", "<|call|>", "<|final|>"}
 
 
-def test_a_broken_generation_config_only_warns(folder):
+def test_a_broken_generation_config_fails_only_the_stop_ids(folder):
     small.write(folder, "generation_config.json", "{")
-    with pytest.warns(AutotokWarning, match="generation_config.json"):
-        assert AutoTokenizer.from_pretrained(folder).stop_token_ids == [602]
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    assert tokenizer.apply_chat_template("Hi")["input_ids"][0] == 601
+    with pytest.raises(ConfigError, match=r"generation_config\.json"):
+        _ = tokenizer.stop_token_ids
 
 
 @pytest.mark.parametrize(

@@ -88,12 +88,14 @@ def builds(monkeypatch):
     return built
 
 
-def test_no_number_of_short_texts_builds_a_table_and_one_long_text_does(all_large, builds):
+@pytest.mark.parametrize("rest", [["Hello world " * 1000], ["Hello world"] * 400], ids=["a long text", "a long job"])
+def test_short_texts_build_no_table_until_there_is_much_text(all_large, builds, rest):
     tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
-    for _ in range(1000):
+    for _ in range(400):  # 4,400 characters, where 8 for each of its 600 tokens are a long job
         tokenizer("Hello world")
     assert not builds
-    tokenizer("Hello world " * 1000, verbose=False)
+    for text in rest:
+        tokenizer(text, verbose=False)
     assert len(builds) == 1
 
 

@@ -174,7 +174,7 @@ def test_arguments_by_position(letters):
 
 def test_every_typed_keyword_is_accepted():
     assert Keywords.__annotations__.keys() >= set(Options._fields)
-    for name in Keywords.__annotations__:
+    for name in Keywords.__annotations__.keys() - {"sanitize_control_tokens"}:  # `__call__` takes that one itself
         assert isinstance(read_options({name: True}), Options)
     assert TensorType("paddle") is TensorType.PADDLE
 

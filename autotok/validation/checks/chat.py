@@ -218,7 +218,11 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
     """
     tokenizer = subject.whole_tokenizer
     compiled = compiled_view(tokenizer)
-    if _leading_bos(subject) == 1 and compiled.template().has(tokenizer.bos_token_id, leading=True):
+    if (
+        tokenizer.chat_template
+        and _leading_bos(subject) == 1
+        and compiled.template().has(tokenizer.bos_token_id, leading=True)
+    ):
         message = f"a rendered chat that is encoded again starts with {shown(tokenizer.bos_token)} twice"
         yield Chat(subject).place.problem(message)
 
