@@ -53,7 +53,9 @@ def reference(pipeline, texts):
 
 @pytest.fixture
 def all_large(monkeypatch):
+    """As with a large vocabulary, for which the text of a test is no long job."""
     monkeypatch.setattr(models, "LARGE", 0)
+    monkeypatch.setattr("autotok.engine.effort._IN_PYTHON", 10**6)
 
 
 @pytest.fixture(params=["bert", "gpt2", "roberta", "t5", "llama"])
@@ -89,7 +91,8 @@ def builds(monkeypatch):
 
 
 @pytest.mark.parametrize("rest", [["Hello world " * 1000], ["Hello world"] * 400], ids=["a long text", "a long job"])
-def test_short_texts_build_no_table_until_there_is_much_text(all_large, builds, rest):
+def test_short_texts_build_no_table_until_there_is_much_text(monkeypatch, builds, rest):
+    monkeypatch.setattr(models, "LARGE", 0)
     tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
     for _ in range(400):  # 4,400 characters, where 8 for each of its 600 tokens are a long job
         tokenizer("Hello world")
