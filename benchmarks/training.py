@@ -47,8 +47,12 @@ def theirs(folder, scratch):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes))
-    config = trl.SFTConfig(scratch, assistant_only_loss=True, max_length=None, use_cpu=True, bf16=False, report_to="none")
-    first = datasets.Dataset.from_list([{"messages": [{"role": role, "content": "a"} for role in ("user", "assistant")]}])
+    config = trl.SFTConfig(
+        scratch, assistant_only_loss=True, max_length=None, use_cpu=True, bf16=False, report_to="none"
+    )
+    first = datasets.Dataset.from_list(
+        [{"messages": [{"role": role, "content": "a"} for role in ("user", "assistant")]}]
+    )
     trainer = trl.SFTTrainer(model, config, train_dataset=first, processing_class=tokenizer)
 
     def prepare(path):
@@ -88,7 +92,9 @@ def main():
                         start = time.process_time()
                         rows[at] = side(path)
                         best[at] = min(best[at], time.process_time() - start)
-                rates = " | ".join(f"{n / seconds:,.0f}" for n, seconds in [(count, best[0]), *zip(rows, best, strict=True)])
+                rates = " | ".join(
+                    f"{n / seconds:,.0f}" for n, seconds in [(count, best[0]), *zip(rows, best, strict=True)]
+                )
                 print(f"| {Path(folder).name} | {replies} | {rates} | {best[1] / best[0]:.1f} |", flush=True)
 
 

@@ -88,6 +88,7 @@ def test_the_last_reply_ends_in_a_stop_token():
     assert labelled(each("{{ m.role }}: {{ m.content }}\n", "assistant:"), CHAT[:2]).endswith("<|endoftext|>")
     without_the_end = "{% if m.role == 'user' %}{{ m.content }}{% else %}{% generation %}{{ m.content }}"
     assert labelled(chatml(without_the_end + "{% endgeneration %}{% endif %}"), CHAT) == "One<|im_end|>Two<|im_end|>"
+    assert labelled(each("{{ m.role }}: {{ m.content }}\n", "assistant:"), CHAT[:3]).endswith("<|endoftext|>")
     assert labelled(OPEN_ENDED, CHAT, continue_final_message=True) == "One<|user|>Two"
 
 
@@ -138,6 +139,14 @@ def test_a_reply_follows_the_reasoning_that_the_prompt_opens_or_closes():
     ]
     with pytest.raises(ChatTemplateError, match="enable_thinking=True"):
         examples(SWITCHED, REASONED[:2], enable_thinking=False)
+
+
+def test_reasoning_is_written_once_where_the_template_has_an_empty_place_for_it():
+    template = chatml("{% if m.role == 'assistant' %}<think></think>{% endif %}{{ m.content }}")
+    for message in (reply("One", reasoning_content="Hm"), reply("<think>Hm</think>One")):
+        assert examples(template, [user("Hi"), message])[0][1] == "<think>Hm</think>One<|im_end|>"
+    with pytest.raises(ChatTemplateError, match="Move it to `reasoning_content`"):
+        labelled(template, [user("Hi"), reply("<think>Hm</think>One")])
 
 
 def test_a_reply_does_not_merge_with_the_end_of_its_prompt():

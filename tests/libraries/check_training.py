@@ -21,6 +21,7 @@ def qwen3(tmp_path_factory):
     tokenizer, folder = transformers.AutoTokenizer.from_pretrained(CHAT), tmp_path_factory.mktemp("qwen3")
     tokenizer.add_tokens([f"<{end}{name}>" for name in ("think", "tool_call", "tool_response") for end in ("", "/")])
     tokenizer.chat_template = Path(trl.__file__).with_name("chat_templates").joinpath("qwen3.jinja").read_text("utf-8")
+    tokenizer.add_special_tokens({"unk_token": "<empty_output>"})  # renderers takes the unknown token for missing
     tokenizer.save_pretrained(folder)
     transformers.GenerationConfig(eos_token_id=tokenizer.encode("<|im_end|><|endoftext|>")).save_pretrained(folder)
     return autotok.AutoTokenizer.from_pretrained(folder), transformers.AutoTokenizer.from_pretrained(folder)

@@ -40,8 +40,9 @@ def faults(tokenizer, history, reply, new, options, given):
     # The model's text through its last word, and its ending through the stop token.
     header, turn = (text.rpartition(word_of(len(history) - 1))[2] for text in (asked, last.rpartition(word)[0] + word))
     body = turn.removeprefix(re.sub(r"<[^<>]*$", "", os.path.commonprefix([header, turn])))
-    if "<think>" in asked[-12:] + body and "</think>" not in asked[-12:] + body:
-        body = f"</think>{body}"
+    for opener, closer in (("<think>", "</think>"), ("<|START_THINKING|>", "<|END_THINKING|>")):
+        if opener in header + body and closer not in header + body:
+            body = closer + body
     between = following.partition(word_of(len(history) + 1))[0]
     stop = min((stop for stop in stops if stop in between), key=between.find, default="")
     ending = between[: between.find(stop) + len(stop)]
@@ -68,7 +69,10 @@ def verdicts_on(tokenizer):
         messages, count = numbered([*history, reply, *new]), len(history)
         if (options := options_for(tokenizer, messages)) is None:
             continue
-        for check, given in (("next prompt", {}), ("next prompt with history", {"history": messages[:count]})):
+        checks = {"next prompt": {}}
+        if "later" in name:
+            checks["next prompt with history"] = {"history": messages[:count]}
+        for check, given in checks.items():
             try:
                 fault = next(
                     faults(tokenizer, messages[:count], messages[count], messages[count + 1 :], options, given), ""

@@ -8,7 +8,7 @@ import re
 from itertools import groupby
 
 from autotok.errors import ChatTemplateError
-from template_checks import ERROR, RIGHT, WRONG, Verdict, tokenizer_for
+from template_checks import ERROR, MARKER, RIGHT, WRONG, Verdict, tokenizer_for
 from template_checks.masks import REASONED, REPLY, SYSTEM, TOOLS, USER, WORD, calls, filled, result, says
 
 CONVERSATIONS = {
@@ -89,7 +89,7 @@ def example_faults(tokenizer, messages, options):
 
 def is_doubled(text):
     """Some templates put empty reasoning before a content that has its own, which no model writes."""
-    return bool(re.search(r"</think>\s*<think>", text))
+    return bool(re.search(r"</?think>\s*<think>", text))
 
 
 def reply_faults(tokenizer, messages, options, prompt, text):
@@ -97,7 +97,9 @@ def reply_faults(tokenizer, messages, options, prompt, text):
     if (last := text_of(tokenizer, messages, **options)) is not None:
         if text.count(word) < last.count(word):
             yield f"{text!r} is not the whole reply"
-        if last.startswith(prompt) and not is_doubled(last):
+        is_left_open = prompt.rstrip().endswith("<think>") and "</think>" not in last.removeprefix(prompt)
+        has_it_all = last.count(word) == text.count(word)
+        if last.startswith(prompt) and has_it_all and not is_doubled(last) and not is_left_open:
             own = last.removeprefix(prompt)
             added = text.removeprefix(own.rstrip()).strip()
             if not own.startswith(text) and added not in tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids):
@@ -130,7 +132,10 @@ def label_faults(tokenizer, messages, options):
 
 
 def verdicts(template):
-    return verdicts_on(tokenizer_for(template)[0])
+    tokenizer = tokenizer_for(template)[0]
+    # Some templates build their end of turn, and write it only before another message.
+    tokenizer.add_tokens(MARKER.findall(text_of(tokenizer, numbered([USER, REPLY, USER])) or ""))
+    return verdicts_on(tokenizer)
 
 
 def verdicts_on(tokenizer):

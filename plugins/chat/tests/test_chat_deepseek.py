@@ -56,7 +56,11 @@ def test_random_conversations_get_the_text_of_deepseek_recipe(tmp_path, model_ty
         text = tokenizer.apply_chat_template(messages, tools, tokenize=False, sanitize_control_tokens=False, **options)
         assert text == expected
         assert (
-            tokenizer.decode(tokenizer.apply_chat_template(messages, tools, return_assistant_tokens_mask=True, **options)["input_ids"])
+            tokenizer.decode(
+                tokenizer.apply_chat_template(messages, tools, return_assistant_tokens_mask=True, **options)[
+                    "input_ids"
+                ]
+            )
             == expected
         )
         compared += 1

@@ -66,7 +66,9 @@ def test_random_conversations_get_the_ids_of_mistral_common(path_of, version):
                 tokenizer.apply_chat_template(messages, tools)
             continue
         drops = version in ("v1", "v2") and tools
-        encoding = tokenizer.apply_chat_template(messages, tools, adapt_messages=not drops, return_assistant_tokens_mask=True)
+        encoding = tokenizer.apply_chat_template(
+            messages, tools, adapt_messages=not drops, return_assistant_tokens_mask=True
+        )
         assert encoding["input_ids"] == expected, messages
         assert tokenizer.apply_chat_template(messages, tools, adapt_messages=not drops)["input_ids"] == expected
         compared += 1
@@ -145,7 +147,9 @@ def test_rows_and_the_next_prompt_have_the_ids_of_mistral_common(path_of, versio
     ids = [reference_ids(reference, chat[:count], None) for count in range(1, 7)]
     (row,) = tokenizer.training_examples(chat)
     assert row["input_ids"] == ids[5]
-    assert [label for label in row["labels"] if label >= 0] == [i for at in (0, 2, 4) for i in ids[at + 1][len(ids[at]) :]]
+    assert [label for label in row["labels"] if label >= 0] == [
+        i for at in (0, 2, 4) for i in ids[at + 1][len(ids[at]) :]
+    ]
     completion = ids[1][len(ids[0]) :]
     for sampled in (completion, completion[:-1]):
         assert tokenizer.bridge_to_next_turn(ids[0], sampled, chat[2:3])["input_ids"] == ids[2]

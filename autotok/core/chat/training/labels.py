@@ -38,12 +38,15 @@ def trained_replies(conversation: Conversation, train_on: str) -> list[int]:
 
 
 def with_stops(chat: Chat, prompt: Prompt) -> Prompt:
-    """Each turn has its stop token. A conversation that ends in a reply gets one if the format writes none."""
+    """Each turn has its stop token. If the last reply has none, the text ends with that reply and gets one."""
     stops, turns = stop_tokens(chat.format), prompt.assistant_turns()
     stopped = [through_stop(prompt, turn, stops) for turn in turns]
     turns = [longer if longer and longer.end > turn.end else turn for turn, longer in zip(turns, stopped, strict=True)]
     is_open = chat.options.add_generation_prompt or chat.options.continue_final_message
-    if turns and not stopped[-1] and not is_open and turns[-1].message == len(prompt.conversation.messages) - 1:
+    if turns and not stopped[-1] and not is_open:
+        if chat.conversation.messages[(count := turns[-1].message + 1) :]:
+            shorter = with_messages(chat, chat.conversation.messages[:count], False)
+            return with_stops(shorter, shorter.prompt("exact"))
         prompt, turns[-1] = closed(chat, prompt, turns[-1])
     return prompt._replace(find_turns=lambda _: turns)
 
@@ -69,7 +72,7 @@ def trained_turns(chat: Chat, prompt: Prompt, train_on: str) -> list[Span]:
     if trained[-1] == turns[-1] and not is_continued and not through_stop(prompt, turns[-1], stop_tokens(chat.format)):
         raise MessageError(
             f"Once the conversation goes on, the chat template ends {conversation.describe(turns[-1].message)} in no "
-            f"token that stops the model. End the conversation with that reply. Or: {_USE_EXAMPLES}."
+            "token that stops the model. Leave out add_generation_prompt and continue_final_message."
         )
     return trained
 

@@ -48,12 +48,24 @@ def is_reasoned_twice(prompt: Prompt, turn: Span) -> bool:
     if any(prompt.conversation.messages[turn.message].get(name) for name in REASONING_FIELDS):
         return False  # then the content only speaks of the marker
     written = own_text_before(prompt, turn.start) + prompt.text[turn.start : turn.end]
-    return written.count(end[0]) > content.count(end[0])
+    return any(written.count(marker) > max(content.count(marker), 1) for marker in (end[0], end[0].replace("/", "")))
+
+
+def wants_reasoning_apart(prompt: Prompt, turn: Span) -> bool:
+    """Whether the reasoning is in the content, from where the format does not write it rightly."""
+    message = prompt.conversation.messages[turn.message]
+    if not isinstance(message.get("content"), str) or any(map(message.get, REASONING_FIELDS)):
+        return False
+    thought, written = reasoning_of(message), prompt.text[turn.start : turn.end]
+    is_dropped = bool(thought) and written.count(thought) < message["content"].count(thought)
+    return is_dropped or is_reasoned_twice(prompt, turn)
 
 
 def with_reasoning_apart(message: Message) -> Message:
     """For a message with reasoning at the start of its content."""
-    answer = _END_IN_CONTENT.split(message["content"], 1)[-1].lstrip()
+    if not isinstance(message.get("content"), str):
+        return message
+    answer = _END_IN_CONTENT.split(message["content"], maxsplit=1)[-1].lstrip()
     return message | {"content": answer, REASONING_FIELDS[0]: reasoning_of(message)}
 
 

@@ -13,6 +13,7 @@ from autotok.core.chat.training.endings import closed, stop_tokens, through_stop
 from autotok.core.chat.training.pieces import (
     cut,
     joined,
+    own_text_after,
     own_text_before,
     preceded,
     unchecked,
@@ -20,9 +21,9 @@ from autotok.core.chat.training.pieces import (
 )
 from autotok.core.chat.training.reasoning import (
     ReasoningMarkers,
-    is_reasoned_twice,
     reasoning_markers,
     reasoning_of,
+    wants_reasoning_apart,
     with_reasoning_apart,
 )
 
@@ -42,15 +43,20 @@ def write_reply(chat: Chat, index: int) -> Written:
     asking = with_messages(chat, messages[:index], True)
     whole = _whole(with_messages(chat, messages[: index + 1], False), asking)
     *earlier, turn = _turns(chat, whole, index)
-    if is_reasoned_twice(whole, turn):
+    if wants_reasoning_apart(whole, turn):
         whole = _whole(with_messages(chat, [*messages[:index], with_reasoning_apart(messages[index])], False), asking)
         *earlier, turn = _turns(chat, whole, index)
     if stopped := through_stop(whole, turn, stops):
         whole, turn = cut(whole, 0, stopped.end), stopped
     else:
         whole, turn = closed(chat, whole, turn)
+    if inner := _stop_inside(whole, turn, stops):
+        raise MessageError(
+            f"The model cannot write {chat.conversation.describe(index)}: the chat template puts {inner!r} in its "
+            f"middle, where generation would stop. {_ONLY_CONTEXT}"
+        )
     asked = unchecked(asking).text if index else whole.text[: turn.start]
-    if whole.text.startswith(asked) and _is_only_a_reply(whole, len(asked), turn):
+    if whole.text.startswith(asked) and _follows(chat, whole, len(asked), turn):
         return Written(whole, turn._replace(start=len(asked)), {turn.message: turn for turn in earlier})
     prompt = asking.prompt("exact")
     spliced = joined(prompt, _after(chat, prompt, whole, turn))
@@ -62,12 +68,12 @@ def find_reply(chat: Chat, index: int, later: Written) -> Span | None:
     messages, text, turn = chat.conversation.messages, later.prompt.text, later.earlier.get(index)
     if not (index and turn and (stopped := through_stop(later.prompt, turn, stop_tokens(chat.format)))):
         return None
-    if is_reasoned_twice(later.prompt, turn):
+    if wants_reasoning_apart(later.prompt, turn) or _stop_inside(later.prompt, stopped, stop_tokens(chat.format)):
         return None
     if not unchecked(with_messages(chat, messages[: index + 1], False)).text.startswith(text[: stopped.end]):
         return None
     asked = unchecked(with_messages(chat, messages[:index], True)).text
-    if text.startswith(asked) and _is_only_a_reply(later.prompt, len(asked), stopped):
+    if text.startswith(asked) and _follows(chat, later.prompt, len(asked), stopped):
         return stopped._replace(start=len(asked))
     return None
 
@@ -104,6 +110,32 @@ def _turns(chat: Chat, whole: Prompt, index: int) -> list[Span]:
     return turns
 
 
+def _stop_inside(prompt: Prompt, turn: Span, stops: tuple[str, ...]) -> str | None:
+    for stop in stops:
+        at = prompt.text.find(stop, turn.start, turn.end - 1)
+        if at >= 0 and own_text_after(prompt, at).startswith(stop):  # one in the message itself is text
+            return stop
+    return None
+
+
+def _follows(chat: Chat, prompt: Prompt, start: int, turn: Span) -> bool:
+    """Whether the model can write the rest of the turn as it stands, after a prompt that ends at `start`."""
+    markers = reasoning_markers(chat.format)
+    if markers and own_text_before(prompt, start).rstrip().endswith(markers.opener):
+        rest = prompt.text[start : turn.end].lstrip()
+        if markers.closer not in rest or rest.startswith(markers.opener):
+            return False
+    if markers and _is_emptied(chat, prompt.text[start : turn.end], turn.message, markers):
+        return False
+    return _is_only_a_reply(prompt, start, turn)
+
+
+def _is_emptied(chat: Chat, reply: str, index: int, markers: ReasoningMarkers) -> bool:
+    """Whether the format has the model write empty reasoning, in place of that of the message."""
+    before, closer, _ = reply.partition(markers.closer)
+    return bool(closer) and before.strip() == markers.opener and bool(reasoning_of(chat.conversation.messages[index]))
+
+
 def _is_only_a_reply(prompt: Prompt, start: int, turn: Span) -> bool:
     """Whether the text from `start` to the end of the turn has no data but the reply's."""
     for first, end, source in reversed(prompt.runs):
@@ -125,7 +157,7 @@ def _after(chat: Chat, prompt: Prompt, whole: Prompt, turn: Span) -> Prompt:
     unwritten = header[shared(header, written) :]
     for marker in markers[:2] if markers else ():
         unwritten = unwritten.replace(marker, "")
-    if unwritten.strip():
+    if unwritten.strip() and not header.rstrip().endswith(tuple(chat.format.turn_tokens)):
         raise MessageError(
             f"The model cannot write {name}: the generation prompt ends in {unwritten[-60:]!r}, which the chat "
             f"template does not write before that reply. {_ONLY_CONTEXT}"
@@ -140,6 +172,9 @@ def _after(chat: Chat, prompt: Prompt, whole: Prompt, turn: Span) -> Prompt:
                 "already. Switch that on with the template's variable, such as enable_thinking=True, or remove it."
             )
         return answer
+    if markers and _is_emptied(chat, reply.text, turn.message, markers):
+        at, thought_text = reply.text.index(markers.closer), reasoning_of(chat.conversation.messages[turn.message])
+        return joined(cut(reply, 0, at), preceded(cut(reply, at), thought_text, Source(turn.message, FIELD)))
     return reply
 
 

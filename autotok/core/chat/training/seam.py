@@ -6,7 +6,7 @@ from typing import NamedTuple
 from autotok.chat.conversation import USER, calls_of
 from autotok.chat.errors import TurnsNotLocated
 from autotok.chat.markers import UNIT, first_marker
-from autotok.chat.probes import ANSWERED, ASKED, CALLED, FOLLOW_UP, TOOLS, Prober, result, said
+from autotok.chat.probes import ANSWERED, ASKED, CALLED, FOLLOW_UP, TOOLS, Prober, call, result, said
 from autotok.chat.prompt import Prompt
 from autotok.core.chat.requests import Chat
 from autotok.core.chat.training.endings import stop_tokens, through_stop
@@ -53,7 +53,7 @@ def seam_of(chat: Chat, prompt: Prompt, index: int) -> Seam:
 
 
 def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str, int]:
-    """What closes the model's open reasoning, and the place from which the format's text goes on."""
+    """What the format's text does not close, such as open reasoning, and the place from which the format's text goes on."""
     completion = sampled.completion
     found = [(completion.find(stop), -len(stop), stop) for stop in stop_tokens(chat.format) if stop in completion]
     if found:
@@ -67,7 +67,17 @@ def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str,
         if completion.rstrip().endswith(written := own[:length].lstrip()) and any(map(str.isalpha, written)):
             space = completion[len(completion.rstrip()) :]
             return "", seam.start + length + len(space) * own.startswith(space, length)
-    return "", seam.start
+    return "" if seam.last else _end_of_calls(chat, prompt, seam), seam.start
+
+
+def _end_of_calls(chat: Chat, prompt: Prompt, seam: Seam) -> str:
+    """Some templates end the turn after two calls, and forget to after one."""
+    if any(source.call and end <= seam.start for _, end, source in prompt.runs):
+        prober = Prober(chat.format, chat.options, TOOLS if chat.conversation.tools else None)
+        calling = CALLED | {"tool_calls": [call(0), call(1)]}
+        with suppress(ChatTemplateError):
+            return seam_of(chat, prober.render([ASKED, calling, result(0), result(1)], spans=True), 1).last
+    return ""
 
 
 def _after_stop(chat: Chat, prompt: Prompt, seam: Seam, stop: str, further: str) -> int:
