@@ -2,7 +2,7 @@
 
 TRL's side is what SFTTrainer does to a data set with assistant_only_loss, on transformers' tokenizer. Each side runs in
 one process, after a small file that warms it up. The figures are processor time, the best of the rounds, and each round
-has other text. It needs torch, TRL and pyarrow.
+has other text. The first round also pays for autotok's tables, so run at least two. It needs torch, TRL and pyarrow.
 """
 
 import argparse
@@ -67,7 +67,7 @@ def main():
     parser.add_argument("folders", nargs="+", help="tokenizers whose chat template TRL has a training variant of")
     parser.add_argument("--corpus", type=Path, required=True, help="a JSON file with a list of documents")
     parser.add_argument("--replies", type=int, nargs="+", default=[1, 3, 10], help="in each conversation")
-    parser.add_argument("--size", type=int, default=1200, help="replies in a file")
+    parser.add_argument("--size", type=int, default=900, help="replies in a file")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--engine", default="auto")
     options = parser.parse_args()
@@ -95,7 +95,10 @@ def main():
                 rates = " | ".join(
                     f"{n / seconds:,.0f}" for n, seconds in [(count, best[0]), *zip(rows, best, strict=True)]
                 )
-                print(f"| {Path(folder).name} | {replies} | {rates} | {best[1] / best[0]:.1f} |", flush=True)
+                print(
+                    f"| {Path(folder).name} | {replies} | {rates} | {rows[0] / best[0] / (rows[1] / best[1]):.1f} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ def faults(tokenizer, history, reply, new, options, given):
     # The model's text through its last word, and its ending through the stop token.
     header, turn = (text.rpartition(word_of(len(history) - 1))[2] for text in (asked, last.rpartition(word)[0] + word))
     body = turn.removeprefix(re.sub(r"<[^<>]*$", "", os.path.commonprefix([header, turn])))
+    if "tool_calls" not in reply and any(stop in body for stop in stops):  # the history has changed before the header
+        body = word
     for opener, closer in (("<think>", "</think>"), ("<|START_THINKING|>", "<|END_THINKING|>")):
         if opener in header + body and closer not in header + body:
             body = closer + body

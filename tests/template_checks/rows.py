@@ -127,7 +127,7 @@ def label_faults(tokenizer, messages, options):
             yield "a reply is trained without its reasoning, or with two"
         if WORD.findall(spelled(tokenizer, labels)) != [w for w in WORD.findall(whole) if ord(w) - ord("a") in chosen]:
             yield f"{train_on} trains {spelled(tokenizer, labels)!r}"
-        if stops.isdisjoint(labels[-2:]):  # a generation block may take in the line's end
+        if labels[-1] not in stops:
             yield f"the last reply ends in {spelled(tokenizer, labels[-3:])!r}"
 
 

@@ -78,7 +78,7 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
         results = []
     made = _calls_made(rollout) if len(results) > 1 else []
     while True:
-        reply = _stand_in(results, made)
+        reply = _stand_in(results, made) | {"reasoning_content": ""}  # some templates demand the field
         prompt = _after(chat, [*history, reply]).prompt("exact")
         seam = seam_of(chat, prompt, len(history))
         own = "".join(prompt.text[max(start, seam.start) : end] for start, end, _ in prompt.runs)

@@ -161,7 +161,7 @@ class ChatEncoder:
         spans = {MASKS: turns, INDICES: [*others, *turns]}
         if LABELS in names:
             spans[LABELS] = trained_turns(chat, prompt, train_on)
-        places = self._places(row, sorted({edge for start, end, _ in spans[INDICES] for edge in (start, end)}))
+        places = self._places(row, sorted({edge for name in names for span in spans[name] for edge in span[:2]}))
         columns = {name: [_BLANK[name]] * len(ids) for name in names}
         for name, column in columns.items():
             for start, end, message in spans[name]:

@@ -68,13 +68,14 @@ def trained_turns(chat: Chat, prompt: Prompt, train_on: str) -> list[Span]:
             f"The content of {conversation.describe(twice.message)} starts with reasoning, and the chat template puts "
             "empty reasoning before that. Move it to `reasoning_content`, or call training_examples(), which does so."
         )
+    stops = stop_tokens(chat.format)
     is_continued = chat.options.continue_final_message and trained[-1].end == len(prompt.text)
-    if trained[-1] == turns[-1] and not is_continued and not through_stop(prompt, turns[-1], stop_tokens(chat.format)):
+    if trained[-1] == turns[-1] and not is_continued and not through_stop(prompt, turns[-1], stops):
         raise MessageError(
             f"Once the conversation goes on, the chat template ends {conversation.describe(turns[-1].message)} in no "
             "token that stops the model. Leave out add_generation_prompt and continue_final_message."
         )
-    return trained
+    return [through_stop(prompt, turn, stops) or turn for turn in trained]
 
 
 def check_something_is_left(labels: Sequence[Sequence[int]], samples: Sequence[int], single: bool) -> None:

@@ -63,8 +63,6 @@ def wants_reasoning_apart(prompt: Prompt, turn: Span) -> bool:
 
 def with_reasoning_apart(message: Message) -> Message:
     """For a message with reasoning at the start of its content."""
-    if not isinstance(message.get("content"), str):
-        return message
     answer = _END_IN_CONTENT.split(message["content"], maxsplit=1)[-1].lstrip()
     return message | {"content": answer, REASONING_FIELDS[0]: reasoning_of(message)}
 

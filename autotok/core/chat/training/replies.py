@@ -21,6 +21,7 @@ from autotok.core.chat.training.pieces import (
 )
 from autotok.core.chat.training.reasoning import (
     ReasoningMarkers,
+    is_reasoned_twice,
     reasoning_markers,
     reasoning_of,
     wants_reasoning_apart,
@@ -44,8 +45,10 @@ def write_reply(chat: Chat, index: int) -> Written:
     whole = _whole(with_messages(chat, messages[: index + 1], False), asking)
     *earlier, turn = _turns(chat, whole, index)
     if wants_reasoning_apart(whole, turn):
-        whole = _whole(with_messages(chat, [*messages[:index], with_reasoning_apart(messages[index])], False), asking)
-        *earlier, turn = _turns(chat, whole, index)
+        apart = _whole(with_messages(chat, [*messages[:index], with_reasoning_apart(messages[index])], False), asking)
+        if is_reasoned_twice(whole, turn) or any(source[:2] == (index, FIELD) for _, _, source in apart.runs):
+            whole = apart
+            *earlier, turn = _turns(chat, whole, index)
     if stopped := through_stop(whole, turn, stops):
         whole, turn = cut(whole, 0, stopped.end), stopped
     else:

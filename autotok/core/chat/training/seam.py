@@ -53,7 +53,7 @@ def seam_of(chat: Chat, prompt: Prompt, index: int) -> Seam:
 
 
 def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str, int]:
-    """What the format's text does not close, such as open reasoning, and the place from which the format's text goes on."""
+    """Any further marker that closes the reply, and the place from which the format's text goes on."""
     completion = sampled.completion
     found = [(completion.find(stop), -len(stop), stop) for stop in stop_tokens(chat.format) if stop in completion]
     if found:
