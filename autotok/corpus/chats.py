@@ -1,6 +1,7 @@
 """What a worker does with the conversations of one block."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from autotok.corpus.inputs import Block, Reading, Rejecting, is_conversation, le
 from autotok.errors import ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 
-IGNORED = -100
+IGNORED = -100  # not imported from the chat modules, which a pack of texts never loads
 FORMS = 'Write a list of messages, or an object with "messages" or "conversations"'
 
 
@@ -27,7 +28,8 @@ class Packed(NamedTuple):
     too_long: int  # rows
 
 
-class ChatTasks(NamedTuple):
+@dataclass
+class ChatTasks:
     """Its methods are the tasks. `keywords` are those of `training_examples`."""
 
     tokenizer: PreTrainedTokenizerBase
