@@ -117,7 +117,7 @@ def test_a_pattern_for_tiktoken_keeps_its_meaning(pattern):
 def test_escapes_of_single_bytes():
     rng, compared = random.Random(0), 0
     texts = ["".join(map(chr, range(0x120))) + "★😀"]
-    ends = r"\x01 a \x7f \x80 \x9f \xb5 \xbf \xf5 \xff \u00a0 \x{ff} \u0110 \xc2\xa0 \xe2\x98\x85".split()
+    ends = r"\x00 \x01 a \x7f \x80 \x9f \xb5 \xbf \xf5 \xff \u00a0 \x{ff} \u0110 \xc2\xa0 \xe2\x98\x85".split()
 
     def brackets(depth):
         members = ["-".join(rng.choices(ends, k=rng.randrange(1, 3))) for _ in range(rng.randrange(1, 3))]
@@ -134,8 +134,15 @@ def test_escapes_of_single_bytes():
             continue
         if "^" in pattern and re.search(r"\\xf[5f]", pattern):
             continue  # refused where the brackets are negated
+        if re.search(r".\[\^[^]]*\\x00-\\(u|x\{|xc2|xe2)", pattern):
+            with pytest.raises(UnsupportedStageError, match="nested negated brackets"):
+                Pattern({"Regex": pattern})
+            continue
         assert ours(pattern, texts) == expected, pattern
         compared += 1
     assert compared > 100
-    with pytest.raises(UnsupportedStageError, match="negated brackets"):
-        Pattern({"Regex": r"[^\x00-\xff]"})
+    for pattern in (r"[^\x00-\xff]", r"[a[^\x00-\u0110]]", r"[a[^[\x00-\u0110]]]"):
+        with pytest.raises(UnsupportedStageError, match="negated brackets"):
+            Pattern({"Regex": pattern})
+    for pattern in (r"[^\x00-\u0110]", r"[^a[\x00-\u0110]]", r"[a[^\x00-\x7f]]", r"[a[^\x01-\u0110]]"):
+        assert ours(pattern, texts) == theirs(pattern, texts), pattern

@@ -134,10 +134,10 @@ class _Parser:
             raise NotImplementedError(f"{spelled} other than for one earlier group, in the same case")
         return Part(rf"\g<{numbers[0]}>", True)
 
-    def _brackets(self, within_negation: bool = False) -> tuple[str, str]:
-        """`^` or nothing, and the members, up to the closing bracket."""
+    def _brackets(self, enclosing: tuple[bool, ...] = ()) -> tuple[str, str]:
+        """`^` or nothing, and the members. `enclosing` says which of the brackets around these are negated."""
         negation = "^" if self._take(r"\^") else ""
-        negated = within_negation or bool(negation)
+        negated = (*enclosing, bool(negation))
         operands, start = [""], self.at
         while self.at == start or not self._take(r"\]"):
             if self._take("&&"):
@@ -154,20 +154,22 @@ class _Parser:
             raise NotImplementedError("&& with an empty side")
         return negation, "&&".join(f"[{operand}]" for operand in operands) if operands[1:] else operands[0]
 
-    def _range(self, negated: bool) -> str:
+    def _range(self, negated: tuple[bool, ...]) -> str:
         """A range or one member. Between single bytes it holds only ASCII, so `[\\x7f-\\x9f]` is `\\x7f` alone."""
-        first, first_is_byte = self._member(negated)
+        first, first_is_byte = self._member(any(negated))
         last, last_is_byte = first, first_is_byte
         if self._take(r"-(?!\]|&&)"):
             if self._take(r"\[") or self._class(in_brackets=True):
                 raise NotImplementedError("a range that ends in a class")
-            last, last_is_byte = self._member(negated)
+            last, last_is_byte = self._member(any(negated))
         if first > last:
             raise ValueError(f"a range runs backwards before position {self.at}")
         if first_is_byte and last_is_byte:
             if first > _LAST_ASCII:
                 return _NO_CHARACTER
             last = min(last, _LAST_ASCII)
+        elif first == "\0" and any(negated[1:]):  # Oniguruma's complement of it wrongly has all that is not ASCII
+            raise NotImplementedError(r"a range from \x00 past ASCII in nested negated brackets")
         return literal(first) if first == last else f"{literal(first)}-{literal(last)}"
 
     def _member(self, negated: bool) -> tuple[str, bool]:
