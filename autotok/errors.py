@@ -1,21 +1,33 @@
 """Our exceptions: one root, and on each the built-in type that callers of transformers catch."""
 
-from typing import Any, Self
+from typing import Any
 
 
 class AutotokError(Exception):
-    """The root of every error that autotok raises."""
+    """The root of every error that autotok raises. `fix` is empty where the cause says what to do."""
+
+    def __init__(self, cause: object = "", fix: str = "") -> None:
+        self.cause, self.fix = str(cause).rstrip(". "), fix
+        super().__init__(f"{self.cause}. {fix}" if fix else cause)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self), self.args), vars(self)
+
+
+def _unpickled(cls: type[Exception], args: tuple[Any, ...]) -> Exception:
+    """Without the constructor, whose arguments differ from class to class."""
+    error = cls.__new__(cls)
+    error.args = args
+    return error
 
 
 class FileError(AutotokError, OSError, ValueError):
     """A problem with one file or folder, told as the file, the cause and the fix."""
 
     def __init__(self, file: object, cause: str, fix: str) -> None:
-        self.file, self.cause, self.fix = str(file), cause.rstrip(". "), fix
-        super().__init__(f"{self.file}: {self.cause}. {fix}")
-
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.file, self.cause, self.fix)
+        super().__init__(cause, fix)
+        self.file = str(file)
+        self.args = (f"{self.file}: {self.cause}. {fix}",)
 
 
 class TokenizerNotFoundError(FileError, FileNotFoundError):
@@ -29,9 +41,6 @@ class HubError(FileError):
         super().__init__(file, cause, fix)
         self.status = status
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.file, self.cause, self.fix, self.status)
-
 
 class ConfigError(FileError):
     """A config file or a setting has a wrong value."""
@@ -39,6 +48,14 @@ class ConfigError(FileError):
 
 class FormatError(FileError):
     """A vocabulary or tokenizer.json is damaged or past a limit."""
+
+
+class MergeError(FormatError):
+    """One BPE merge is wrong. `number` counts from 1."""
+
+    def __init__(self, file: object, number: int, fault: str, fix: str) -> None:
+        super().__init__(file, f"merge {number} {fault}", fix)
+        self.number = number
 
 
 class UnsupportedStageError(FormatError, NotImplementedError):
@@ -65,6 +82,12 @@ class UnknownTokenizerError(RegistryError, KeyError):
     """Nothing is registered under a model type or class name."""
 
     __str__ = Exception.__str__  # KeyError would quote the message
+
+    def __init__(self, cause: str, fix: str = "", folder: str = "") -> None:
+        super().__init__(cause, fix)
+        self.folder = folder
+        if folder:
+            self.args = (f"{folder}: {self}",)
 
 
 class PluginError(RegistryError, ImportError):

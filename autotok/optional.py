@@ -11,5 +11,5 @@ def require(module: str, purpose: str, package: str | None = None) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        message = f"{purpose} needs the {module} package ({error}). Install it with: pip install {package or module}"
-        raise MissingDependencyError(message) from error
+        cause = f"{purpose} needs the {module} package ({error})"
+        raise MissingDependencyError(cause, f"Install it with: pip install {package or module}") from error

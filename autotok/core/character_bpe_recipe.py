@@ -6,7 +6,7 @@ from itertools import chain
 
 from autotok.core.recipes import Files, Settings
 from autotok.engine.bpe import BPE
-from autotok.errors import FormatError
+from autotok.errors import MergeError
 from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.vocab_files import read_merge_lines, read_vocab_json
 from autotok.pipeline import stages
@@ -57,7 +57,7 @@ def read_merge_pairs(source: Source) -> list[tuple[str, str]]:
         if len(fields) > 1:
             pairs.append((fields[0], fields[1]))
         elif " " not in line:  # else it merges some rare space character, which no word holds
-            raise FormatError(source.name, f"merge {number} is {line!r:.60}, not two tokens", REPLACE_IT)
+            raise MergeError(source.name, number, f"is {line!r:.60}, not two tokens", REPLACE_IT)
     return pairs
 
 

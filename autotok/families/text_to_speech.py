@@ -60,7 +60,7 @@ def _phonemes(text: str) -> str:
     phonemizer = require("phonemizer", "A VITS model with phonemize")
     with _ESPEAK_LOCK:
         if not phonemizer.backend.EspeakBackend.is_available():
-            raise MissingDependencyError("A VITS model with phonemize needs espeak-ng. Install that program.")
+            raise MissingDependencyError("A VITS model with phonemize needs espeak-ng", "Install that program.")
         spoken = phonemizer.phonemize(text, "en-us", "espeak", strip=True, preserve_punctuation=True, with_stress=True)
     return re.sub(r"\s+", " ", spoken)
 

@@ -128,9 +128,10 @@ def _by_name(folder: Folder, name: str, reason: str, model: Settings, code: Code
         reason = f"{reason} is unknown, and tokenizer.json needs no class"
         return Choice(None, reason, model_type, unknown_class=name, notice=notice)
     raise UnknownTokenizerError(
-        f"{folder.name}: {reason} is not a registered class, and there is no tokenizer.json. "
+        f"{reason} is not a registered class, and there is no tokenizer.json",
         "Code in a model folder is never run: "
-        "install a plugin for it, use AutoTokenizer.register, or pass tokenizer_type."
+        "install a plugin for it, use AutoTokenizer.register, or pass tokenizer_type.",
+        folder.name,
     )
 
 

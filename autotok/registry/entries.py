@@ -28,8 +28,8 @@ class Entry(NamedTuple):
         if self.importer is None:
             folder = self.distribution.removeprefix(f"{DISTRIBUTION}-")
             raise MissingDependencyError(
-                f"{who} is in the plugin {self.distribution}, which is not installed. "
-                f"Install it from autotok's repository with: pip install ./plugins/{folder}"
+                f"{who} is in the plugin {self.distribution}, which is not installed",
+                f"Install it from autotok's repository with: pip install ./plugins/{folder}",
             )
         try:
             loaded = self.importer()

@@ -67,7 +67,7 @@ def unknown_model_type(model_type: object) -> UnknownTokenizerError:
 
     close = difflib.get_close_matches(str(model_type), list(_all_offers()), 3)
     hint = f"Did you mean {' or '.join(close)}?" if close else "`autotok plugins` lists the known ones."
-    return UnknownTokenizerError(f"No tokenizer is registered for the model type {model_type!r}. {hint}")
+    return UnknownTokenizerError(f"No tokenizer is registered for the model type {model_type!r}", hint)
 
 
 def _offers_for(model_type: object) -> list[Entry]:

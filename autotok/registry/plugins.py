@@ -82,12 +82,12 @@ def entry_points(groups: Collection[str]) -> Iterator[tuple[str, Any]]:
 
 def check_single(what: str, distributions: Collection[str], fix: str) -> None:
     if len(distributions) > 1:
-        raise RegistryError(f"{what} is offered by both {' and '.join(sorted(distributions))}. {fix}")
+        raise RegistryError(f"{what} is offered by both {' and '.join(sorted(distributions))}", fix)
 
 
 def broken(who: str, distribution: str, error: Exception) -> PluginError:
     cause = f"{type(error).__name__}: {error}"
-    return PluginError(f"{who} from {distribution} cannot be imported ({cause}). Reinstall or remove that package.")
+    return PluginError(f"{who} from {distribution} cannot be imported ({cause})", "Reinstall or remove that package.")
 
 
 def _kind(group: str) -> str:

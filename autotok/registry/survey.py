@@ -52,7 +52,7 @@ def _state_of(own: list[Entry]) -> tuple[str, str]:
         try:
             loaded = entry.load()
         except MissingDependencyError as error:
-            return "needs a package", str(error).rpartition(". ")[2]
+            return "needs a package", error.fix
         except PluginError as error:
             return "needs a package" if isinstance(error.__cause__, MissingDependencyError) else "broken", str(error)
         if entry.distribution == entries.DISTRIBUTION and entries.is_refused(entry.class_name):

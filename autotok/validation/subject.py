@@ -198,7 +198,7 @@ class Subject:
             self.choice = choose(self.files, self.settings, self._model_type)
         except UnknownTokenizerError as error:
             own_code = "auto_map" in self.config or "auto_map" in self.model_config
-            cause = str(error).removeprefix(f"{self.files.name}: ").partition(". Code in")[0]
+            cause = error.cause if error.folder else str(error)  # a folder's fix is that of the check
             file, field = self.place_of("tokenizer_class")
             message = f"skipped the checks that need the tokenizer, as its code is never run: {cause}"
             self.files.note("unchecked" if own_code else "class", Problem(file, message if own_code else cause, field))

@@ -39,7 +39,7 @@ def template_broken(subject: Subject) -> Problems:
             continue
         except AutotokError as error:
             named = "" if name == "default" else f"{shown(name)}: "
-            yield place.problem(named + getattr(error, "cause", str(error)), getattr(error, "line", None))
+            yield place.problem(named + error.cause, getattr(error, "line", None))
 
 
 def _loses_the_question(chat: Chat) -> bool:

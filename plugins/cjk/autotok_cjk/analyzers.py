@@ -20,7 +20,7 @@ def _mecab(options: Mapping[str, Any]) -> Analyzer:
             raise InputError(f"mecab_dic is {name!r}. Choose one of: {', '.join(_DICTIONARIES)}.")
         folder = require(name, f"mecab_dic={name!r}").DICDIR
         if not os.path.isdir(folder):
-            raise MissingDependencyError(f"{name} is installed without its data. Run: python -m {name} download")
+            raise MissingDependencyError(f"{name} is installed without its data", f"Run: python -m {name} download")
         arguments = f'-d "{folder}" -r "{os.path.join(folder, "mecabrc")}" {arguments}'
     try:
         tagger = fugashi.GenericTagger(arguments)
@@ -54,7 +54,7 @@ def _sudachi(options: Mapping[str, Any]) -> Analyzer:
 def _jumanpp(_: Mapping[str, Any]) -> Analyzer:
     juman = require("rhoknp", "word_tokenizer_type='jumanpp'").Jumanpp()
     if not juman.is_available():
-        raise MissingDependencyError("word_tokenizer_type='jumanpp' needs Juman++ 2. Put `jumanpp` on the PATH.")
+        raise MissingDependencyError("word_tokenizer_type='jumanpp' needs Juman++ 2", "Put `jumanpp` on the PATH.")
     return lambda text: [word.text for word in juman.apply_to_sentence(text.strip()).morphemes]
 
 

@@ -19,7 +19,7 @@ _KYTEA_MODEL = "~/local/share/kytea/model.bin"
 def _kytea() -> Any:
     module, path = require("Mykytea", "XLM with lang='ja'", "kytea"), os.path.expanduser(_KYTEA_MODEL)
     if not os.path.isfile(path):
-        raise MissingDependencyError(f"XLM with lang='ja' needs KyTea's model. Put it at {path}.")
+        raise MissingDependencyError("XLM with lang='ja' needs KyTea's model", f"Put it at {path}.")
     return module.Mykytea(f"-model {path}")
 
 

@@ -22,8 +22,8 @@ def _backend(name: str, language: str) -> Any:
     backend = require("phonemizer.backend", _PURPOSE, "phonemizer").EspeakBackend
     if not backend.is_available():
         raise MissingDependencyError(
-            f"{_PURPOSE} needs espeak-ng. Install it (apt install espeak-ng, brew install espeak-ng), "
-            "or pass phonemes with do_phonemize=False."
+            f"{_PURPOSE} needs espeak-ng",
+            "Install it (apt install espeak-ng, brew install espeak-ng), or pass phonemes with do_phonemize=False.",
         )
     if not backend.is_supported_language(language):
         raise InputError(f"espeak has no language {language!r}. Choose one from `espeak-ng --voices`.")
