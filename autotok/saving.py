@@ -3,14 +3,14 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from autotok.config.auto_map import shipped_code
 from autotok.config.settings import PROCESSOR_FILES, read_settings
 from autotok.core.compiled import Compiled
-from autotok.core.declaring import CALL_DEFAULTS, constructor_parameters
+from autotok.core.declaring import constructor_parameters
 from autotok.core.edits import family_tokens
 from autotok.core.family import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
@@ -31,14 +31,22 @@ _JINJA_FILES = (names.CHAT_TEMPLATE, f"{names.NAMED_TEMPLATES}/*.jinja")
 _PROCESSOR_CONFIGS = ("processor_config.json", "preprocessor_config.json")
 
 
+class Attributes(NamedTuple):
+    """What a tokenizer has beside its state."""
+
+    name_or_path: str
+    call_defaults: Config
+    assigned: Collection[str]  # those of the instance; the others are the class's
+
+
 def save(
-    compiled: Compiled, directory: str | os.PathLike[str], prefix: str | None, jinja_files: bool
+    compiled: Compiled, attributes: Attributes, directory: str | os.PathLike[str], prefix: str | None, jinja_files: bool
 ) -> tuple[str, ...]:
     state, root = compiled.state, os.path.expanduser(directory)
     has_own_files = compiled.family.files.keys() & state.files.keys()
     described = compiled.described() if compiled.family.saves_tokenizer_json or not has_own_files else None
     files = vocabulary_files(compiled) | compiled.written_files()
-    config = _config(compiled, described)
+    config = _config(compiled, attributes, described)
     if naming := _kept_naming(compiled, root):
         config = {key: value for key, value in config.items() if key != "autotok_class"} | naming
     if described:
@@ -49,9 +57,11 @@ def save(
         # Never under its own name: we may hold only the first part of that file.
         files[FORMAT_FILE], config["autotok_format"] = state.files[FORMAT_ROLE].raw, state.format
     at_home = any(_is_in(source.name, root) for source in state.files.values())
-    unread = at_home and not state.read_configs and not prefix and not _holds_earlier_config(compiled, root)
+    unread = at_home and not state.read_configs and not prefix
+    # A loaded tokenizer needs no such check, and a published config may rename tokens of its vocabulary.
+    unread = unread and bool(attributes.name_or_path or not _holds_earlier_config(compiled, root))
     if unread:
-        config = _completed(config, compiled, root)
+        config = _completed(config, compiled, attributes, root)
     folder = names.Folder(root, root)
     of_processor = {} if prefix else _processor_templates(folder)
     has_template = bool(config.get("chat_template"))
@@ -103,7 +113,7 @@ def _added_tokens(compiled: Compiled, folder: names.Folder) -> dict[str, int]:
     return {token: id_ for token, id_ in added.items() if token in listed or model.token_of(id_) != token}
 
 
-def _config(compiled: Compiled, described: Pipeline | None) -> Config:
+def _config(compiled: Compiled, attributes: Attributes, described: Pipeline | None) -> Config:
     state = compiled.state
     left_out = {*PATCHES, "extra_roles", "from_slow", *state.settings.get("extra_roles", ())}
     # Spelling a SentencePiece model out can turn pieces into added tokens, which SentencePiece itself must not see so.
@@ -113,7 +123,7 @@ def _config(compiled: Compiled, described: Pipeline | None) -> Config:
     config = {
         **_as_json({key: value for key, value in state.settings.items() if key not in left_out}, compiled),
         **compiled.patches,
-        **{name: value for name in CALL_DEFAULTS if (value := getattr(compiled.owner, name)) is not None},
+        **{name: value for name, value in attributes.call_defaults.items() if value is not None},
         **dict.fromkeys([*STANDARD_ROLES, *compiled.family.special_tokens]),  # null cancels a family's default
         **state.roles,
         ADDITIONAL: list(state.additional),
@@ -143,19 +153,18 @@ def _kept_naming(compiled: Compiled, root: str) -> Config:
 
 def _holds_earlier_config(compiled: Compiled, root: str) -> bool:
     """A script that trains a vocabulary and calls a constructor on it finds the config of its last run there."""
-    if compiled.owner.name_or_path:  # it was loaded, and a published config may rename tokens of its vocabulary
-        return False
     listed = read_settings(names.Folder(root, root)).get("added_tokens_decoder") or {}
     return any(compiled.token_of(int(id_)) not in (None, token["content"]) for id_, token in listed.items())
 
 
-def _completed(config: Config, compiled: Compiled, root: str) -> Config:
+def _completed(config: Config, compiled: Compiled, attributes: Attributes, root: str) -> Config:
     """A tokenizer from one file, saved beside it, keeps all that the folder's configs say and it does not."""
     folder = names.Folder(root, root)
     there = read_settings(folder)
     as_written = next((source.json(ConfigError) for source in folder.configs(names.TOKENIZER_CONFIG)), {})
     implied = {"model_input_names": compiled.cls.model_input_names, **compiled.declared.call_defaults}
-    unset = {name for name in CALL_DEFAULTS if vars(compiled.owner).get(name) in (None, implied.get(name))}
+    defaults = attributes.call_defaults
+    unset = {n for n in defaults if n not in attributes.assigned or defaults[n] in (None, implied.get(n))}
     merged = config | {key: value for key, value in there.items() if config.get(key) is None or key in unset}
     merged.pop("added_tokens_encoder", None)  # added_tokens.json stays
     merged[ADDITIONAL] = [*(there.get(ADDITIONAL) or ())]

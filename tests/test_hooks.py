@@ -1,7 +1,10 @@
 """Subclasses in the styles of transformers 4 and PaddleNLP."""
 
+import copy
 import pickle
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -246,6 +249,40 @@ def test_target_mode(folder):
 
     encoded = Translating.from_pretrained(folder)("the", text_target="river")
     assert (encoded["input_ids"], encoded["labels"]) == ([4, 3], [5, 2])
+
+
+def test_no_thread_sees_the_target_mode_of_another(folder):
+    switched, go_on = threading.Event(), threading.Event()
+
+    class Translating(SuperLast):
+        backwards = False
+
+        def _switch_to_target_mode(self):
+            self.end, self.backwards = [2], True
+            switched.set()
+            go_on.wait(10)
+
+        def _switch_to_input_mode(self):
+            self.end, self.backwards = [3], False
+
+        def _tokenize(self, text):
+            return text.split()[:: -1 if self.backwards else 1]
+
+    tok = Translating.from_pretrained(folder)
+    calls = [
+        lambda: tok.encode("the river"),
+        lambda: tok.encode_flat("the river")[0].tolist(),
+        lambda: tok.build_inputs_with_special_tokens([4, 5]),
+        lambda: copy.copy(tok).encode("the river"),
+    ]
+    with ThreadPoolExecutor(5) as pool:
+        target = pool.submit(tok, text_target="the river")
+        assert switched.wait(10)
+        sources = list(map(pool.submit, calls))
+        wait(sources, timeout=0.2)  # long enough for them to run, if nothing holds them back
+        go_on.set()
+    assert target.result()["input_ids"] == [5, 4, 2]
+    assert [source.result() for source in sources] == [[4, 5, 3]] * len(calls)
 
 
 def test_one_hook_over_a_family(folder):

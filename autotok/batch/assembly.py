@@ -10,7 +10,6 @@ from autotok.batch.defaults import Defaults, is_wanted, log_once, note_length
 from autotok.batch.keywords import Options
 from autotok.batch.options import Truncation, TruncationStrategy, choose_truncation
 from autotok.batch.padding import Columns
-from autotok.batch.tensors import to_python
 from autotok.batch.truncation import kept_lengths, windows
 from autotok.errors import InputError
 from autotok.pipeline.template import Layout
@@ -19,10 +18,10 @@ Ids = Sequence[int]
 
 
 def prepare(
-    defaults: Defaults, layout: Layout, ids: Ids, pair_ids: Ids | None, options: Options, prepend_batch_axis: bool
+    defaults: Defaults, layout: Layout, sequences: Sequence[Ids], options: Options, prepend_batch_axis: bool
 ) -> BatchEncoding:
     """One row from ids. What overflows comes as `overflowing_tokens` and `num_truncated_tokens`."""
-    texts = [list(to_python(text)) for text in (ids, pair_ids) if text is not None]
+    texts = list(map(list, sequences))
     columns = assemble(
         defaults, [[list(text)] for text in texts], layout, options._replace(return_overflowing_tokens=False)
     )
@@ -30,7 +29,7 @@ def prepare(
     if options.return_overflowing_tokens:
         row |= {"overflowing_tokens": [], "num_truncated_tokens": 0}
     if options.return_overflowing_tokens and (cut := plan_truncation(defaults, options)):
-        if pair_ids is not None and cut.strategy is TruncationStrategy.LONGEST_FIRST:
+        if len(texts) == 2 and cut.strategy is TruncationStrategy.LONGEST_FIRST:
             raise InputError("Overflow from both texts is not one list. Use 'only_first' or 'only_second'.")
         excess = max(sum(map(len, texts)) + layout.special_count - cut.length, 0)
         overflow = shortened(texts, excess, cut.strategy, cut.stride, cut.left)[1]
@@ -95,6 +94,8 @@ def assemble(
         amounts = pad_to(defaults, columns, "input_ids", padding)
         if record is not None:
             record.padding = amounts, padding.left, defaults.pad_token_id or 0, defaults.pad_token_type_id
+    if options.return_offsets_mapping and record is not None:
+        columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
     return columns
 
 

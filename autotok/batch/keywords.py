@@ -33,7 +33,6 @@ class Keywords(TypedDict, total=False):
     add_prefix_space: bool | None
     truncation_side: str | None
     return_dict: bool
-    sanitize_control_tokens: bool | None  # only from a processor of transformers
     # Older spellings
     max_seq_len: int | None
     pad_to_max_seq_len: bool

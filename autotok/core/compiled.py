@@ -1,9 +1,9 @@
 """What a state compiles to: pipeline, vocabulary, template, engine and detokenizer, each at first need."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Protocol, Self, cast
 
 from autotok.core.added import AddedTokens
 from autotok.core.family import JSON_ROLE, STANDARD_WORDS, Family
@@ -30,38 +30,41 @@ from autotok.tokens import AddedToken, as_token
 _OWN_TARGET = "the class's target pipeline"
 
 
-class Compiled:
-    """A function of a state and the tokenizer's class. It starts from the parts of an earlier one.
+class Overrides(Protocol):
+    """The two methods that plugins override. Their answers may depend on any attribute, so they are asked at need."""
 
-    Of the tokenizer itself it asks only the two methods that plugins override, `template_for` and `target_pipeline`.
-    """
+    def template_for(self, target: bool) -> tuple[str, str] | None: ...
+    def target_pipeline(self, pipeline: Pipeline) -> Pipeline: ...
+
+
+class Compiled:
+    """A function of a state and the tokenizer's class. It starts from the parts of an earlier one."""
 
     has_hooks = False  # whether methods of the class take part in encoding or decoding
 
-    def __init__(self, state: State, owner: Any, parts: Parts | None = None) -> None:
+    def __init__(self, state: State, overrides: Overrides, name: str, parts: Parts | None = None) -> None:
         self.state, self.parts = state, Parts(parts)
-        self._owner = weakref.ref(owner)  # no cycle, so a dropped tokenizer frees its tables at once
-        self.cls = type(owner)
-        self.family: Family = (state.family_of or self.cls).family
-        self.file_names: Mapping[str, str] = (state.family_of or self.cls).vocab_files_names
+        # No cycle, so a dropped tokenizer frees its tables at once.
+        self._overrides = cast(Callable[[], Overrides], weakref.ref(overrides))
+        self.cls: Any = type(overrides)
+        self.where = str(name or self.cls.__name__)  # what errors call this tokenizer
+        declaring: Any = state.family_of or self.cls
+        self.family: Family = declaring.family
+        self.file_names: Mapping[str, str] = declaring.vocab_files_names
         self._engines: dict[object, Runner] = {}
         self._layouts: dict[object, Layout] = {}
+        self.call_plans: dict[object, tuple[Runner, Layout]] = {}  # so that a short call needs one look-up
 
     @property
     def owner(self) -> Any:
-        return self._owner()
-
-    @property
-    def where(self) -> str:
-        """What errors call this tokenizer."""
-        return str(self.owner.name_or_path or self.cls.__name__)
+        return self._overrides()
 
     def following(self, state: State) -> Self:
-        return type(self)(state, self.owner, self.parts)
+        return type(self)(state, self._overrides(), self.where, self.parts)
 
-    def for_copy(self, twin: Any) -> Self:
+    def for_copy(self, state: State, overrides: Overrides) -> Self:
         """It shares every part that cannot be bound to the original."""
-        return type(self)(twin._state, twin, Parts(self.parts, leaving_out=_OWN_TARGET))
+        return type(self)(state, overrides, self.where, Parts(self.parts, leaving_out=_OWN_TARGET))
 
     # Settings
 
@@ -134,7 +137,7 @@ class Compiled:
     def target(self) -> Pipeline:
         """The pipeline of `text_target` and of decoding; the very same object where that side has no other."""
         given = self.declared_target
-        own = self.parts.get(_OWN_TARGET, (given, self.settings), lambda: self.owner.target_pipeline(given))
+        own = self.parts.get(_OWN_TARGET, (given, self.settings), lambda: self._overrides().target_pipeline(given))
         return self.pipeline if own == self.pipeline else own
 
     def current(self, target: bool = False) -> Pipeline:
@@ -231,8 +234,11 @@ class Compiled:
             token = self.settings.get(name, name)
         return self.id_of(token) if token else None
 
+    def spelled_template(self, target: bool = False) -> tuple[str, str] | None:
+        return self._overrides().template_for(target)
+
     def declared_template(self, target: bool = False) -> Template:
-        return declared_template(self, self.owner.template_for(target))
+        return declared_template(self, self.spelled_template(target))
 
     def slots(self, pair: bool, target: bool = False) -> tuple[Slot, ...]:
         return self.declared_template(target)[pair]
@@ -241,7 +247,7 @@ class Compiled:
         return Template(self.slots(False, target), self.slots(True, target))
 
     def layout(self, pair: bool, special: bool = True, target: bool = False) -> Layout:
-        spelled = self._owner().template_for(target)  # type: ignore[union-attr]
+        spelled = self.spelled_template(target)
         key = (pair, special, spelled and tuple(spelled))
         if key not in self._layouts:
             layout = Layout(declared_template(self, spelled)[pair])
@@ -315,12 +321,6 @@ class Compiled:
         ids = self.added.ids
         spelled = [detokenizer.tokens([ids[token]], False)[0] if token in ids else token for token in tokens]
         return detokenizer.start(False)(spelled, True)
-
-    def cleans_up(self, asked: bool | None = None) -> bool:
-        """Whether decoding removes the spaces before punctuation."""
-        if asked is None:
-            return bool(self.owner.clean_up_tokenization_spaces) and self.pipeline.model.kind != "BPE"
-        return asked
 
     def written_files(self) -> dict[str, bytes]:
         """What a ported class's own `save_vocabulary` writes."""

@@ -6,11 +6,11 @@ from itertools import chain
 from typing import Any
 
 from autotok.batch.alignment import Encodings, Rows
-from autotok.batch.assembly import assemble, plan_truncation, prepare
+from autotok.batch.assembly import assemble, plan_truncation
 from autotok.batch.batch_encoding import BatchEncoding
+from autotok.batch.defaults import Defaults
 from autotok.batch.keywords import Options
 from autotok.batch.tensors import to_python
-from autotok.core.compiled import Compiled
 from autotok.core.early_cut import encode_kept
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
@@ -18,6 +18,8 @@ from autotok.offsets.alignments import Alignment, encode_texts
 from autotok.pipeline.template import Layout
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
+Inputs = list[list[Any]]  # the first texts, and for pairs the second texts
+CallPlan = tuple[Runner, Layout]  # what gives the ids of each text, and what goes around them
 
 _LONG = 500  # characters; of a shorter text, an early cut saves nothing
 
@@ -25,60 +27,31 @@ _LONG = 500  # characters; of a shorter text, an early cut saves nothing
 ON_TARGET_SIDE: ContextVar[tuple[object, ...]] = ContextVar("on_target_side", default=())
 
 
-def encode_any(
-    compiled: Compiled, text: Any, pair: Any, options: Options, *, target: bool = False, batch: bool = False
-) -> BatchEncoding:
-    """A text, a pair, or a batch of either."""
-    if type(text) is str and pair is None:
-        return _encode(compiled, [[text]], options, single=True, target=target)
-    words = options.is_split_into_words
-    text, pair = _listed(text), None if pair is None else _listed(pair)
+def split_inputs(text: Any, pair: Any, words: bool | str, batch: bool = False) -> tuple[Inputs, bool]:
+    """A text, a pair or a batch of either as `Inputs`, and whether it was a single one."""
+    text, pair = listed(text), None if pair is None else listed(pair)
     if isinstance(text, str) or (words and not batch and (not text or isinstance(text[0], str))):
-        return _encode(compiled, [[text]] if pair is None else [[text], [pair]], options, single=True, target=target)
+        return [[text]] if pair is None else [[text], [pair]], True
     if pair is not None:
         if isinstance(pair, str) or len(pair) != len(text):
             raise InputError(f"text is a batch of {len(text)}, so text_pair must be a batch of the same size.")
-        return _encode(compiled, [text, pair], options, target=target)
+        return [text, pair], False
     if text and not isinstance(text[0], str) and (not words or _is_pair_of_word_lists(text[0])):
         if not all(isinstance(item, list | tuple) and len(item) == 2 for item in text):
             raise _not_text(text[0])
-        return _encode(compiled, [list(side) for side in zip(*text, strict=True)], options, target=target)
-    return _encode(compiled, [text], options, target=target)
+        return [list(side) for side in zip(*text, strict=True)], False
+    return [text], False
 
 
-def encode_one(compiled: Compiled, text: Any, pair: Any, options: Options) -> BatchEncoding:
-    """One text or pair. A list holds words with `is_split_into_words`, and otherwise tokens or ids."""
-    parts = [_listed(part) for part in ((text,) if pair is None else (text, pair))]
-    words, tokenizer = options.is_split_into_words, compiled.owner
-    if all(isinstance(part, str) or (words and not (part and isinstance(part[0], int))) for part in parts):
-        return _encode(compiled, [[part] for part in parts], options, single=True)
-    first, *second = (_ids_of(tokenizer, part) for part in parts)
-    layout = compiled.layout(bool(second), options.add_special_tokens, tokenizer in ON_TARGET_SIDE.get())
-    return prepare(tokenizer, layout, first, second[0] if second else None, options, True)
-
-
-def _encode(
-    compiled: Compiled, inputs: list[list[Any]], options: Options, *, single: bool = False, target: bool = False
-) -> BatchEncoding:
-    """`inputs` has the first texts, and for pairs the second texts."""
-    tokenizer, words, offsets = compiled.owner, options.is_split_into_words, options.return_offsets_mapping
-    target = target or tokenizer in ON_TARGET_SIDE.get()
-    layout = compiled.layout(len(inputs) == 2, options.add_special_tokens, target)
-    record = None
-    if words == "token":
-        rows = [[_ids_of(tokenizer, _listed(tokens)) for tokens in texts] for texts in inputs]
-    else:
-        split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
-        prefix = options.add_prefix_space
-        if prefix is None and words and compiled.family.space_before_words:
-            prefix = True
-        engine = compiled.engine(target, split, prefix)
-        encoded = _encode_sides(tokenizer, engine, inputs, layout, options)
+def encode_inputs(defaults: Defaults, plan: CallPlan, inputs: Inputs, options: Options, single: bool) -> BatchEncoding:
+    """With `is_split_into_words="token"`, the inputs are ids already."""
+    engine, layout = plan
+    rows, record = inputs, None
+    if options.is_split_into_words != "token":
+        encoded = _encode_sides(defaults, engine, inputs, layout, options)
         rows, sides = [ids for ids, _ in encoded], [alignment for _, alignment in encoded]
         record = Rows(engine.pipeline, layout, sides, len(inputs[0]))
-    columns = assemble(tokenizer, rows, layout, options, record)
-    if offsets and record is not None:
-        columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
+    columns = assemble(defaults, rows, layout, options, record)
     encodings = None if record is None else Encodings(record)
     if single and options.return_tensors is None and not options.return_overflowing_tokens:
         return BatchEncoding({name: rows[0] for name, rows in columns.items()}, encodings)
@@ -86,7 +59,7 @@ def _encode(
 
 
 def _encode_sides(
-    tokenizer: Any, engine: Runner, inputs: list[list[Any]], layout: Layout, options: Options
+    defaults: Defaults, engine: Runner, inputs: Inputs, layout: Layout, options: Options
 ) -> list[tuple[list[list[int]], Alignment]]:
     offsets = options.return_offsets_mapping
     if options.is_split_into_words:
@@ -94,7 +67,7 @@ def _encode_sides(
     inputs = list(map(_checked, inputs))
     may_cut = (options.truncation or options.max_length) and not options.return_overflowing_tokens
     if may_cut and max(map(len, chain(*inputs)), default=0) >= _LONG and engine.finders is not None:
-        truncation = plan_truncation(tokenizer, options)
+        truncation = plan_truncation(defaults, options)
         if truncation and (room := truncation.length - layout.special_count) > 0:
             return encode_kept(engine, inputs, room, truncation, offsets)
     return [encode_texts(engine, texts, offsets) for texts in inputs]
@@ -103,17 +76,15 @@ def _encode_sides(
 def _encode_words(engine: Runner, texts: list[Any], offsets: bool) -> tuple[list[list[int]], Alignment]:
     from autotok.offsets.words import encode_words  # it imports NumPy
 
-    texts = [text if type(text) is list else [text] if isinstance(text, str) else _listed(text) for text in texts]
+    texts = [text if type(text) is list else [text] if isinstance(text, str) else listed(text) for text in texts]
     return encode_words(engine, _checked(list(chain.from_iterable(texts))), list(map(len, texts)), offsets)
 
 
-def _ids_of(tokenizer: Any, items: Any) -> list[int]:
-    if isinstance(items, str):
-        return tokenizer.encode(items, add_special_tokens=False, verbose=False)  # type: ignore[no-any-return]
-    items = list(map(to_python, items))
-    if not all(isinstance(item, str | int) for item in items):
-        raise _not_text(items)
-    return [tokenizer.convert_tokens_to_ids(item) if isinstance(item, str) else item for item in items]
+def tokens_or_ids(items: Any) -> list[str | int]:
+    found = list(map(to_python, listed(items)))
+    if not all(isinstance(item, str | int) for item in found):
+        raise _not_text(found)
+    return found
 
 
 def _checked(texts: list[Any]) -> list[str]:
@@ -133,7 +104,7 @@ def by_row(encoding: BatchEncoding) -> Any:
     return [dict(zip(encoding, row, strict=True)) for row in zip(*encoding.values(), strict=True)]
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """A string, or a new list: alignment comes later, and must not see the caller's changes."""
     if isinstance(value, str):
         return value

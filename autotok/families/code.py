@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from autotok.batch.batch_encoding import BatchEncoding
-from autotok.batch.keywords import CALL_ORDER, ENCODE_ORDER, by_name, read_options
+from autotok.batch.keywords import CALL_ORDER, by_name, read_options
 from autotok.core.recipes import Settings
 from autotok.errors import InputError
 from autotok.families.byte_level import GPT2Tokenizer
@@ -71,10 +71,6 @@ class CodeLlamaTokenizer(LlamaTokenizer):
         encoding = self(text, text_pair, **keywords)
         encoding["labels"] = labels["input_ids"]
         return encoding
-
-    def encode(self, text: Any, text_pair: Any = None, *positional: Any, **keywords: Any) -> Any:
-        """The ids of one text or pair; a text with a gap becomes an infilling prompt."""
-        return self.encode_plus(text, text_pair, **by_name(positional, ENCODE_ORDER, keywords))["input_ids"]
 
     def encode_plus(self, text: Any, text_pair: Any = None, *positional: Any, **keywords: Any) -> BatchEncoding:
         """All columns for one text or pair; a text with a gap becomes an infilling prompt."""

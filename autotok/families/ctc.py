@@ -117,7 +117,7 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
         ids, settings = list(map(checked_id, items)), self._compiled.settings | options
         detokenizer = self._collapsing(group_tokens, settings)
         text = detokenizer.text(ids, bool(skip_special_tokens), False)
-        text = clean_up_spaces(text) if self._compiled.cleans_up(clean_up_tokenization_spaces) else text
+        text = clean_up_spaces(text) if self._cleans_up(clean_up_tokenization_spaces) else text
         if not output_char_offsets and not output_word_offsets:
             return text
         frames = [next(iter(detokenizer.tokens([id_], bool(skip_special_tokens))), None) for id_ in ids]

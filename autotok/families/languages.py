@@ -1,6 +1,8 @@
 """What the families share whose template names the source or the target language."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +11,9 @@ from autotok.core.compiled import Compiled
 from autotok.core.recipes import Settings
 from autotok.errors import ConfigError, InputError
 from autotok.families.sentencepiece import SentencePieceTokenizer
+
+# The tokenizer whose call names its own languages, and those.
+_OF_THIS_CALL: ContextVar[tuple[object, Mapping[str, str]]] = ContextVar("languages", default=(None, {}))
 
 
 @dataclass(frozen=True)
@@ -126,10 +131,22 @@ class MultilingualTokenizer(SentencePieceTokenizer):
         self, raw_inputs: Any, *, src_lang: str, tgt_lang: str, **keywords: Any
     ) -> BatchEncoding:
         """The translation pipeline of transformers calls this."""
-        self.src_lang = src_lang
-        encoding = self(raw_inputs, **keywords)
+        with self._in_languages({"src_lang": src_lang}):
+            encoding = self(raw_inputs, **keywords)
         encoding["forced_bos_token_id"] = self.get_lang_id(tgt_lang)
         return encoding
+
+    @contextmanager
+    def _in_languages(self, given: Mapping[str, str]) -> Iterator[None]:
+        """Set languages for good. Inside the block they hold for this thread, whatever another sets meanwhile."""
+        if given:
+            self._change_settings(dict(given))
+        caller, outer = _OF_THIS_CALL.get()
+        before = _OF_THIS_CALL.set((self, {**outer, **given} if caller is self else given))
+        try:
+            yield
+        finally:
+            _OF_THIS_CALL.reset(before)
 
     def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
         for name in ("src_lang", "tgt_lang"):
@@ -144,7 +161,9 @@ class MultilingualTokenizer(SentencePieceTokenizer):
         return self.tgt_lang if target else self.src_lang
 
     def _language(self, compiled: Compiled, name: str) -> str | None:
-        code: str | None = compiled.settings.get(name) or compiled.family.settings.get(name)
+        caller, given = _OF_THIS_CALL.get()
+        settings = given if caller is self and name in given else compiled.settings
+        code: str | None = settings.get(name) or compiled.family.settings.get(name)
         return code
 
     def _lang_token(self, compiled: Compiled, lang: str) -> str:

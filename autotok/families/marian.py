@@ -77,7 +77,7 @@ class MarianTokenizer(SentencePieceTokenizer):
         if is_batch:
             return self.batch_decode(ids, skip_special_tokens, clean_up_tokenization_spaces, use_source_tokenizer=True)
         detokenizer = compiled.detokenizer_for("source", compiled.current())
-        return detokenizer.text(ids, bool(skip_special_tokens), compiled.cleans_up(clean_up_tokenization_spaces))
+        return detokenizer.text(ids, bool(skip_special_tokens), self._cleans_up(clean_up_tokenization_spaces))
 
     @property
     def supported_language_codes(self) -> list[str]:

@@ -75,10 +75,10 @@ class SeamlessM4TTokenizer(MultilingualTokenizer):
     ) -> BatchEncoding:
         """As in transformers, it pads to an even length by default, and `src_lang` and `tgt_lang` stay set."""
         keywords = by_name(positional, ("padding", "pad_to_multiple_of", "src_lang", "tgt_lang"), keywords)
-        if given := {name: code for name in ("src_lang", "tgt_lang") if (code := keywords.pop(name, None))}:
-            self._change_settings(given)
+        given = {name: code for name in ("src_lang", "tgt_lang") if (code := keywords.pop(name, None))}
         keywords = {"padding": True, "pad_to_multiple_of": 2} | keywords
-        return super().__call__(text, text_pair, text_target, text_pair_target, **keywords)
+        with self._in_languages(given):
+            return super().__call__(text, text_pair, text_target, text_pair_target, **keywords)
 
     def _codes(self, compiled: Compiled) -> tuple[str, ...]:
         """Each model has its own, so they are read off its tokens."""

@@ -44,7 +44,7 @@ class _FrameTokenizer(PreTrainedTokenizer):
         if is_batch:
             options["group_tokens"] = group_tokens
         elif not group_tokens:
-            blank, clean_up = self.pad_token_id, self._compiled.cleans_up(clean_up_tokenization_spaces)
+            blank, clean_up = self.pad_token_id, self._cleans_up(clean_up_tokenization_spaces)
             kept = [token_id for token_id in ids if token_id != blank]
             return self._compiled.detokenizer.text(kept, bool(skip_special_tokens), clean_up)
         return super().decode(ids, skip_special_tokens, clean_up_tokenization_spaces, **options)

@@ -5,6 +5,8 @@ import sys
 import weakref
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import cache
+from threading import RLock
 from typing import Any
 
 from autotok.core.added import AddedTokens
@@ -35,7 +37,7 @@ _INSTEAD = (
 
 # By the id of their tokenizer, so that no pickle or copy of one holds them.
 _BUILT: dict[int, "_Built"] = {}
-WATCHED: dict[int, "_Built"] = {}  # those that have handed out a stage, or the real object
+MAYBE_EDITED: dict[int, "_Built"] = {}  # those whose stages must be compared at the tokenizer's next use
 
 
 class NoBackendError(InputError, AttributeError):
@@ -75,7 +77,7 @@ class BackendAttribute:
         if self._name in vars(tokenizer):
             return vars(tokenizer)[self._name]
         if not is_describable(tokenizer):
-            raise _not_describable(tokenizer)
+            raise _not_describable(type(tokenizer))
         if not sys.modules.get("tokenizers") and not importlib.util.find_spec("tokenizers"):
             raise NoBackendError(f"{self._name} needs the tokenizers package. Install it with: pip install tokenizers")
         # Libraries pass this name to a `DecodeStream`, which takes only the real object. In tokenizers 1.x it takes
@@ -144,7 +146,7 @@ class Backend:
 
 
 class _Built:
-    """A stage is a compiled object whose edits we cannot intercept. So each that was handed out is compared at use."""
+    """Stages share their content with other objects. So after an edit of any, those handed out are compared."""
 
     def __init__(self) -> None:
         self.native: Any = None
@@ -152,6 +154,8 @@ class _Built:
         self._stages: dict[str, object] = {}
         self._handed_out: dict[str, tuple[Any, object]] = {}
         self._exposed: dict[str, object] | None = None  # once others hold `native`: its parts as we last saw them
+        self.edits = 0  # of any object of tokenizers
+        self._lock, self._is_comparing = RLock(), False
 
     def refresh(self, compiled: Compiled) -> None:
         import tokenizers
@@ -159,7 +163,7 @@ class _Built:
         if (inputs := (compiled.current(), compiled.template())) == self._made_from:
             return
         if (described := compiled.described()) is None:
-            raise _not_describable(compiled.owner)
+            raise _not_describable(compiled.cls)
         old, new = self.native, tokenizers.Tokenizer.from_str(write_tokenizer_json(described))
         # As in transformers, these three hold for the backend's own calls only.
         if getattr(old, "encode_special_tokens", False):
@@ -178,13 +182,13 @@ class _Built:
         self.native, self._made_from, self._stages = new, inputs, stages
 
     def expose(self, tokenizer: Any) -> Any:
-        """The real object. Its own dict outranks its methods, and the rest is compared at each use."""
+        """The real object. Its own dict outranks its methods, and the rest is compared after an edit."""
         if self._exposed is None:
             owner = weakref.ref(tokenizer)
             vars(self.native).update(dict.fromkeys(_TRAINING, _refuse_training))
             vars(self.native).update(add_tokens=_adder(owner, False), add_special_tokens=_adder(owner, True))
             self._exposed = _snapshots(self.native)
-            WATCHED[id(tokenizer)] = self
+            _notice_edits()
         return self.native
 
     def hand_out(self, tokenizer: Any, name: str) -> Any:
@@ -193,6 +197,19 @@ class _Built:
         return self._watch(tokenizer, name, stage)
 
     def take_edits(self, tokenizer: Any) -> None:
+        """Other threads wait until the edits have taken effect."""
+        with self._lock:
+            if self._is_comparing:  # applying an edit uses the tokenizer
+                return
+            self._is_comparing, edits = True, self.edits
+            try:
+                self._compare(tokenizer)
+            finally:
+                self._is_comparing = False
+            if edits == self.edits:
+                MAYBE_EDITED.pop(id(tokenizer), None)
+
+    def _compare(self, tokenizer: Any) -> None:
         edited = {name: stage for name, (stage, seen) in self._handed_out.items() if _snapshot(name, stage) != seen}
         if self._exposed is not None and (now := _snapshots(self.native)) != self._exposed:
             edited |= {name: getattr(self.native, name) for name in now if now[name] != self._exposed[name]}
@@ -219,7 +236,7 @@ class _Built:
     def _watch(self, tokenizer: Any, name: str, stage: Any) -> Any:
         if stage is not None:
             self._handed_out = self._handed_out | {name: (stage, _snapshot(name, stage))}
-            WATCHED[id(tokenizer)] = self
+            _notice_edits()
         return stage
 
     def _forget(self, names: Collection[str]) -> None:
@@ -229,9 +246,35 @@ class _Built:
 def _current(tokenizer: Any) -> _Built:
     if (built := _BUILT.get(key := id(tokenizer))) is None:
         built = _BUILT[key] = _Built()
-        weakref.finalize(tokenizer, lambda: (_BUILT.pop(key, None), WATCHED.pop(key, None)))
+        weakref.finalize(tokenizer, lambda: (_BUILT.pop(key, None), MAYBE_EDITED.pop(key, None)))
     built.refresh(tokenizer._compiled)
     return built
+
+
+@cache
+def _notice_edits() -> None:
+    """Have the setters of tokenizers' classes tell us of their use, so that calls need not look for edits.
+
+    Compiled code takes only the real objects, and their classes allow no subclass, so no proxy can do this.
+    """
+    import tokenizers as t
+
+    kinds = t.normalizers.Normalizer, t.pre_tokenizers.PreTokenizer, t.processors.PostProcessor, t.decoders.Decoder
+    for base in (*kinds, t.models.Model, t.Tokenizer):
+        for cls in (base, *base.__subclasses__()):
+            for name in ("__setattr__", "__setitem__", "__setstate__"):
+                if name in vars(cls) or (cls is base and name == "__setattr__"):
+                    setattr(cls, name, _noticed(getattr(cls, name)))
+
+
+def _noticed(setter: Callable[..., None]) -> Callable[..., None]:
+    def set_and_tell(*arguments: Any) -> None:
+        setter(*arguments)
+        for key, built in _BUILT.copy().items():
+            built.edits += 1
+            MAYBE_EDITED[key] = built
+
+    return set_and_tell
 
 
 def _following(compiled: Compiled, native: Any, edited_stages: str) -> Compiled:
@@ -293,6 +336,6 @@ def _snapshot(name: str, stage: Any) -> object:
     return None if stage is None else stage.__getstate__()
 
 
-def _not_describable(tokenizer: Any) -> NoBackendError:
+def _not_describable(cls: type) -> NoBackendError:
     cause = "it has steps that the tokenizers package cannot run"
-    return NoBackendError(f"{type(tokenizer).__name__} has no backend_tokenizer: {cause}. Use the tokenizer itself.")
+    return NoBackendError(f"{cls.__name__} has no backend_tokenizer: {cause}. Use the tokenizer itself.")

@@ -27,7 +27,7 @@ def class_keys(compiled: Compiled, described: Pipeline | None) -> dict[str, str]
     return {"tokenizer_class": GENERIC_NAME} | ({} if generic else {"autotok_class": name})
 
 
-def to_transformers(compiled: Compiled, save: Callable[[str], object]) -> Any:
+def to_transformers(compiled: Compiled, save: Callable[[str], object], name_or_path: str) -> Any:
     import tempfile
 
     transformers = require("transformers", "to_transformers()")
@@ -46,7 +46,7 @@ def to_transformers(compiled: Compiled, save: Callable[[str], object]) -> Any:
         tokenizer = (transformers.PreTrainedTokenizerFast if is_code else transformers.AutoTokenizer).from_pretrained(
             folder
         )
-    tokenizer.name_or_path = compiled.owner.name_or_path
+    tokenizer.name_or_path = name_or_path
     return tokenizer
 
 
@@ -61,6 +61,6 @@ def _name_is_safe(compiled: Compiled, described: Pipeline) -> bool:
         return False
     if described.byte_level and any(stage["type"] == "Metaspace" for stage in described.pre_tokenizers):
         return False  # it adds our prefix space; transformers would put one before every word
-    single, pair = compiled.owner.template_for(False) or (family.single, family.pair)
+    single, pair = compiled.spelled_template() or (family.single, family.pair)
     plain = Template.parse(single, pair, compiled.template_id)
     return described.template == plain and recipe.describes(described, compiled.settings)

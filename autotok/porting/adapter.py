@@ -15,6 +15,7 @@ from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.engines import HookEngine, HookModel, ModelHooks, PreparedEngine
 from autotok.porting.hooks import JOIN, MODEL_HOOKS
+from autotok.porting.target_mode import in_target_mode
 
 _WORD_MARKS = re.compile(r"^(##|▁)(?=.)|(?<=.)(@@|</w>)$")
 _PLAIN = re.compile("[!-~]+")
@@ -50,15 +51,9 @@ class HookAdapter:
         if not isinstance(pipeline.model, HookModel):
             return pipeline
         hooks = pipeline.model.hooks
-        tokenize, token_id = (partial(self.in_target_mode, hook) for hook in (hooks.tokenize, hooks.token_id))
+        tokenize = partial(in_target_mode, self._tokenizer, hooks.tokenize)
+        token_id = partial(in_target_mode, self._tokenizer, hooks.token_id)
         return pipeline._replace(model=HookModel(hooks._replace(tokenize=tokenize, token_id=token_id)))
-
-    def in_target_mode(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        self._tokenizer._switch_to_target_mode()
-        try:
-            return function(*arguments)
-        finally:
-            self._tokenizer._switch_to_input_mode()
 
     def engine(self, pipeline: Pipeline, prefix: bool | None, usual: Callable[..., Runner]) -> Runner:
         model, tokenizer = pipeline.model, self._tokenizer

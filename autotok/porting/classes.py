@@ -1,6 +1,6 @@
 """Prepares a class that overrides hooks, when it is defined."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from autotok.core.declaring import constructor_parameters
@@ -8,17 +8,21 @@ from autotok.core.family import Family
 from autotok.core.roles import STANDARD_ROLES
 from autotok.porting.compiled import PortedCompiled
 from autotok.porting.construction import taking_settings
+from autotok.porting.hooks import TARGET
+from autotok.porting.target_mode import lock_methods
 from autotok.tokens import AddedToken
 
 
-def port(cls: Any, base: Any) -> None:
-    """`base` is autotok's base class."""
+def port(cls: Any, base: Any, defined: Collection[str]) -> None:
+    """`base` is autotok's base class, and `defined` has what the classes above it define."""
     cls._compiler = PortedCompiled
     for name, member in _PRIVATE_MEMBERS.items():
         if not hasattr(cls, name):
             setattr(cls, name, member)
     if cls._hooks.reads_own_files:
         _take_over_construction(cls, base)
+    if TARGET in cls._hooks.names:
+        lock_methods(cls, base, defined)
 
 
 def _take_over_construction(cls: Any, base: Any) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from autotok.core.added import AddedTokens
-from autotok.core.compiled import Compiled
+from autotok.core.compiled import Compiled, Overrides
 from autotok.core.roles import STANDARD_ROLES, Declared
 from autotok.core.state import State
 from autotok.engine.detokenizer import Detokenizer
@@ -23,6 +23,7 @@ from autotok.porting.adapter import HookAdapter, lacks
 from autotok.porting.engines import HookModel, at_start
 from autotok.porting.hooks import BUILD, JOIN, MODEL_HOOKS, PREPARE, TARGET, TYPES
 from autotok.porting.probe import probe_slots, probe_types
+from autotok.porting.target_mode import in_target_mode
 from autotok.tokens import as_token
 
 
@@ -38,16 +39,21 @@ class PortedCompiled(Compiled):
     def reads_own_files(self) -> bool:
         return self.cls._hooks.reads_own_files  # type: ignore[no-any-return]
 
-    def for_copy(self, twin: Any) -> Self:
-        return type(self)(twin._state, twin)
+    @property
+    def _tokenizer(self) -> Any:
+        """Any method of a ported class may be a hook."""
+        return self._overrides()
+
+    def for_copy(self, state: State, overrides: Overrides) -> Self:
+        return type(self)(state, overrides, self.where)
 
     @lazy
     def _adapter(self) -> HookAdapter:
         """A constructor that is still running may change the class's own vocabulary."""
-        building = self.owner._construction
+        building = self._tokenizer._construction
         declared = None if self.reads_own_files else super().declared
         inputs = (self.state.files, declared, building and building.step)
-        return self.parts.get("adapter", inputs, lambda: HookAdapter(self.owner, declared))
+        return self.parts.get("adapter", inputs, lambda: HookAdapter(self._tokenizer, declared))
 
     @property
     def declared(self) -> Pipeline:
@@ -66,7 +72,7 @@ class PortedCompiled(Compiled):
         return None if self.hooks & {PREPARE, BUILD, TYPES} else super().described()
 
     def _number(self, declared: Declared) -> State:
-        tokenizer = self.owner
+        tokenizer = self._tokenizer
         preset = vars(tokenizer).get("_added_tokens_decoder", {}) if self.reads_own_files else {}
         preset = {int(token_id): as_token(token) for token_id, token in preset.items()}
         self._so_far = self.state.but(added=AddedTokens.of(preset))
@@ -95,23 +101,23 @@ class PortedCompiled(Compiled):
 
     @property
     def vocab(self) -> Mapping[str, int]:
-        if self.reads_own_files and self.owner._construction:
+        if self.reads_own_files and self._tokenizer._construction:
             raise AttributeError(f"{self.cls.__name__} has not set its vocab yet")
         return self.new_vocab() if self._so_far else vars(self).get("vocab") or super().vocab
 
     def slots(self, pair: bool, target: bool = False) -> tuple[Slot, ...]:
         slots = self._built_slots(pair, target)
-        return (
-            probe_types(slots, self.owner.create_token_type_ids_from_sequences, pair) if TYPES in self.hooks else slots
-        )
+        if TYPES not in self.hooks:
+            return slots
+        return probe_types(slots, self._tokenizer.create_token_type_ids_from_sequences, pair)
 
     def _built_slots(self, pair: bool, target: bool = False) -> tuple[Slot, ...]:
         declared = super().layout(pair, True, target).slots
         if BUILD not in self.hooks:
             return declared
-        build: Callable[..., list[int]] = self.owner.build_inputs_with_special_tokens
+        build: Callable[..., list[int]] = self._tokenizer.build_inputs_with_special_tokens
         if target and TARGET in self.hooks:
-            build = partial(self._adapter.in_target_mode, build)
+            build = partial(in_target_mode, self._tokenizer, build)
         return probe_slots(build, pair, max(slot.type_id for slot in declared), self.cls.__name__)
 
     def layout(self, pair: bool, special: bool = True, target: bool = False) -> Layout:
@@ -132,7 +138,7 @@ class PortedCompiled(Compiled):
     @property
     def _lowercases(self) -> bool:
         """Only an attribute counts, as in transformers: a key in the config of a class without one does nothing."""
-        tokenizer = self.owner
+        tokenizer = self._tokenizer
         attribute = "do_lower_case" in vars(tokenizer) or hasattr(self.cls, "do_lower_case")
         return (attribute or not self.reads_own_files) and bool(getattr(tokenizer, "do_lower_case", False))
 
@@ -148,7 +154,7 @@ class PortedCompiled(Compiled):
 
     def segment_tokens(self, text: str, first: bool = True) -> list[str]:
         if self.reads_own_files:
-            raise lacks(self.owner, "_tokenize")
+            raise lacks(self._tokenizer, "_tokenize")
         return super().segment_tokens(text, at_start.get())
 
     def tokens_below_override(self, text: Any) -> list[str] | None:
@@ -166,7 +172,7 @@ class PortedCompiled(Compiled):
         # Many savers copy the files that were loaded. Where those are gone, we still have their content.
         gone = not all(os.path.exists(source.name) for source in self.state.files.values())
         with tempfile.TemporaryDirectory() as folder, suppress(*[FileNotFoundError] * gone):
-            save = getattr(self.owner, saver)
+            save = getattr(self._tokenizer, saver)
             save(folder, **dict.fromkeys({"filename_prefix"} & inspect.signature(save).parameters.keys()))
             written = filter(Path.is_file, sorted(Path(folder).rglob("*")))
             return {str(path.relative_to(folder)): path.read_bytes() for path in written}

@@ -12,11 +12,12 @@ from autotok.pipeline.patches import PATCHES, TEMPLATE_PATCHES, adds_prefix_spac
 ABSENT = object()
 
 
-def read_attribute(compiled: Compiled, name: str) -> Any:
+def read_attribute(tokenizer: Any, name: str) -> Any:
+    compiled: Compiled = tokenizer._compiled
     state, role = compiled.state, name.removesuffix("_id")
     if role in state.roles or role in STANDARD_ROLES:
         token = state.roles.get(role)
-        return token if role == name or token is None else compiled.owner.convert_tokens_to_ids(token)
+        return token if role == name or token is None else tokenizer.convert_tokens_to_ids(token)
     if not isinstance(state.added, Declared):
         if name in TEMPLATE_PATCHES:
             return compiled.declared_template().has(compiled.template_id(name[4:7]), leading=name == "add_bos_token")
@@ -30,7 +31,7 @@ def read_attribute(compiled: Compiled, name: str) -> Any:
 
 def is_setting(compiled: Compiled, name: str) -> bool:
     """Whether to assign this name is to change a setting. A ported class keeps its own attributes."""
-    if isinstance(compiled.state.added, Declared) or compiled.owner._construction:
+    if isinstance(compiled.state.added, Declared):
         return False
     if name in PATCHES or name in compiled.family.settings:
         return True

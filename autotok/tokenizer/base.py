@@ -34,7 +34,17 @@ from autotok.core.compiled import Compiled
 from autotok.core.consistency import check_files
 from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
 from autotok.core.edits import Token
-from autotok.core.encoding import ON_TARGET_SIDE, Input, by_row, encode_any, encode_one
+from autotok.core.encoding import (
+    ON_TARGET_SIDE,
+    CallPlan,
+    Input,
+    Inputs,
+    by_row,
+    encode_inputs,
+    listed,
+    split_inputs,
+    tokens_or_ids,
+)
 from autotok.core.family import GENERIC, Family
 from autotok.core.flat import FlatEncoder, Texts
 from autotok.core.recipes import Files
@@ -48,7 +58,7 @@ from autotok.files.folder import GENERATION_CONFIG
 from autotok.files.source import Source
 from autotok.files.writing import write_files
 from autotok.interop import guise, naming
-from autotok.interop.backend import WATCHED, BackendAttribute, backend_name
+from autotok.interop.backend import MAYBE_EDITED, BackendAttribute, backend_name
 from autotok.loading import steps
 from autotok.loading.notices import unused_settings
 from autotok.loading.plan import Request
@@ -71,6 +81,7 @@ if TYPE_CHECKING:
     from autotok.chat.replies import ResponseParser
 
 _SHOWN_ADDED_TOKENS = 10
+_WITH_SPECIAL_TOKENS, _BARE = Options(), Options(add_special_tokens=False)
 _TRANSIENT = ("_cache", "_origin", "_construction")  # slots, so that no pickle holds them
 _SAVE_OPTIONS_WITHOUT_EFFECT = {"legacy_format", "safe_serialization", "token", "use_auth_token"}
 _LOGGED: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()  # apart, so that a log line changes no pickle
@@ -167,7 +178,7 @@ class PreTrainedTokenizerBase:
             from autotok.porting.classes import port
 
             cls._hooks = hooks
-            port(cls, PreTrainedTokenizerBase)
+            port(cls, PreTrainedTokenizerBase, defined)
         cls.resource_files_names = cls.vocab_files_names
 
     def __init__(self, *files: str | os.PathLike[str] | None, **settings: Any) -> None:
@@ -229,11 +240,12 @@ class PreTrainedTokenizerBase:
 
     @property
     def _compiled(self) -> Compiled:
-        if WATCHED and (backend := WATCHED.get(id(self))):
+        if MAYBE_EDITED and (backend := MAYBE_EDITED.get(id(self))):
             backend.take_edits(self)
         compiled, state = self._cache, self._state
         if compiled is None or compiled.state is not state:
-            compiled = self._cache = self._compiler(state, self, compiled.parts if compiled else None)
+            parts = compiled.parts if compiled else None
+            compiled = self._cache = self._compiler(state, self, self.name_or_path, parts)
         return compiled
 
     def _become(self, edited: Compiled) -> None:
@@ -297,7 +309,7 @@ class PreTrainedTokenizerBase:
             if name in _TRANSIENT:
                 return None
             state = vars(self).get("_state") or take_layout_1(vars(self))
-            if state and not name.startswith("_") and (value := read_attribute(self._compiled, name)) is not ABSENT:
+            if state and not name.startswith("_") and (value := read_attribute(self, name)) is not ABSENT:
                 return value
             return object.__getattribute__(self, name)  # raises; for a property, the error that it ran into
 
@@ -307,7 +319,7 @@ class PreTrainedTokenizerBase:
                 object.__setattr__(self, name, value)
             elif role in STANDARD_ROLES or role in self._state.roles:
                 self._assign(role, value if role == name or value is None else self._known_token(value))
-            elif name not in vars(self) and is_setting(self._compiled, name):
+            elif name not in vars(self) and not self._construction and is_setting(self._compiled, name):
                 self.update_settings(**{name: value})
             else:
                 vars(self)[name] = value
@@ -498,22 +510,25 @@ class PreTrainedTokenizerBase:
 
         `text_target` alone is encoded as the model's output side. Beside `text`, its ids become the column `labels`.
         """
-        if keywords and keywords.pop("sanitize_control_tokens", None):  # from a processor of transformers
+        # Only a processor of transformers passes this, so it is not among the typed keywords.
+        if keywords and keywords.pop("sanitize_control_tokens", None):  # type: ignore[typeddict-item]
             from autotok.interop.processors import encode_marked
 
             named = by_name(positional, CALL_ORDER, keywords)
-            return encode_marked(self._compiled, text, {"text_pair": text_pair, "text_target": text_target, **named})
-        options, compiled = read_options(keywords, positional), self._compiled
+            return encode_marked(self, text, {"text_pair": text_pair, "text_target": text_target, **named})
+        options = read_options(keywords, positional)
+        words = options.is_split_into_words
+        if type(text) is str and text_pair is None and text_target is None and not words:
+            return encode_inputs(self, self._plan_call(options), [[text]], options, True)
         if text is None:
             if text_target is None:
                 raise InputError("There is nothing to encode. Pass `text` or `text_target`.")
-            encoding = encode_any(compiled, text_target, text_pair_target, options, target=True)
+            encoding = self._encode_inputs(*split_inputs(text_target, text_pair_target, words), options, target=True)
         else:
-            encoding = encode_any(compiled, text, text_pair, options)
+            encoding = self._encode_inputs(*split_inputs(text, text_pair, words), options)
             if text_target is not None:
-                encoding["labels"] = encode_any(compiled, text_target, text_pair_target, options, target=True)[
-                    "input_ids"
-                ]
+                labels = self._encode_inputs(*split_inputs(text_target, text_pair_target, words), options, target=True)
+                encoding["labels"] = labels["input_ids"]
         return encoding if options.return_dict or isinstance(text, str) else by_row(encoding)
 
     # semchunk passes this keyword wherever a signature has it, and would count otherwise than with transformers.
@@ -523,10 +538,11 @@ class PreTrainedTokenizerBase:
     ) -> Any:
         """The ids of one text or pair: a list, or with `return_tensors` a batch of one."""
         plain = not keywords or (len(keywords) == 1 and "add_special_tokens" in keywords)
-        if plain and type(text) is str and text_pair is None and not positional:
-            compiled, target = self._compiled, self in ON_TARGET_SIDE.get()
-            layout = compiled.layout(False, keywords.get("add_special_tokens", True), target)
-            ids = layout.wrap(compiled.engine(target, self.split_special_tokens).rows([text]))
+        plain = plain and text_pair is None and not positional and type(self).encode_plus is _ENCODE_PLUS
+        if plain and type(text) is str:
+            special = not keywords or keywords["add_special_tokens"]
+            engine, layout = self._plan_call(_WITH_SPECIAL_TOKENS if special else _BARE)
+            ids = layout.wrap(engine.rows([text]))
             if len(ids) > self.model_max_length:
                 note_length(self, len(ids))
             return ids
@@ -537,7 +553,13 @@ class PreTrainedTokenizerBase:
         self, text: Text | Ids, text_pair: Text | Ids | None = None, *positional: Any, **keywords: Unpack[Keywords]
     ) -> BatchEncoding:
         """All columns for one text or pair. A list holds words with `is_split_into_words`, and else tokens or ids."""
-        return encode_one(self._compiled, text, text_pair, read_options(keywords, positional))
+        options = read_options(keywords, positional)
+        parts = [listed(text)] if text_pair is None else [listed(text), listed(text_pair)]
+        words = options.is_split_into_words
+        if all(isinstance(part, str) or (words and not (part and isinstance(part[0], int))) for part in parts):
+            return self._encode_inputs([[part] for part in parts], True, options)
+        ids = list(map(self._bare_ids, parts))
+        return assembly.prepare(self, self._plan_call(options, len(ids) == 2)[1], ids, options, True)
 
     @shows_keywords(CALL_ORDER)
     def batch_encode_plus(
@@ -547,7 +569,8 @@ class PreTrainedTokenizerBase:
         options = read_options(keywords, positional)
         if isinstance(batch_text_or_text_pairs, str):
             raise InputTypeError("batch_encode_plus takes a list. For one text, call the tokenizer or encode_plus.")
-        encoding = encode_any(self._compiled, batch_text_or_text_pairs, None, options, batch=True)
+        inputs, _ = split_inputs(batch_text_or_text_pairs, None, options.is_split_into_words, batch=True)
+        encoding = self._encode_inputs(inputs, False, options)
         return encoding if options.return_dict else by_row(encoding)
 
     @shows_keywords(())
@@ -582,6 +605,33 @@ class PreTrainedTokenizerBase:
             yield
         finally:
             ON_TARGET_SIDE.reset(before)
+
+    def _plan_call(self, options: Options, pair: bool = False, target: bool = False) -> CallPlan:
+        """The one place that picks the side, the engine and the special tokens, for every way to encode."""
+        compiled, split, prefix = self._compiled, options.split_special_tokens, options.add_prefix_space
+        target = target or self in ON_TARGET_SIDE.get()
+        if split is None:
+            split = self.split_special_tokens
+        if options.is_split_into_words and prefix is None and compiled.family.space_before_words:
+            prefix = True
+        special, spelled = options.add_special_tokens, self.template_for(target)
+        key = (target, split, prefix, pair, special, spelled and tuple(spelled))
+        if (plan := compiled.call_plans.get(key)) is None:
+            plan = compiled.engine(target, split, prefix), compiled.layout(pair, special, target)
+            if not compiled.has_hooks:  # those may read any attribute
+                compiled.call_plans[key] = plan
+        return plan
+
+    def _encode_inputs(self, inputs: Inputs, single: bool, options: Options, target: bool = False) -> BatchEncoding:
+        if options.is_split_into_words == "token":
+            inputs = [list(map(self._bare_ids, texts)) for texts in inputs]
+        return encode_inputs(self, self._plan_call(options, len(inputs) == 2, target), inputs, options, single)
+
+    def _bare_ids(self, given: Any) -> list[int]:
+        """Of a text, of tokens or of ids."""
+        if isinstance(given, str):
+            return self.encode(given, add_special_tokens=False, verbose=False)  # type: ignore[no-any-return]
+        return [self.convert_tokens_to_ids(item) if isinstance(item, str) else item for item in tokens_or_ids(given)]
 
     # Many texts, and long ones
 
@@ -624,8 +674,8 @@ class PreTrainedTokenizerBase:
         """All columns from bare ids. Overflow comes as `overflowing_tokens` and `num_truncated_tokens`."""
         named = by_name(positional, PREPARE_ORDER, keywords)
         prepend_batch_axis, options = named.pop("prepend_batch_axis", prepend_batch_axis), read_options(named)
-        layout = self._compiled.layout(pair_ids is not None, options.add_special_tokens)
-        return assembly.prepare(self, layout, ids, pair_ids, options, prepend_batch_axis)
+        _, layout = self._plan_call(options, pair_ids is not None)
+        return assembly.prepare(self, layout, _sequences(ids, pair_ids), options, prepend_batch_axis)
 
     def pad(
         self,
@@ -717,6 +767,12 @@ class PreTrainedTokenizerBase:
     def _detokenizer(self) -> Detokenizer:
         return self._compiled.detokenizer
 
+    def _cleans_up(self, asked: bool | None) -> bool:
+        """Whether decoding removes the spaces before punctuation."""
+        if asked is None:
+            return bool(self.clean_up_tokenization_spaces) and self._compiled.pipeline.model.kind != "BPE"
+        return asked
+
     def decode(
         self,
         token_ids: Any,
@@ -744,7 +800,7 @@ class PreTrainedTokenizerBase:
     ) -> str:
         """The text of one list of ids. An override changes `decode` and `batch_decode`."""
         ids = token_ids if type(token_ids) is list else decoding.listed_ids(token_ids)[0]
-        clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
+        clean_up = self._cleans_up(clean_up_tokenization_spaces)
         return self._detokenizer.text(ids, bool(skip_special_tokens), clean_up)
 
     def batch_decode(
@@ -789,7 +845,7 @@ class PreTrainedTokenizerBase:
             raise InputError(
                 f"{type(self).__name__} overrides _decode, which a stream cannot follow. Use decode_token."
             )
-        clean_up = self._compiled.cleans_up(clean_up_tokenization_spaces)
+        clean_up = self._cleans_up(clean_up_tokenization_spaces)
         stream = DecodeStream(self._detokenizer, id_list(prompt_ids), bool(skip_special_tokens), clean_up)
         return stream if stop is None else StoppingStream(stream, stop, self._compiled.added.ids)
 
@@ -968,7 +1024,9 @@ class PreTrainedTokenizerBase:
             raise InputError("autotok uploads nothing. Save the folder, then run `hf upload`.")
         if unused := sorted(options.keys() - _SAVE_OPTIONS_WITHOUT_EFFECT):
             warnings.warn(f"save_pretrained has no use for {', '.join(unused)}.", AutotokWarning, stacklevel=2)
-        return saving.save(self._compiled, save_directory, filename_prefix, save_jinja_files)
+        defaults = {name: getattr(self, name) for name in CALL_DEFAULTS}
+        attributes = saving.Attributes(self.name_or_path, defaults, defaults.keys() & vars(self))
+        return saving.save(self._compiled, attributes, save_directory, filename_prefix, save_jinja_files)
 
     def save_vocabulary(self, save_directory: str | os.PathLike[str], filename_prefix: Any = None) -> tuple[str, ...]:
         """Write the vocabulary files alone. As in PaddleNLP, a path and a vocabulary give one token on each line."""
@@ -984,7 +1042,7 @@ class PreTrainedTokenizerBase:
 
     def to_transformers(self) -> Any:
         """A tokenizer of transformers with the same ids. It is a copy: later edits of either do not reach the other."""
-        return naming.to_transformers(self._compiled, self.save_pretrained)
+        return naming.to_transformers(self._compiled, self.save_pretrained, self.name_or_path)
 
     backend_tokenizer = BackendAttribute(
         """This tokenizer as a `tokenizers.Tokenizer`, built at first need.
@@ -1010,7 +1068,7 @@ class PreTrainedTokenizerBase:
         __reduce_ex__ = guise.reduce
 
     def __getstate__(self) -> dict[str, Any]:
-        if backend := WATCHED.get(id(self)):
+        if backend := MAYBE_EDITED.get(id(self)):
             backend.take_edits(self)
         return dict(vars(self))
 
@@ -1028,7 +1086,7 @@ class PreTrainedTokenizerBase:
     def _twin(self, attributes: dict[str, Any] | None, seen: dict[int, Any]) -> Self:
         twin = seen[id(self)] = type(self).__new__(type(self))
         twin.__setstate__(attributes or copy.deepcopy(self.__getstate__(), seen))
-        twin._cache = self._compiled.for_copy(twin)
+        twin._cache = self._compiled.for_copy(twin._state, twin)
         return twin
 
     def __repr__(self) -> str:
@@ -1041,6 +1099,9 @@ class PreTrainedTokenizerBase:
             added[_SHOWN_ADDED_TOKENS:] = [f"... {len(added) - _SHOWN_ADDED_TOKENS} more"]
         fields += f"special_tokens={self._state.roles}", f"added_tokens={{{', '.join(added)}}}"
         return f"{type(self).__name__}({', '.join(fields)})"
+
+
+_ENCODE_PLUS = PreTrainedTokenizerBase.encode_plus  # shortcuts hold only where no subclass overrides it
 
 
 class PreTrainedTokenizer(PreTrainedTokenizerBase):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from autotok.batch.keywords import Options
 from autotok.errors import ChatTemplateError
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
@@ -188,7 +189,7 @@ def _text_edits(before: str, after: str) -> Iterator[tuple[str, list[str]]]:
 def _settings(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     before, after = (
         {name: getattr(tok, name) for name in _SETTINGS}
-        | {"clean_up_tokenization_spaces": compiled_view(tok).cleans_up(None)}
+        | {"clean_up_tokenization_spaces": tok._cleans_up(None)}
         | ({"model_max_length": None} if tok.model_max_length > 10**20 else {})
         for tok in (old, new)
     )
@@ -213,7 +214,7 @@ def _texts(old: Tokenizer, new: Tokenizer, texts: Iterator[str]) -> Iterator[Cha
     """The texts whose ids differ, and then one that decodes differently."""
     decoding = None
     while batch := list(islice(texts, _BATCH)):
-        rows = [compiled_view(tok).engine(split_special=tok.split_special_tokens).rows(batch) for tok in (old, new)]
+        rows = [tok._plan_call(Options())[0].rows(batch) for tok in (old, new)]
         for text, *bare in zip(batch, *rows, strict=True):
             ids = [compiled_view(tok).layout(False).ids([row]) for tok, row in zip((old, new), bare, strict=True)]
             if ids[0] != ids[1]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import small
@@ -89,6 +90,21 @@ def test_seamless_writes_the_source_language_though_its_file_has_the_target_s(fo
     assert load(tmp_path).encode("") == [tok.get_lang_id("eng"), 3]
     with pytest.raises(InputError, match="eng, fra, deu"):
         tok("The river", src_lang="xyz")
+
+
+def test_a_call_keeps_its_languages_while_another_thread_sets_others(folder, load):
+    tok = load(folder("seamless-m4t"))
+    english, french, german = map(tok.get_lang_id, ("eng", "fra", "deu"))
+
+    def texts():  # read inside the call
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(tok, "", src_lang="eng", tgt_lang="eng").result()["input_ids"][0] == english
+        yield ""
+
+    encoded = tok(texts(), text_target=[""], src_lang="deu", tgt_lang="fra")
+    assert (encoded["input_ids"][0][0], encoded["labels"][0][1]) == (german, french)
+    assert tok._build_translation_inputs(texts(), src_lang="deu", tgt_lang="fra")["input_ids"][0][0] == german
+    assert tok.src_lang == tok.tgt_lang == "__eng__"
 
 
 def test_seamless_takes_add_prefix_space_from_a_config_only_without_tokenizer_json(load, tmp_path):

@@ -222,10 +222,21 @@ def test_target_side(letters):
     elsewhere = []
     with tokenizer.as_target_tokenizer():
         assert tokenizer.encode("b") == tokenizer("b").input_ids == tokenizer.encode([6]) == [6, 4]
+        assert tokenizer.prepare_for_model([6]).input_ids == tokenizer.encode_flat("b")[0].tolist() == [6, 4]
         thread = threading.Thread(target=lambda: elsewhere.extend(tokenizer.encode("b")))
         thread.start()
         thread.join()
     assert elsewhere == tokenizer.encode("b") == [2, 6, 3]
+
+
+def test_encode_follows_an_override_of_encode_plus(letters):
+    class Doubling(type(letters)):
+        def encode_plus(self, text, text_pair=None, **keywords):
+            return super().encode_plus(f"{text} {text}", text_pair, **keywords)
+
+    tokenizer = Doubling.from_pretrained(letters.name_or_path)
+    assert tokenizer.encode("b") == tokenizer.encode("b", verbose=False) == [2, 6, 6, 3]
+    assert tokenizer.encode("b", add_special_tokens=False) == [6, 6]
 
 
 @pytest.mark.parametrize("method", ["encode", "__call__"])

@@ -6,6 +6,7 @@ import json
 import pickle
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import small
@@ -14,6 +15,7 @@ from tokenizers import decoders, normalizers, pre_tokenizers
 
 from autotok import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
 from autotok.errors import InputError
+from autotok.interop import backend as backend_module
 
 IS_1X = hasattr(tokenizers.Tokenizer, "compile")
 TEXT = "The River's hills, naïve"
@@ -89,6 +91,38 @@ def test_an_edit_inside_a_stage_reaches_it_too(bert, first_use):
     assert first_use(bert).tokenize("The") == ["The"]
     normalizer.lowercase = True
     assert first_use(bert).tokenize("The") == ["the"]
+
+
+def test_calls_compare_no_stage_until_one_is_edited(bert, monkeypatch):
+    normalizer, native = bert.backend_tokenizer.normalizer, bert._tokenizer
+    compared, snapshot = [], backend_module._snapshot
+    monkeypatch.setattr(backend_module, "_snapshot", lambda *given: compared.append(1) or snapshot(*given))
+    for lowercase, token in ((True, "the"), (False, "The")):
+        normalizer.lowercase = lowercase
+        assert bert.tokenize("The") == [token] and compared
+        compared.clear()
+        assert bert.encode("The") == [2, bert.convert_tokens_to_ids(token), 3] and not compared
+        assert bert.encode("The") == ids(native, "The")
+
+
+@pytest.mark.skipif(IS_1X, reason="in tokenizers 1.x a sequence holds copies of its stages")
+def test_an_edit_through_a_sequence_or_a_state_reaches_it_too(bert):
+    backend = bert.backend_tokenizer
+    backend.normalizer = normalizers.Sequence([backend.normalizer, normalizers.NFC()])
+    inner = backend.normalizer[0]
+    assert bert.tokenize("The") == ["the"]
+    inner.lowercase = False
+    assert bert.tokenize("The") == ["The"]
+    backend.normalizer[1] = normalizers.Lowercase()
+    assert bert.tokenize("The") == ["the"]
+    backend.normalizer.__setstate__(normalizers.Sequence([normalizers.NFC()]).__getstate__())
+    assert bert.tokenize("The") == ["The"]
+
+
+def test_threads_that_start_after_an_edit_all_see_it(bert):
+    bert.backend_tokenizer.normalizer.lowercase = False
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(bert.tokenize, ["The"] * 32)) == [["The"]] * 32
 
 
 def test_settings_and_stages_outrank_each_other_by_their_order(make):

@@ -61,7 +61,7 @@ def test_a_normalizer_makes_no_control_token(make):
 def test_a_control_token_that_the_vocabulary_makes_of_text_is_an_error(make):
     tokenizer = make("gpt2")
     tokenizer.add_tokens(["he"], special_tokens=True)
-    with pytest.raises(InputError, match="'he' cannot be kept apart"):
+    with pytest.raises(InputError, match="'he' cannot be encoded as ordinary text"):
         sanitized(tokenizer, marked(tokenizer, "he"))
 
 
