@@ -9,12 +9,12 @@ from random_pipelines import EXTRA, ROUNDS
 from records import built_in_cases
 
 from autotok import AddedToken, AutoTokenizer
-from autotok.core.compiled import Compiled
 from autotok.engine import long_texts
 from autotok.engine.builtin import BuiltinEngine
 from autotok.errors import InputError
 from autotok.offsets import alignments
 from autotok.porting.engines import PreparedEngine
+from autotok.tokenizer.base import PreTrainedTokenizerBase
 
 SENTENCE = "The river rises in the northern hills, and reaches the sea. "
 FAMILIES = [case for case in built_in_cases() if case.name not in ("rag", "speech-to-text-2-decode-only")]
@@ -39,9 +39,16 @@ def outcome(tok, inputs, options):
 
 def without_shortcuts(tok, inputs, options):
     """An engine with a hook gets none."""
-    engine = Compiled.engine
+    plan_call = PreTrainedTokenizerBase._plan_call
+
+    def with_hook(*given):
+        engine, layout = plan_call(*given)
+        if not isinstance(engine, PreparedEngine):  # a class's own hook has to stay
+            engine = PreparedEngine(BuiltinEngine(engine.pipeline), str)
+        return engine, layout
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Compiled, "engine", lambda *given: PreparedEngine(BuiltinEngine(engine(*given).pipeline), str))
+        patch.setattr(PreTrainedTokenizerBase, "_plan_call", with_hook)
         return outcome(tok, inputs, options)
 
 
