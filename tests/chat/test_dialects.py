@@ -271,3 +271,19 @@ def test_the_callers_messages_are_left_unchanged(text):
     before = json.dumps([chat, TOOLS])
     text(chat, tools=TOOLS)
     assert json.dumps([chat, TOOLS]) == before
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"degrees": 4}, '{"degrees": 4}'),
+        ([{"degrees": 4}], '[{"degrees": 4}]'),
+        ([{"output": "a", "degrees": 4}], '[{"output": "a", "degrees": 4}]'),
+        ([{"output": "a"}, {"output": "b"}], "a;b;"),
+        (["a", "b"], "a;b;"),
+    ],
+)
+def test_a_result_on_a_template_that_loops_over_what_is_not_text(text, value, expected):
+    loop = "{% for r in m.content %}{{ r.output if r.output is defined else r }};{% endfor %}"
+    template = chatml("{% if m.content is string %}{{ m.content }}{% else %}" + loop + "{% endif %}" + CALLS)
+    assert body(text([*PLAIN[:3], result(value)], template)) == expected

@@ -83,10 +83,16 @@ class ProbedForms(MessageForms):
 
     def takes_value(self, role: str, value: Any) -> bool:
         text, without = self._holding(role, value), self._holding(role, "")
-        is_printed = isinstance(value, dict | list | tuple | bool) and text.count(str(value)) > without.count(
-            str(value)
-        )
-        return bool(text) and text != without and (not is_printed or str(value) == json.dumps(value))
+        if not text or text == without:
+            return False
+        if not isinstance(value, dict | list | tuple):
+            return text.count(str(value)) == without.count(str(value)) or str(value) == json.dumps(value)
+        # A loop over a dict writes only its keys, and one over a list prints each item as Python does.
+        marked = self._with_probe_words(value)
+        written, given = self._holding(role, marked), str(marked).count(_FIRST)
+        if f"'{_FIRST}'" in written:
+            return str(value) == json.dumps(value) and str(value) in text
+        return written.count(_FIRST) >= (given if role_of({"role": role}) == TOOL else min(given, 1))
 
     def takes_part(self, kind: str) -> bool:
         return self._takes_thinking if kind == "thinking" else kind in self._words
@@ -232,6 +238,19 @@ class ProbedForms(MessageForms):
         if usual_role != TOOL:  # some templates drop the last reply, and some the reasoning of earlier ones
             return self._text([asked, message]) + self._text([asked, message, self._said(USER, FOLLOW_UP)])
         return self._text([asked, self._said(ASSISTANT, ANSWER), message])
+
+    def _with_probe_words(self, value: Any) -> Any:
+        """With a probe's word for each text and number, but for those that tell the template what a record is."""
+        if isinstance(value, list | tuple):
+            return list(map(self._with_probe_words, value))
+        if isinstance(value, dict):
+            return {
+                key: item if self._steers(key, item) else self._with_probe_words(item) for key, item in value.items()
+            }
+        return _FIRST if type(value) in (str, int, float) else value
+
+    def _steers(self, key: Any, value: Any) -> bool:
+        return key == "tool_call_id" or (key == "type" and str(value) in self._words)
 
     def _said(self, role: str, text: str) -> Message:
         return said(role, text if role == SYSTEM else self._content_for(role, text))
