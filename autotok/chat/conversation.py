@@ -54,5 +54,12 @@ def function_of(call_or_tool: Message) -> Message:
     return function if type(function) is dict else call_or_tool
 
 
+def has_own_fields(message: Message) -> bool:
+    """Whether it may say something, other than who speaks. A number or a flag, such as a weight, says nothing."""
+    return any(
+        value and not isinstance(value, int | float) for key, value in message.items() if key not in LABEL_FIELDS
+    )
+
+
 def text_part(text: str) -> Message:
     return {"type": "text", "text": text}

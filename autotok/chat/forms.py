@@ -15,6 +15,7 @@ from autotok.chat.conversation import (
     Message,
     calls_of,
     function_of,
+    has_own_fields,
     role_of,
     text_part,
 )
@@ -28,7 +29,14 @@ MEDIA_TYPES = {
 }
 
 _MEDIUM_OF = {spelling: medium for medium, spellings in MEDIA_TYPES.items() for spelling in spellings}
-_PART_TYPES = ("text", "document", "search_result", "file", "input_file", "tool_reference", *_MEDIUM_OF)
+# A tool's own records may have these types too, and then lack the keys.
+_KEYS_OF_PARTS = {
+    "document": {"source"},
+    "search_result": {"source"},
+    "file": {"file"},
+    "input_file": {"file_id", "file_data", "file_url"},
+    "tool_reference": {"name", "tool_name"},
+}
 _NEWER_ROLE = {"developer": SYSTEM, "function": TOOL}
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")  # as Mistral demands
 
@@ -140,7 +148,7 @@ class MessageForms:
             role = message["role"] = _NEWER_ROLE[role]
         if role_of(message) == ASSISTANT:
             self._place_reasoning(message)
-            if not message.keys() & {"content", "tool_calls"} and not self.takes_only_reasoning():
+            if _says_nothing(message) and not self.takes_only_reasoning():
                 message["content"] = ""
         if calls := calls_of(message):
             message["tool_calls"] = [self._call(call, conversation, index) for call in calls]
@@ -153,13 +161,15 @@ class MessageForms:
     def _place_reasoning(self, message: Message) -> None:
         content = message.get("content")
         thoughts = [part for part in content if _type(part) == "thinking"] if isinstance(content, list) else []
-        reasoning = next((message[name] for name in REASONING_FIELDS if name in message), None)
+        reasoning = next((message[name] for name in REASONING_FIELDS if isinstance(message.get(name), str)), None)
         if thoughts and not self.takes_part("thinking"):
             reasoning = "".join(
                 [reasoning or "", *(_thought(part.get("thinking", part.get("text"))) for part in thoughts)]
             )
             rest = [part for part in content or () if _type(part) != "thinking"]
-            message["content"] = self._joined(rest) if all(_type(part) == "text" for part in rest) else rest
+            message["content"] = rest or ""
+            if is_parts(rest, ASSISTANT) and all(part["type"] == "text" for part in rest):
+                message["content"] = self._joined(rest)
         if reasoning is not None:
             message.update({name: reasoning for name in self.reasoning_fields() if name not in message})
             message[REASONING_FIELDS[0]] = reasoning
@@ -176,13 +186,18 @@ class MessageForms:
         elif not isinstance(content, str):
             if self.takes_value(role, content):
                 return content
-            content = json.dumps(content, ensure_ascii=False)
+            if isinstance(content, dict | list | tuple) and role_of({"role": role}) != TOOL:
+                raise MessageError(
+                    f"The content of {conversation.describe(index)} is neither text nor a list of parts: "
+                    f"{content!r:.80}. Give a string, or parts such as [{{'type': 'text', 'text': ...}}]."
+                )
+            content = _as_json(content, conversation, index)
         if self.takes_text(role) or not self.takes_parts(role, False):
             return content
         return [text_part(content)]
 
     def _joined(self, parts: list[Message]) -> str:
-        return self._separator.join(str(part["text"]) for part in parts if part.get("text"))
+        return self._separator.join(part["text"] for part in parts if part.get("text"))
 
     def _part(self, part: Message, role: str, conversation: Conversation, index: int) -> Message:
         kind = part["type"]
@@ -215,7 +230,7 @@ class MessageForms:
         is_text = isinstance(arguments, str)
         if not self.takes_arguments(is_text) and self.takes_arguments(not is_text):
             if not is_text:
-                function["arguments"] = json.dumps(arguments, ensure_ascii=False)
+                function["arguments"] = _as_json(arguments, conversation, index)
             elif (parsed := _parsed(str(arguments))) is not None:
                 function["arguments"] = parsed
             else:
@@ -264,9 +279,16 @@ def is_parts(content: Any, role: str) -> bool:
     """A tool's result may also be a list of the tool's own data."""
     if not isinstance(content, list | tuple) or not content:
         return False
-    if role_of({"role": role}) == TOOL:
-        return all(_type(part) in _PART_TYPES for part in content)
-    return all(isinstance(_type(part), str) for part in content)
+    is_result = role_of({"role": role}) == TOOL
+    return all(_is_part(part, is_result) for part in content)
+
+
+def _is_part(part: Any, is_result: bool) -> bool:
+    if not isinstance(kind := _type(part), str):
+        return False
+    if kind == "text":
+        return isinstance(part["text"], str) if "text" in part else len(part) == 1
+    return not is_result or kind in _MEDIUM_OF or not part.keys().isdisjoint(_KEYS_OF_PARTS.get(kind, ()))
 
 
 def is_medium(part: Any) -> bool:
@@ -275,6 +297,13 @@ def is_medium(part: Any) -> bool:
 
 def medium_part(kind: str, address: str) -> Message:
     return {"type": kind, kind: {"url": address} if kind.endswith("_url") else address}
+
+
+def _says_nothing(reply: Message) -> bool:
+    """Text under a key that we do not know must reach the prompt, so such a reply is not empty."""
+    if reply.keys() & {"content", "tool_calls"}:
+        return False
+    return REASONING_FIELDS[0] in reply or not has_own_fields(reply)
 
 
 def _address(part: Message) -> str:
@@ -290,6 +319,13 @@ def _thought(thinking: Any) -> str:
     if isinstance(thinking, list):
         return "".join(str(part.get("text", "")) for part in thinking if type(part) is dict)
     return str(thinking or "")
+
+
+def _as_json(value: Any, conversation: Conversation, index: int) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except TypeError as error:
+        raise MessageError(f"JSON cannot hold the data of {conversation.describe(index)}: {error}.") from None
 
 
 def _parsed(arguments: str) -> dict[str, Any] | None:

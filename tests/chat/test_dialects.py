@@ -287,3 +287,63 @@ def test_a_result_on_a_template_that_loops_over_what_is_not_text(text, value, ex
     loop = "{% for r in m.content %}{{ r.output if r.output is defined else r }};{% endfor %}"
     template = chatml("{% if m.content is string %}{{ m.content }}{% else %}" + loop + "{% endif %}" + CALLS)
     assert body(text([*PLAIN[:3], result(value)], template)) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"type": "text", "text": "Hi"},
+        [{"type": "text", "content": "Hi"}],
+        [{"type": "input_text", "content": "Hi"}],
+        [{"type": "text", "text": {"value": "Hi"}}],
+        [*parts("Hi"), {"toolUse": {"name": "f"}}],
+        [parts("Hi")],
+    ],
+)
+@pytest.mark.parametrize("template", [CHATML, chatml(TEXT_OR_PARTS)])
+def test_content_that_is_neither_text_nor_parts(text, content, template):
+    with pytest.raises(ChatTemplateError, match=r"message 0 \(user\)"):
+        text([user(content)], template)
+
+
+def test_a_template_may_read_parts_of_its_own_shape(text):
+    template = chatml(TEXT_OR_PARTS.replace("p.text", "p.value"))
+    assert body(text([user([{"type": "text", "value": "Hi"}])], template)) == "Hi"
+
+
+@pytest.mark.parametrize("kind", ["file", "text", "document"])
+def test_a_tools_records_whose_type_is_that_of_a_part(text, kind):
+    listing = [{"type": kind, "name": "a.txt"}]
+    assert body(text([*PLAIN[:3], result(listing)])) == f"<tool_response>{json.dumps(listing)}</tool_response>"
+
+
+def test_anthropics_result_that_is_zero(text):
+    zero = user([{"type": "tool_result", "tool_use_id": "call1", "content": 0}])
+    assert text([*PLAIN[:3], zero]) == text([*PLAIN[:3], result("0")])
+
+
+@pytest.mark.parametrize("key", ["args", "input"])
+def test_arguments_under_another_key(text, key):
+    called = reply("", tool_calls=[{"name": "weather", key: {"city": "Oslo"}, "id": "call1", "type": "tool_call"}])
+    assert text([user("a"), called]) == text(PLAIN[1:3])
+
+
+@pytest.mark.parametrize("fields", [{"text": "b"}, {"parts": [{"text": "b"}]}, {"tool_call": OSLO}])
+def test_a_reply_under_a_key_that_nobody_reads(text, fields):
+    with pytest.raises(ChatTemplateError, match="leaves out the text of message 1"):
+        text([user("a"), {"role": "assistant", **fields}])
+
+
+def test_a_flag_or_a_weight_is_no_text(text):
+    assert text([user("a"), reply("b", thinking=True)]) == text([user("a"), reply("b")])
+    with pytest.raises(ChatTemplateError, match="has no content"):
+        text([user(None) | {"weight": 1}])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [{"type": "reasoning", "summary": 3}, reply("", tool_calls=3, function_call={"name": "f"}), result({(1, 2): 3})],
+)
+def test_fields_of_an_odd_type(text, message):
+    with pytest.raises(ChatTemplateError, match=r"[Mm]essage 3"):
+        text([*PLAIN[:3], message])

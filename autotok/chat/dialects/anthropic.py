@@ -46,7 +46,7 @@ def read_tool(tool: Message) -> Message:
 
 
 def _result(block: Message) -> Message:
-    content = block.get("content") or ""
+    content = "" if block.get("content") in (None, []) else block["content"]
     result = {"role": TOOL, "content": _content(content) if isinstance(content, list | tuple) else content}
     if block.get("tool_use_id") is not None:
         result["tool_call_id"] = block["tool_use_id"]
@@ -55,15 +55,16 @@ def _result(block: Message) -> Message:
 
 def _content(blocks: Any) -> Any:
     parts = list(map(_part, blocks))
-    if len(parts) == 1 and _type(parts[0]) == "text":
-        return parts[0].get("text") or ""
+    match parts:
+        case [{"type": "text", "text": str(text)}]:
+            return text
     return parts or ""
 
 
 def _part(block: Any) -> Any:
     match block:
         case {"type": "document", "source": {"type": "text", "data": str(text)}}:
-            return text_part("\n".join(filter(None, [block.get("title"), block.get("context"), text])))
+            return text_part("\n".join(str(line) for line in (block.get("title"), block.get("context"), text) if line))
     return block
 
 

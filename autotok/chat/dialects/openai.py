@@ -5,12 +5,13 @@ Arguments stay text and content stays parts, since only the format knows what it
 
 from typing import Any
 
-from autotok.chat.conversation import ASSISTANT, LABEL_FIELDS, TOOL, Message, function_of, role_of, text_part
+from autotok.chat.conversation import ASSISTANT, TOOL, Message, function_of, has_own_fields, role_of, text_part
 from autotok.chat.errors import MessageError
 
 _TEXT_TYPES = ("input_text", "output_text")
 _UNTYPED_KEYS = ("text", "image", "image_url", "video", "audio")  # Qwen's examples leave out the type
 _CLIENT_KEYS = ("index", "parsed_arguments")  # of a call that was streamed or parsed
+_ARGUMENT_KEYS = ("args", "input")  # as LangChain and Anthropic name a call's arguments
 _CONTINUES = "continues the reply"  # marks an item that is one part of a reply, until it is joined
 
 
@@ -22,11 +23,12 @@ def read(message: Message) -> list[Message]:
         message["content"] = _parts(content, role_of(message)) if content or role_of(message) == TOOL else ""
     if refusal := message.pop("refusal", None):
         message["content"] = _with_text(message.get("content"), refusal)
+    calls = message.pop("tool_calls", None) or []
+    if not isinstance(calls, list | tuple):
+        raise MessageError(f"has tool_calls of the type {type(calls).__name__}. Give a list of calls.")
     if function := message.pop("function_call", None):
-        message["tool_calls"] = [*message.get("tool_calls", ()), {"type": "function", "function": function}]
-    if calls := message.pop("tool_calls", None):
-        if not isinstance(calls, list | tuple):
-            raise MessageError(f"has tool_calls of the type {type(calls).__name__}. Give a list of calls.")
+        calls = [*calls, {"type": "function", "function": function}]
+    if calls:
         message["tool_calls"] = list(map(_call, calls))
     if "content" not in message and "tool_calls" not in message:
         _without_content(message)
@@ -75,7 +77,9 @@ def _response_item(item: Message) -> Message:
             return read({"role": TOOL, "tool_call_id": call_id, "content": output})[0]
         case {"type": "reasoning"}:
             parts = item.get("content") or item.get("summary") or ()
-            thought = "\n\n".join(part.get("text", "") for part in parts if type(part) is dict)
+            if not isinstance(parts, list | tuple):
+                raise MessageError(f"has reasoning of the type {type(parts).__name__}. Give a list of text parts.")
+            thought = "\n\n".join(str(part["text"]) for part in parts if type(part) is dict and part.get("text"))
             return {"role": ASSISTANT, "content": "", "reasoning_content": thought, _CONTINUES: True}
     return item
 
@@ -96,7 +100,7 @@ def _part(part: Any, may_be_data: bool) -> Any:
     if kind == "refusal":
         return text_part(part.get("refusal") or "")
     if kind in _TEXT_TYPES:
-        return text_part(part.get("text") or "")
+        return text_part(filled["text"]) if "text" in filled else filled | {"type": "text"}
     if kind is None:
         kind = next((key for key in _UNTYPED_KEYS if key in filled), None)
         return filled if kind is None else {"type": kind, **filled}
@@ -117,6 +121,8 @@ def _call(call: Any) -> Message:
         )
     call = _without_client_keys(call)
     function = _without_client_keys(function_of(call))
+    if "arguments" not in function and (key := next(filter(function.__contains__, _ARGUMENT_KEYS), None)):
+        function["arguments"] = function.pop(key)
     arguments = function.get("arguments", function.get("parameters"))
     if isinstance(arguments, str):  # the client's objects have them before the name
         function = {"name": function["name"], **function, "arguments": arguments if arguments.strip() else "{}"}
@@ -136,5 +142,5 @@ def _without_content(message: Message) -> None:
             if type(audio) is not dict or not audio.get("transcript"):
                 raise MessageError("is audio without a transcript. Put its text into `content`.")
             message["content"] = audio["transcript"]
-    elif not any(value for key, value in message.items() if key not in LABEL_FIELDS):
+    elif not has_own_fields(message):
         raise MessageError(f"({message['role']!s:.30}) has no content. Give it text, which may be empty, or remove it.")

@@ -133,7 +133,9 @@ def _request_message(index: int, message: dict[str, Any], stand_ins: _StandIns) 
             texts.append(stand_ins.add(index, part["text"], is_content=True))
     request = {"role": role, "content": _SEPARATOR.join(texts)}
     if reasoning := message.get("reasoning_content"):
-        request["reasoning_content"] = stand_ins.add(index, str(reasoning), is_content=False)
+        if not isinstance(reasoning, str):
+            raise ChatTemplateError(f"DeepSeek's chat format takes reasoning as text, and not {reasoning!r:.60}.")
+        request["reasoning_content"] = stand_ins.add(index, reasoning, is_content=False)
     return request | {key: message[key] for key in ("tool_calls", "tool_call_id") if key in message}
 
 
