@@ -7,6 +7,7 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping, Sequence, Set
 from enum import Enum
+from functools import partial
 from inspect import getattr_static, isroutine
 from types import SimpleNamespace
 from typing import Any
@@ -77,7 +78,8 @@ def read_variables(variables: Mapping[str, Any]) -> dict[str, Any]:
 def read_tools(tools: Any) -> list[dict[str, Any]] | None:
     if tools is None:
         return None
-    listed = map(_from_json, read_list(_from_json(tools), "tools", "tools"))
+    read = partial(from_json, name="tools", expected="JSON schemas")
+    listed = map(read, read_list(read(tools), "tools", "tools"))
     schemas = [get_json_schema(tool) if isroutine(tool) else tool for tool in listed]
     return _read_mappings(schemas, "tools", "a JSON schema as a dict, or a function with type hints and a docstring")
 
@@ -96,14 +98,14 @@ def read_list(items: Any, name: str, expected: str) -> list[Any]:
     return list(items)
 
 
-def _from_json(tools: Any) -> Any:
-    """Data sets keep tools as JSON text, because their schemas differ from row to row."""
-    if not isinstance(tools, str):
-        return tools
+def from_json(value: Any, name: str, expected: str) -> Any:
+    """Data sets keep tools and messages as JSON text, because their fields differ from row to row."""
+    if not isinstance(value, str):
+        return value
     try:
-        return json.loads(tools)
+        return json.loads(value)
     except (ValueError, RecursionError) as error:
-        raise InputTypeError(f"`tools` has text that is not JSON ({error}). Pass a list of JSON schemas.") from None
+        raise InputTypeError(f"`{name}` has text that is not JSON ({error}). Pass a list of {expected}.") from None
 
 
 def _read_mappings(items: list[Any], name: str, expected: str) -> list[dict[str, Any]]:

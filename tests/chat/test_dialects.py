@@ -347,3 +347,23 @@ def test_a_flag_or_a_weight_is_no_text(text):
 def test_fields_of_an_odd_type(text, message):
     with pytest.raises(ChatTemplateError, match=r"[Mm]essage 3"):
         text([*PLAIN[:3], message])
+
+
+def test_a_row_of_pandas_has_nan_for_a_missing_value(text):
+    nan = float("nan")
+    row = {"messages": [user("a"), reply(nan, tool_calls=[OSLO])], "system": nan, "tools": nan}
+    assert text(row) == text(PLAIN[1:3])
+    with pytest.raises(ChatTemplateError, match="has no content"):
+        text([user(nan)])
+
+
+def test_a_record_whose_messages_are_json_text(text):
+    assert text({"messages": json.dumps(PLAIN)}) == text(PLAIN)
+    with pytest.raises(InputError, match="`messages` has text that is not JSON"):
+        text({"messages": str(PLAIN)})
+
+
+@pytest.mark.parametrize("content", [b"Hi", object()])
+def test_content_that_is_an_object(text, content):
+    with pytest.raises(ChatTemplateError, match="Message 0 has content of the type"):
+        text([user(content)])

@@ -1,12 +1,13 @@
 """From what the caller passed to a `Conversation`. Each dialect's reader takes the messages that it recognizes."""
 
 from collections.abc import Collection, Mapping
+from math import isnan
 from typing import Any, NamedTuple
 
 from autotok.chat.conversation import ASSISTANT, SYSTEM, USER, Conversation, Message
 from autotok.chat.dialects import anthropic, arrow, openai, sharegpt
 from autotok.chat.errors import MessageError
-from autotok.chat.inputs import plain, read_documents, read_list, read_tools
+from autotok.chat.inputs import from_json, plain, read_documents, read_list, read_tools
 from autotok.errors import InputError, InputTypeError
 
 _LISTS = ("messages", "conversations")  # the second is ShareGPT's
@@ -36,6 +37,7 @@ def read_request(given: Any, tools: Any = None, documents: Any = None) -> ChatRe
     items = _messages_of(given)
     if items is None or not isinstance(given, Mapping):
         return ChatRequest(given if items is None else items, read_tools(tools), read_documents(documents))
+    given = _without_missing(given)
     variables = given.get("chat_template_kwargs") or {}
     if not isinstance(variables, Mapping):
         raise InputTypeError(f"chat_template_kwargs has the type {type(variables).__name__}. Pass a dict.")
@@ -43,7 +45,7 @@ def read_request(given: Any, tools: Any = None, documents: Any = None) -> ChatRe
     own_tools = _first_filled(given.get("tools"), given.get("functions"), variables.pop("tools", None))
     own_documents = _first_filled(given.get("documents"), variables.pop("documents", None))
     return ChatRequest(
-        items,
+        read_list(from_json(items, "messages", "messages"), "messages", "messages"),
         _the_one("tools", read_tools(own_tools), read_tools(tools)),
         _the_one("documents", read_documents(own_documents), read_documents(documents)),
         given.get("system"),
@@ -67,6 +69,8 @@ def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Colle
         messages, origins = openai.read(anthropic.read_system(system)), [-1]
     for index, given in enumerate(items):
         item = plain(given)
+        if adapt and isinstance(given, Mapping):
+            _check_not_an_object(given.get("content"), item.get("content"), index)
         if _is_plain(item):
             messages.append(item)
             origins.append(index + turn_count)
@@ -79,7 +83,7 @@ def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Colle
             from_turns, turn_count = True, turn_count + 1
         else:
             if adapt or not isinstance(given, Mapping):  # a client's object has None for each field that is not set
-                item = {key: value for key, value in item.items() if value is not None}
+                item = _without_missing(item)
             read = _read_message(item, index, native) if adapt else [item]
             messages += read
             origins += [index + turn_count] * len(read)
@@ -97,6 +101,21 @@ def _is_plain(item: Any) -> bool:
     if type(item) is not dict or len(item) != 2 or type(item.get("content")) is not str:
         return False
     return type(role := item.get("role")) is str and role in _PLAIN_ROLES
+
+
+def _without_missing(record: Mapping[str, Any]) -> Message:
+    """pandas has NaN for a missing value."""
+    return {
+        key: value
+        for key, value in record.items()
+        if value is not None and not (isinstance(value, float) and isnan(value))
+    }
+
+
+def _check_not_an_object(content: Any, copy: Any, index: int) -> None:
+    """The plain copy has only the name of the type for bytes, an image or an array."""
+    if not isinstance(content, str) and copy == f"<{(name := type(content).__name__)}>":
+        raise MessageError(f"Message {index} has content of the type {name}. Give a string or a list of parts.")
 
 
 def _read_message(message: Message, index: int, native: Collection[str]) -> list[Message]:
