@@ -277,6 +277,7 @@ def test_the_callers_messages_are_left_unchanged(text):
     ("value", "expected"),
     [
         ({"degrees": 4}, '{"degrees": 4}'),
+        ({"ok": True}, '{"ok": true}'),
         ([{"degrees": 4}], '[{"degrees": 4}]'),
         ([{"output": "a", "degrees": 4}], '[{"output": "a", "degrees": 4}]'),
         ([{"output": "a"}, {"output": "b"}], "a;b;"),

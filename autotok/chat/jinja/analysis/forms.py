@@ -6,14 +6,14 @@ A form is only given up for one that is seen to work, so a template that fails o
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import count, product
 from typing import Any, NamedTuple
 
 from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, SYSTEM, TOOL, USER, Message, role_of, text_part
 from autotok.chat.errors import TemplateLimitError
-from autotok.chat.forms import ABSENT, MessageForms, medium_part
+from autotok.chat.forms import ABSENT, MessageForms, is_medium, medium_part
 from autotok.chat.markers import MARKER
 from autotok.chat.probes import (
     ANSWER,
@@ -34,6 +34,7 @@ from autotok.memo import lazy
 
 _FIRST, _SECOND = "Zqfirst", "Zqsecond"
 _LEAK = {"zqextra": "Zqleak"}  # no template reads this key, so it shows where one prints a whole part
+_NUMBERED = re.compile(r"Zq\d+q")
 _REMEMBERED = 64  # answers to each question; roles are the caller's, and may be anything
 _MADE_UP_ROLE = "zqrole"
 _LONG_ID = "call_Zq0123456789abcdefghij"
@@ -85,14 +86,22 @@ class ProbedForms(MessageForms):
         text, without = self._holding(role, value), self._holding(role, "")
         if not text or text == without:
             return False
+        if text.count(str(value)) > without.count(str(value)):
+            return _prints_as_json(value)
         if not isinstance(value, dict | list | tuple):
-            return text.count(str(value)) == without.count(str(value)) or str(value) == json.dumps(value)
+            return True
         # A loop over a dict writes only its keys, and one over a list prints each item as Python does.
-        marked = self._with_probe_words(value)
-        written, given = self._holding(role, marked), str(marked).count(_FIRST)
-        if f"'{_FIRST}'" in written:
-            return str(value) == json.dumps(value) and str(value) in text
-        return written.count(_FIRST) >= (given if role_of({"role": role}) == TOOL else min(given, 1))
+        marked = self._with_probe_words(value, count())
+        text_of_marked = self._holding(role, marked)
+        if re.search(f"'{_NUMBERED.pattern}'", text_of_marked):
+            return False
+        written = set(_NUMBERED.findall(text_of_marked))
+        if role_of({"role": role}) == TOOL:
+            return written.issuperset(_NUMBERED.findall(str(marked)))
+        # Of a part in a shape of its own, the template may choose the fields.
+        items = marked if isinstance(marked, list) else [marked]
+        words = (_NUMBERED.findall(str(item)) for item in items if not is_medium(item))
+        return not any(written.isdisjoint(of_item) for of_item in words if of_item)
 
     def takes_part(self, kind: str) -> bool:
         return self._takes_thinking if kind == "thinking" else kind in self._words
@@ -239,15 +248,16 @@ class ProbedForms(MessageForms):
             return self._text([asked, message]) + self._text([asked, message, self._said(USER, FOLLOW_UP)])
         return self._text([asked, self._said(ASSISTANT, ANSWER), message])
 
-    def _with_probe_words(self, value: Any) -> Any:
-        """With a probe's word for each text and number, but for those that tell the template what a record is."""
+    def _with_probe_words(self, value: Any, numbers: Iterator[int]) -> Any:
+        """With a word of its own for each value, but for those that tell the template what a record is."""
         if isinstance(value, list | tuple):
-            return list(map(self._with_probe_words, value))
+            return [self._with_probe_words(item, numbers) for item in value]
         if isinstance(value, dict):
             return {
-                key: item if self._steers(key, item) else self._with_probe_words(item) for key, item in value.items()
+                key: item if self._steers(key, item) else self._with_probe_words(item, numbers)
+                for key, item in value.items()
             }
-        return _FIRST if type(value) in (str, int, float) else value
+        return f"Zq{next(numbers)}q" if value is not None else None
 
     def _steers(self, key: Any, value: Any) -> bool:
         return key == "tool_call_id" or (key == "type" and str(value) in self._words)
@@ -269,6 +279,10 @@ class ProbedForms(MessageForms):
 
 def _is_whole(text: str, *words: str) -> bool:
     return bool(text) and all(word in text for word in words) and _LEAK["zqextra"] not in text
+
+
+def _prints_as_json(value: Any) -> bool:
+    return str(value) == json.dumps(value, skipkeys=True)
 
 
 def _has_a_gap(text: str, whole: str, word: str) -> bool:
