@@ -29,6 +29,7 @@ from autotok.chat.prompt import NO_MESSAGE, Prompt
 
 _NOT_TEXT = {*LABEL_FIELDS, *REASONING_FIELDS, "from", "weight"}
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_ASCII_WORD = re.compile(r"[A-Za-z]+")
 _SWITCH = re.compile(r"(?=.*[^\w\s])\S{3,60}")  # such as /no_think, which a template takes out of the text and obeys
 
 
@@ -50,8 +51,12 @@ def check_nothing_lost(prompt: Prompt, forms: MessageForms, literal_text: str) -
         if not tool.get("defer_loading") and not written.has_given(parts.TOOLS, str(tool.get("name", ""))):
             name = f" ({tool['name']!r:.60})" if "name" in tool else ""
             raise ContentLost(f"`tools`{name}", "Describe them in a message, or use a chat template that writes tools")
-    if conversation.documents and not written.has_given(parts.DOCUMENTS, ""):
-        raise ContentLost("`documents`", "Put their text into a message, or use a chat template that writes documents")
+    for index, document in enumerate(conversation.documents or ()):
+        if not written.has_given(parts.DOCUMENTS, _telling_word(document)):
+            raise ContentLost(
+                f"the text of `documents`[{index}]",
+                "Put it under 'text' or into a message, or use a chat template that writes documents",
+            )
     _check_media(prompt, forms)
 
 
@@ -67,6 +72,9 @@ class _Written:
                 self._pieces[message, part, call].append(prompt.text[start:end])
             elif part != parts.LABEL:
                 self._texts[message].append(prompt.text[start:end])
+        self._given = {
+            part: "".join(self._pieces.get((NO_MESSAGE, part, 0), ())) for part in (parts.TOOLS, parts.DOCUMENTS)
+        }
         # Where the template has mixed text beyond following, all that is left is to search it.
         self._mixed = _letters("".join(self._pieces.get((NO_MESSAGE, parts.UNKNOWN, 0), ())))
 
@@ -87,8 +95,7 @@ class _Written:
         return _size(written) >= _size("".join(texts)) or all(map(self._is_mixed_in, texts))
 
     def has_given(self, part: str, name: str) -> bool:
-        written = "".join(self._pieces.get((NO_MESSAGE, part, 0), ()))
-        if not written:
+        if not (written := self._given[part]):
             return bool(self._mixed) and _letters(name) in self._mixed
         return name in written or not name.isascii() or _letters(name) in _letters(written)
 
@@ -108,6 +115,12 @@ def _texts(message: Message) -> Iterator[str]:
         yield content
     elif content is not None:  # of a structure, the template may choose the fields
         yield "".join(_strings(content)).strip()[:1]
+
+
+def _telling_word(document: Message) -> str:
+    """The longest word of its text that no escaping changes."""
+    text = max(_strings(document.get("text", document)), key=len, default="")
+    return max(_ASCII_WORD.findall(text), key=len, default="")
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -42,6 +42,13 @@ def tokenizer():
         (CHATML, [user("weather")], {"tools": TOOLS}, r"`tools` \('weather'\)"),
         ("{{ tools[0]|tojson }}" + CHATML, [user("g")], {"tools": [*TOOLS, {"name": "gg"}]}, r"`tools` \('gg'\)"),
         (CHATML, [user("a")], {"documents": [{"text": "a"}]}, "`documents`"),
+        ("{{ documents[0].text }}" + CHATML, [user("a")], {"documents": [{"text": "b"}, {"text": "c"}]}, r"s`\[1\]"),
+        (
+            "{{ documents[0].title }}{{ documents[0].text }}" + CHATML,
+            [user("a")],
+            {"documents": [{"title": "Rivers", "content": "They flow downhill."}]},
+            r"`documents`\[0\]",
+        ),
         (CHATML, [user([{"type": "file", "file": {"file_id": "f"}}])], {}, "'file' part of message 0"),
         (chatml("{{ '<image>' if m.content[0].type == 'image' }}"), [user([IMAGE, IMAGE])], {}, "1 of the 2 image"),
         (each("{{ m.content }}"), [user("a"), {"speaker": "x", "text": "b"}], {}, "text of message 1"),

@@ -55,7 +55,7 @@ def read_request(given: Any, tools: Any = None, documents: Any = None) -> ChatRe
 
 def read_conversation(request: ChatRequest, *, adapt: bool = True, native: Collection[str] = ()) -> Conversation:
     """Without `adapt` the messages stay as they are. So do those of the `native` dialects, which the format reads."""
-    items = (
+    items: list[Any] = (
         [[request.items]] if isinstance(request.items, str) else read_list(request.items, "conversation", "messages")
     )
     if not items:
