@@ -1,7 +1,5 @@
 """The ways in which a chat fails to render. A template's own are also what callers of transformers catch."""
 
-from typing import Any
-
 from jinja2 import TemplateError
 
 from autotok.errors import ChatTemplateError, InputError
@@ -17,13 +15,6 @@ class TemplateFailure(ChatTemplateError, TemplateError):
         super().__init__(cause)
         self.cause, self.fix, self.line = f"the template {cause}", fix, line
         self.args = (f"The chat template {cause}. {fix}",)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (type(self), self.args), vars(self)
-
-
-def _restored(cls: type[Exception], args: tuple[Any, ...]) -> Exception:
-    return cls.__new__(cls, *args)
 
 
 class TemplateCompileError(TemplateFailure):

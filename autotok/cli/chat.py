@@ -23,6 +23,7 @@ from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, Inpu
 from autotok.files.source import Source
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 from autotok.validation.prompts import SAMPLES
 
 _CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
@@ -90,7 +91,7 @@ def _count(word: str) -> int:
 def _template(tokenizer: Tokenizer, choice: str | None) -> str | None:
     names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
     if choice is None or choice in names:
-        if not all_chat_formats(compiled_view(tokenizer)):
+        if not all_chat_formats(chat_source(tokenizer)):
             raise InputError("This tokenizer has no chat template. Load the instruct model, or pass --template FILE.")
         return choice if isinstance(tokenizer.chat_template, dict) else None
     if not os.path.exists(choice):
@@ -129,7 +130,7 @@ def _note_unknown_roles(place: str, chat: Chat) -> None:
 def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, Any], options: Namespace) -> str:
     arguments = RenderArguments(**{name: value for name, value in keywords.items() if name in _FREE})
     variables = {name: value for name, value in keywords.items() if name not in _FREE}
-    chat = read_chat(compiled_view(tokenizer), record, arguments, variables)
+    chat = read_chat(chat_source(tokenizer), record, arguments, variables)
     _note_unknown_roles(place, chat)
     prompt = options.generation_prompt
     if prompt is None:

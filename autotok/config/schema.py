@@ -15,6 +15,7 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from autotok.errors import ConfigError
 from autotok.tokens import MAX_TOKEN_ID
@@ -104,7 +105,7 @@ class SpecialTokensMap(_Open):
     def _check_own_roles(self) -> "SpecialTokensMap":
         for name, value in (self.model_extra or {}).items():
             if name.endswith("_token") and isinstance(value, dict) and not isinstance(value.get("content"), str):
-                raise ValueError(f"{name}.content: Input should be a valid string")
+                raise PydanticCustomError("role", "Input should be a valid string", {"field": f"{name}.content"})
         return self
 
 
@@ -185,7 +186,7 @@ def problems(error: ValidationError) -> list[tuple[str, str]]:
         message = item["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
         if item["type"] != "missing" and steps:
             message += f", found {item['input']!r:.60}"
-        found.append((".".join(steps), message))
+        found.append((".".join(steps) or item.get("ctx", {}).get("field", ""), message))
     return found
 
 

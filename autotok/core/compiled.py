@@ -55,10 +55,6 @@ class Compiled:
         self._layouts: dict[object, Layout] = {}
         self.call_plans: dict[object, tuple[Runner, Layout]] = {}  # so that a short call needs one look-up
 
-    @property
-    def owner(self) -> Any:
-        return self._overrides()
-
     def following(self, state: State) -> Self:
         return type(self)(state, self._overrides(), self.where, self.parts)
 

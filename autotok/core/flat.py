@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from autotok.core.compiled import Compiled
-from autotok.core.encoding import ON_TARGET_SIDE
+from autotok.core.encoding import CallPlan
 from autotok.engine.boundaries import Boundaries
 from autotok.engine.protocol import Encoded
 from autotok.errors import InputTypeError
@@ -12,7 +11,7 @@ from autotok.memo import lazy
 
 Measure = TypeVar("Measure", int, list[int])
 
-_BATCH_CHARACTERS = 2**22
+BATCH_CHARACTERS = 2**22
 _COST_OF_A_TEXT = 16  # in characters, so that empty texts fill a batch too
 
 
@@ -36,21 +35,19 @@ def in_parts(parts: Iterator[str], continued: bool = False, open: bool = False) 
 class FlatEncoder:
     """Gives the ids of `encode`. `before` and `after` are those around each text, and may be changed."""
 
-    def __init__(self, compiled: Compiled, special: bool, batch_size: int = _BATCH_CHARACTERS) -> None:
-        tokenizer, self._batch_size = compiled.owner, batch_size
-        target = tokenizer in ON_TARGET_SIDE.get()
-        self.engine = compiled.engine(target, tokenizer.split_special_tokens)
+    def __init__(
+        self, plan: CallPlan, encode: Callable[[str], list[int]], is_overridden: bool, batch_size: int
+    ) -> None:
+        """`encode` is the tokenizer's own, for where the plan does not tell all that it does."""
+        self.engine, layout = plan
+        self._batch_size, slots = batch_size, layout.slots
         self._encode: Callable[[list[str]], Encoded] = self.engine.encode
-        slots = compiled.layout(False, special, target).slots
         places = [at for at, slot in enumerate(slots) if slot.text is not None]
-        has_own_encode = "_is_generic" not in next(vars(cls) for cls in compiled.cls.__mro__ if "encode" in vars(cls))
-        self._needs_whole_texts = has_own_encode or len(places) != 1
+        self._needs_whole_texts = is_overridden or len(places) != 1
         self.before = [] if self._needs_whole_texts else [slot.token_id for slot in slots[: places[0]]]
         self.after = [] if self._needs_whole_texts else [slot.token_id for slot in slots[places[0] + 1 :]]
         if self._needs_whole_texts:
-            self._encode = lambda texts: Encoded.from_rows(
-                [tokenizer.encode(text, add_special_tokens=special) for text in texts]
-            )
+            self._encode = lambda texts: Encoded.from_rows(list(map(encode, texts)))
 
     def own_end(self) -> list[int]:
         """The last id that `encode` itself adds, where it cannot be taken apart."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from autotok.core.added import AddedTokens
-from autotok.core.roles import Declared
+from autotok.core.roles import ADDITIONAL, STANDARD_ROLES, Declared
 from autotok.errors import FormatError
 from autotok.files.source import Source
 
@@ -34,6 +34,10 @@ class State:
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
+
+    def special_tokens_map(self) -> dict[str, Any]:
+        standard = {role: self.roles[role] for role in STANDARD_ROLES if role in self.roles}
+        return {**standard, **({ADDITIONAL: list(self.additional)} if self.additional else {}), **self.roles}
 
     def __deepcopy__(self, seen: dict[int, Any]) -> Self:
         return self.but(settings=copy.deepcopy(self.settings, seen))

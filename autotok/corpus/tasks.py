@@ -9,7 +9,7 @@ from autotok.corpus.inputs import BLOCK_SIZE, Block
 from autotok.engine.added import TokenFinder
 from autotok.errors import InputError
 from autotok.memo import lazy
-from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view, flat_encoder
 
 
 class Tasks:
@@ -23,7 +23,7 @@ class Tasks:
 
     @lazy
     def encoder(self) -> FlatEncoder:
-        encoder = FlatEncoder(compiled_view(self.tokenizer), self._special, 2 * BLOCK_SIZE)
+        encoder = flat_encoder(self.tokenizer, self._special, 2 * BLOCK_SIZE)
         if self._after is not None:
             encoder.after = self._after
         return encoder

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from autotok.errors import FormatError
+from autotok.errors import FormatError, MergeError
 from autotok.files.source import REPLACE_IT
 from autotok.formats.merge_blocks import MergeBlocks
 from autotok.formats.stages_json import checked_fields, unsupported
@@ -69,18 +69,19 @@ def check_merges(merges: Any, vocab: dict[str, int], file: str, prefix: str | No
     except FormatError:
         raise
     except (LookupError, TypeError, ValueError):
-        faults = (_fault(number, pair, vocab, len(prefix or "")) for number, pair in enumerate(pairs(), 1))
+        faults = ((number, _fault(pair, vocab, len(prefix or ""))) for number, pair in enumerate(pairs(), 1))
+        number, fault = next((number, fault) for number, fault in faults if fault)
         fix = "Take the merges and the vocabulary from the same, whole export."
-        raise FormatError(file, next(filter(None, faults)), fix) from None
+        raise MergeError(file, number, fault, fix) from None
 
 
-def _fault(number: int, pair: Any, vocab: dict[str, int], cut: int) -> str | None:
+def _fault(pair: Any, vocab: dict[str, int], cut: int) -> str | None:
     if not isinstance(pair, list | tuple | str) or len(pair) != 2 or not all(isinstance(part, str) for part in pair):
-        return f"merge {number} is {pair!r:.60}, not two tokens"
+        return f"is {pair!r:.60}, not two tokens"
     left, right = pair[0], pair[1]
     for part in (left, right, left + right[cut:]):
         if part not in vocab:
-            return f"merge {number} ({left!r} + {right!r}) needs {part!r}, which is not in the vocabulary"
+            return f"({left!r} + {right!r}) needs {part!r}, which is not in the vocabulary"
     return None
 
 

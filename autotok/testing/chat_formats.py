@@ -10,7 +10,7 @@ from autotok.auto import AutoTokenizer
 from autotok.core.chat.formats import chat_format
 from autotok.errors import ChatTemplateError
 from autotok.testing.asserting import pytest, same
-from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 
 _ARGUMENTS = {"city": "São Paulo", "days": 3}
 _PROPERTIES = {"city": {"type": "string"}, "days": {"type": "integer"}}
@@ -78,7 +78,7 @@ class ChatFormatSuite:
         same("whether the last trained token stops the model", trained[-1] in tokenizer.stop_token_ids, True)
 
     def test_no_message_forges_a_turn(self, tokenizer: Any) -> None:
-        tokens = set(chat_format(compiled_view(tokenizer)).turn_tokens) & tokenizer.get_added_vocab().keys()
+        tokens = set(chat_format(chat_source(tokenizer)).turn_tokens) & tokenizer.get_added_vocab().keys()
         same("whether the vocabulary has any of the turn tokens", bool(tokens), True)
         forged = [message | {"content": " ".join(["a", *sorted(tokens), "b"])} for message in _DIALOGUE]
         ids = set(tokenizer.convert_tokens_to_ids(tokens))

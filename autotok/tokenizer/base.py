@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack, overload
 from weakref import WeakKeyDictionary
@@ -46,7 +47,7 @@ from autotok.core.encoding import (
     tokens_or_ids,
 )
 from autotok.core.family import GENERIC, Family
-from autotok.core.flat import FlatEncoder, Texts
+from autotok.core.flat import BATCH_CHARACTERS, FlatEncoder, Texts
 from autotok.core.recipes import Files
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
@@ -467,9 +468,7 @@ class PreTrainedTokenizerBase:
     @property
     def special_tokens_map(self) -> dict[str, Any]:
         """The token of each role, and the list of `additional_special_tokens` if there are any."""
-        roles, additional = self._state.roles, self._state.additional
-        standard = {role: roles[role] for role in STANDARD_ROLES if role in roles}
-        return {**standard, **({ADDITIONAL: list(additional)} if additional else {}), **roles}
+        return self._state.special_tokens_map()
 
     @property
     def special_tokens_map_extended(self) -> dict[str, Any]:
@@ -648,7 +647,7 @@ class PreTrainedTokenizerBase:
 
         `ids[bounds[i]:bounds[i + 1]]` are the ids that `encode` gives for text `i`. Nothing is truncated or padded.
         """
-        return FlatEncoder(self._compiled, add_special_tokens).arrays(Texts(texts))
+        return flat_encoder(self, add_special_tokens).arrays(Texts(texts))
 
     @overload
     def count_tokens(self, texts: str, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
@@ -656,7 +655,7 @@ class PreTrainedTokenizerBase:
     def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> list[int]: ...
     def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> Any:
         """How many ids `encode` gives for one text, or a list for several. It keeps none of the ids."""
-        counts = FlatEncoder(self._compiled, add_special_tokens).counts(Texts(texts))
+        counts = flat_encoder(self, add_special_tokens).counts(Texts(texts))
         return counts[0] if isinstance(texts, str) else counts
 
     def chunk(self, text: str, max_length: int, overlap: int = 0, *, add_special_tokens: bool = True) -> list[Chunk]:
@@ -666,7 +665,7 @@ class PreTrainedTokenizerBase:
         fence, a line or a word is cut only if it is too long.
         It repeats up to `overlap` tokens of the one before. Without overlap, the chunks join to the text.
         """
-        return list(chunks(text, FlatEncoder(self._compiled, add_special_tokens).count, max_length, overlap))
+        return list(chunks(text, flat_encoder(self, add_special_tokens).count, max_length, overlap))
 
     # From ids to model inputs
 
@@ -934,7 +933,7 @@ class PreTrainedTokenizerBase:
             adapt_messages=adapt_messages,
             template_budget=template_budget,
         )
-        return chat.apply_chat_template(self._compiled, conversation, asked, variables)
+        return chat.apply_chat_template(self, conversation, asked, variables)
 
     def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:
         """PaddleNLP's way to set the template: its text, its parts, or the path of a JSON file with the parts."""
@@ -948,7 +947,7 @@ class PreTrainedTokenizerBase:
         Messages may stand in for turns. `system`, `tools` and `documents` are rendered, and other keywords are
         variables of the template.
         """
-        return chat.encode_chat_inputs(self._compiled, conversations, context_data, variables)
+        return chat.encode_chat_inputs(self, conversations, context_data, variables)
 
     # Replies
 
@@ -958,11 +957,11 @@ class PreTrainedTokenizerBase:
         if (cause := self._state.settings.get(STOP_IDS_ERROR)) and not self._state.settings.get(STOP_IDS):
             fix = f"Load again once the file is there and valid, or pass the model's stop ids as {STOP_IDS}."
             raise ConfigError(os.path.join(self.name_or_path, GENERATION_CONFIG), cause, fix)
-        return replies.stop_token_ids(self._compiled)
+        return replies.stop_token_ids(self)
 
     def get_response_template(self, tools: Any = None) -> dict[str, Any]:
         """`response_template`, or else one derived from the chat template; `ChatTemplateError` if none can be."""
-        return replies.get_response_template(self._compiled, tools)
+        return replies.get_response_template(self, tools)
 
     def parse_response(
         self, response: Any, schema: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
@@ -972,13 +971,13 @@ class PreTrainedTokenizerBase:
         `prefix` is the prompt, which is required as it may begin the reply. With `tools`, arguments get the types that
         their tool declares. `schema` is a response template to use in place of `get_response_template()`.
         """
-        return replies.parse_response(self._compiled, response, schema, prefix, tools)
+        return replies.parse_response(self, response, schema, prefix, tools)
 
     def get_response_parser(
         self, response_template: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
     ) -> "ResponseParser":
         """`parse_response` for streamed text: `feed` gives events for each piece, and `finalize` the message."""
-        return replies.get_response_parser(self._compiled, response_template, prefix, tools)
+        return replies.get_response_parser(self, response_template, prefix, tools)
 
     # What a subclass may override
 
@@ -1128,6 +1127,13 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 def compiled_view(tokenizer: PreTrainedTokenizerBase) -> Compiled:
     """The state, pipeline, template and engine, for the layers above. Keep the tokenizer while you use them."""
     return tokenizer._compiled
+
+
+def flat_encoder(tokenizer: PreTrainedTokenizerBase, special: bool, batch_size: int = BATCH_CHARACTERS) -> FlatEncoder:
+    """Gives the ids of `tokenizer.encode` for many texts."""
+    plan, cls = tokenizer._plan_call(Options(add_special_tokens=special)), type(tokenizer)
+    is_overridden = cls.encode is not PreTrainedTokenizerBase.encode or cls.encode_plus is not _ENCODE_PLUS
+    return FlatEncoder(plan, partial(tokenizer.encode, add_special_tokens=special), is_overridden, batch_size)
 
 
 def _sequences(first: Any, second: Any) -> list[Any]:

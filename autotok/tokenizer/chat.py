@@ -4,13 +4,16 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.keywords import Options, read_options
 from autotok.batch.options import choose_truncation
-from autotok.core.compiled import Compiled
 from autotok.errors import AutotokWarning, InputError
 from autotok.files.source import Source
+
+if TYPE_CHECKING:
+    from autotok.core.chat.encoding import ChatEncoder
+    from autotok.core.chat.formats import ChatSource
 
 
 class ChatOptions(NamedTuple):
@@ -36,11 +39,11 @@ class ChatOptions(NamedTuple):
     template_budget: float
 
 
-def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
+def apply_chat_template(tokenizer: Any, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
     from autotok.core.chat import encoding as chat_encoding
     from autotok.core.chat.requests import RenderArguments, is_batch, read_chat
 
-    tokenizer, single = compiled.owner, not is_batch(conversation)
+    source, single = chat_source(tokenizer), not is_batch(conversation)
     columns = {
         chat_encoding.MASKS: asked.return_assistant_tokens_mask,
         chat_encoding.LABELS: asked.return_labels,
@@ -60,7 +63,7 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
         adapt_messages=asked.adapt_messages,
         template_budget=asked.template_budget,
     )
-    chats = [read_chat(compiled, given, arguments, variables) for given in ([conversation] if single else conversation)]
+    chats = [read_chat(source, given, arguments, variables) for given in ([conversation] if single else conversation)]
     for name in variables:
         if chats and name not in chats[0].format.variables and (meant := _argument_like(name)):
             message = f"apply_chat_template has no argument {name!r}, and the template does not read it. Use {meant!r}."
@@ -73,7 +76,7 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     if by_turns := keywords["truncation"] == "turns":
         keywords["truncation"] = False
     options = read_options(keywords)
-    encoder = chat_encoding.ChatEncoder(compiled, options, _sanitizing(tokenizer, asked.sanitize_control_tokens))
+    encoder = _encoder(tokenizer, options, _sanitizing(tokenizer, asked.sanitize_control_tokens))
     if by_turns:
         chats = [encoder.shortened(chat, _limit_for_turns(tokenizer, options)) for chat in chats]
     if not asked.tokenize:
@@ -82,6 +85,28 @@ def apply_chat_template(compiled: Compiled, conversation: Any, asked: ChatOption
     if return_tensors is not None:
         encoding.convert_to_tensors(return_tensors, single and "overflow_to_sample_mapping" not in encoding)
     return encoding if asked.return_dict else encoding["input_ids"]
+
+
+def chat_source(tokenizer: Any) -> "ChatSource":
+    from autotok.core.chat.formats import ChatSource
+
+    in_code = tokenizer.chat_format, tokenizer.chat_format_settings
+    return ChatSource(tokenizer._compiled, tokenizer.chat_template, tokenizer.get_chat_template, *in_code)
+
+
+def _encoder(tokenizer: Any, options: Options, sanitize: bool | None) -> "ChatEncoder":
+    from autotok.core.chat.control import Policy
+    from autotok.core.chat.encoding import ChatEncoder
+
+    split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
+    policy, listed = None, tokenizer.chat_control_tokens
+    if sanitize is not False or split:
+        if listed is not None and not isinstance(listed, list | tuple | set | frozenset):
+            raise InputError(f"chat_control_tokens is a list of tokens or None, not {listed!r:.60}.")
+        policy = Policy(sanitize, bool(split), None if listed is None else tuple(map(str, listed)))
+    # The template's own tokens always stay whole. The policy splits those in the messages.
+    plan = tokenizer._plan_call(options._replace(split_special_tokens=False) if split else options)
+    return ChatEncoder(tokenizer._compiled, plan, tokenizer, options, policy)
 
 
 def _sanitizing(tokenizer: Any, asked: object) -> bool | None:
@@ -118,24 +143,23 @@ def read_chat_template(given: str | os.PathLike[str] | Mapping[str, Any]) -> Any
 
 
 def encode_chat_inputs(
-    compiled: Compiled,
+    tokenizer: Any,
     conversations: Sequence[Sequence[str]],
     context_data: Mapping[str, Any] | None,
     variables: dict[str, Any],
 ) -> dict[str, Any]:
     """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
     from autotok.chat.turn_pairs import turn_pairs
-    from autotok.core.chat.encoding import ChatEncoder
     from autotok.core.chat.requests import RenderArguments, read_chat
 
     variables = {**variables, "context_data": context_data}
     header_is_users = variables.pop("add_generation_prompt", None) in (None, True)
-    sanitize = _sanitizing(compiled.owner, variables.pop("sanitize_control_tokens", None))
+    sanitize = _sanitizing(tokenizer, variables.pop("sanitize_control_tokens", None))
     own = ("tools", "documents", "adapt_messages", "template_budget")
     arguments = RenderArguments(**{name: variables.pop(name) for name in own if name in variables})
-    chat = read_chat(compiled, conversations, arguments, variables)
+    chat = read_chat(chat_source(tokenizer), conversations, arguments, variables)
     prompt, system_end, ends = turn_pairs(chat.format, chat.conversation, chat.options, header_is_users)
-    encoder = ChatEncoder(compiled, Options(add_special_tokens=False), sanitize)
+    encoder = _encoder(tokenizer, Options(add_special_tokens=False), sanitize)
     system, *parts = encoder.pieces(chat, prompt, [system_end or 0, *ends])
     opening = {} if system_end is None else {"system": system}
     return {**opening, "conversations": [parts[at : at + 2] for at in range(0, len(parts), 2)]}

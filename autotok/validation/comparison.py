@@ -14,6 +14,7 @@ from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 from autotok.validation.findings import shown, some
 from autotok.validation.probes import EDGES, PROBES, parting, text_around
 
@@ -155,14 +156,14 @@ def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     from autotok.validation.prompts import SAMPLES
 
     with suppress(ChatTemplateError):  # one that is broken refuses every sample
-        if not all(all_chat_formats(compiled_view(tok)) for tok in (old, new)):
+        if not all(all_chat_formats(chat_source(tok)) for tok in (old, new)):
             return
     seen: set[str] = set()
     for sample in SAMPLES:
         texts: list[str | None] = []
         for tok in (old, new):
             try:
-                texts.append(sample.text(chat_format(compiled_view(tok), None, sample.tools)) or None)
+                texts.append(sample.text(chat_format(chat_source(tok), None, sample.tools)) or None)
             except ChatTemplateError:
                 texts.append(None)
         before, after = texts

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.errors import AutotokError
 from autotok.files import folder as names
-from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 from autotok.validation.findings import Problem, Unavailable
 from autotok.validation.subject import Subject
 
@@ -90,4 +90,4 @@ def _format(subject: Subject, template: Any) -> "ChatFormat":
         return template_format(template, ChatVocabulary(roles))
     from autotok.core.chat.formats import chat_format
 
-    return chat_format(compiled_view(tokenizer))
+    return chat_format(chat_source(tokenizer))

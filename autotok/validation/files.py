@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from autotok.config import schema
-from autotok.errors import FileError
+from autotok.errors import FileError, MergeError
 from autotok.files import folder as names
 from autotok.files.folder import GENERATION_CONFIG, Folder
 from autotok.files.source import Source
@@ -29,7 +28,6 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     GENERATION_CONFIG: TokenIds,
     **dict.fromkeys(names.MODEL_CONFIGS, ModelConfig),
 }
-_MERGE = re.compile(r"merge (\d+) ")
 
 
 class Fault(NamedTuple):
@@ -138,8 +136,8 @@ class Files(Folder):
         name, line = self.name_of(error.file), None
         if isinstance(error.__cause__, json.JSONDecodeError):
             kind, line = "syntax", error.__cause__.lineno
-        if merge := _MERGE.match(error.cause):
-            kind, line = "merge", self._merge_line(name, int(merge[1]))
+        if isinstance(error, MergeError):
+            kind, line = "merge", self._merge_line(name, error.number)
         self.note(kind, Problem(name, error.cause, line=line, fix=error.fix))
 
     @contextmanager
@@ -182,8 +180,6 @@ class Files(Folder):
         except ValidationError as error:
             wrong = set()
             for item, (field, message) in zip(error.errors(), schema.problems(error), strict=True):
-                if not item["loc"] and ": " in message:
-                    field, message = message.rsplit(": ", 1)
                 key = str(item["loc"][0]) if item["loc"] else field.removesuffix(".content")
                 wrong |= {key} if key in values else set(values)
                 self.note("field", Problem(name, message, field or None))

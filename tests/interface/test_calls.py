@@ -237,6 +237,8 @@ def test_encode_follows_an_override_of_encode_plus(letters):
     tokenizer = Doubling.from_pretrained(letters.name_or_path)
     assert tokenizer.encode("b") == tokenizer.encode("b", verbose=False) == [2, 6, 6, 3]
     assert tokenizer.encode("b", add_special_tokens=False) == [6, 6]
+    assert tokenizer.encode_flat(["b"])[0].tolist() == [2, 6, 6, 3]
+    assert tokenizer.count_tokens("b") == tokenizer.chunk("b", 9)[0].token_count == 4
 
 
 @pytest.mark.parametrize("method", ["encode", "__call__"])

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from autotok.batch.alignment import Encodings, Rows
 from autotok.batch.assembly import assemble
 from autotok.batch.batch_encoding import BatchEncoding
+from autotok.batch.defaults import Defaults
 from autotok.batch.keywords import Options
 from autotok.chat.conversation import Conversation
 from autotok.chat.errors import MessageError
@@ -17,7 +18,7 @@ from autotok.core.chat.places import Locator
 from autotok.core.chat.requests import Chat
 from autotok.core.chat.sanitizer import Sanitizer, align_pieces
 from autotok.core.compiled import Compiled
-from autotok.core.encoding import ON_TARGET_SIDE
+from autotok.core.encoding import CallPlan
 from autotok.engine.protocol import AlignedToken
 from autotok.errors import InputError
 from autotok.memo import look_up
@@ -36,17 +37,13 @@ class _Row(NamedTuple):
 
 
 class ChatEncoder:
-    def __init__(self, compiled: Compiled, options: Options, sanitize: bool | None) -> None:
-        tokenizer = compiled.owner
+    def __init__(
+        self, compiled: Compiled, plan: CallPlan, defaults: Defaults, options: Options, policy: Policy | None
+    ) -> None:
         if options.is_split_into_words:
             raise InputError("A rendered conversation is one text. Leave out is_split_into_words.")
-        self._compiled, self._options = compiled, options
-        self._target = tokenizer in ON_TARGET_SIDE.get()
-        self._engine = compiled.engine(self._target, False, options.add_prefix_space)
-        split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
-        self._policy = None
-        if sanitize is not False or split:
-            self._policy = Policy(sanitize, bool(split), _listed_control_tokens(tokenizer))
+        self._compiled, self._defaults, self._options, self._policy = compiled, defaults, options, policy
+        self._engine, self._layout = plan
 
     def text(self, chat: Chat) -> str:
         """A text cannot show which markers are real, so one that would forge a turn is refused."""
@@ -95,18 +92,12 @@ class ChatEncoder:
         rows = self._rows(chats, bool(names), offsets)
         whole = [self._authorship(row, names) for row in rows if names]
         record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: rows[sample].align())], len(rows))
-        columns = assemble(self._compiled.owner, [[row.ids for row in rows]], layout, options, record)
-        if options.return_offsets_mapping:
-            columns["offset_mapping"] = [record.column(row, "offsets") for row in range(len(record))]
+        columns = assemble(self._defaults, [[row.ids for row in rows]], layout, options, record)
         for name in names:
             columns[name] = _shaped_like_ids([sample[name] for sample in whole], _BLANK[name], layout, record)
         if single and not options.return_overflowing_tokens:
             return BatchEncoding({name: rows[0] for name, rows in columns.items()}, Encodings(record))
         return BatchEncoding(columns, Encodings(record))
-
-    @property
-    def _layout(self) -> Layout:
-        return self._compiled.layout(False, self._options.add_special_tokens, self._target)
 
     @property
     def _locator(self) -> Locator:
@@ -170,13 +161,6 @@ def _forged_turn(cause: str) -> MessageError:
         f"The text would have a forged turn: {cause}, which in a text looks like the chat template's own. "
         "Pass tokenize=True, which encodes it as ordinary text, or sanitize_control_tokens=False if you trust it."
     )
-
-
-def _listed_control_tokens(tokenizer: Any) -> tuple[str, ...] | None:
-    listed = tokenizer.chat_control_tokens
-    if listed is not None and not isinstance(listed, list | tuple | set | frozenset):
-        raise InputError(f"chat_control_tokens is a list of tokens or None, not {listed!r:.60}.")
-    return None if listed is None else tuple(map(str, listed))
 
 
 def _shaped_like_ids(samples: list[list[int]], blank: int, layout: Layout, record: Rows) -> list[list[int]]:

@@ -1,8 +1,8 @@
 """Finds a tokenizer's chat format: one of its templates, or else a format that is code."""
 
 import copy
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from autotok.chat.format import ChatFormat, ChatVocabulary
 from autotok.chat.paddle import is_turn_template
@@ -22,18 +22,28 @@ class MissingChatFormat(ChatTemplateError, MissingDependencyError):
     stops_at_eos = False  # if so, `stop_token_ids` is right without that package
 
 
-def chat_format(compiled: Compiled, requested: str | None = None, tools: Any = None) -> ChatFormat:
+class ChatSource(NamedTuple):
+    """What a tokenizer's chat format is made from."""
+
+    compiled: Compiled
+    templates: Any  # `chat_template`
+    select_template: Callable[[str | None, Any], Any]  # `get_chat_template`, which a subclass may override
+    format_name: str | None
+    format_settings: Mapping[str, Any] | None
+
+
+def chat_format(source: ChatSource, requested: str | None = None, tools: Any = None) -> ChatFormat:
     """`requested` is the name of one of the tokenizer's templates, or a template's text."""
-    tokenizer = compiled.owner
-    if requested is None and not tokenizer.chat_template and (coded := _format_in_code(compiled)):
+    if requested is None and not source.templates and (coded := _format_in_code(source)):
         return coded
-    return _of_template(compiled, tokenizer.get_chat_template(requested, tools))
+    return _of_template(source.compiled, source.select_template(requested, tools))
 
 
-def all_chat_formats(compiled: Compiled) -> list[ChatFormat]:
+def all_chat_formats(source: ChatSource) -> list[ChatFormat]:
     """One for each of the tokenizer's templates; none if it has no chat format."""
-    if not (templates := compiled.owner.chat_template):
-        return list(filter(None, [_format_in_code(compiled)]))
+    compiled, templates = source.compiled, source.templates
+    if not templates:
+        return list(filter(None, [_format_in_code(source)]))
     is_named = isinstance(templates, Mapping) and not is_turn_template(templates)
     return [_of_template(compiled, template) for template in (templates.values() if is_named else [templates])]
 
@@ -52,15 +62,15 @@ def _of_template(compiled: Compiled, template: Any) -> ChatFormat:
     return found
 
 
-def _format_in_code(compiled: Compiled) -> ChatFormat | None:
-    tokenizer = compiled.owner
-    if not (name := tokenizer.chat_format or compiled.state.settings.get(MODEL_TYPE)):
+def _format_in_code(source: ChatSource) -> ChatFormat | None:
+    compiled = source.compiled
+    if not (name := source.format_name or compiled.state.settings.get(MODEL_TYPE)):
         return None
-    settings = tokenizer.chat_format_settings or {}
+    settings = source.format_settings or {}
     vocabulary, formats = _shared(compiled)
     if (key := (name, repr(settings))) not in formats:
         if not any(plugin.name == name for plugin in plugins.installed(plugins.CHAT_FORMATS)):
-            if name in _IN_OUR_PLUGIN or tokenizer.chat_format:
+            if name in _IN_OUR_PLUGIN or source.format_name:
                 raise _missing(name)
             return formats.setdefault(key, None)  # most model types have none, and the scan is slow
         cls = plugins.load(plugins.CHAT_FORMATS, name)
@@ -90,6 +100,6 @@ def _shared(compiled: Compiled) -> tuple[ChatVocabulary, dict[object, ChatFormat
     def start() -> tuple[ChatVocabulary, dict[object, ChatFormat | None]]:
         added = compiled.added
         stops = tuple(added.tokens[id_].content for id_ in configured_stop_ids(compiled) if id_ in added.tokens)
-        return ChatVocabulary(compiled.owner.special_tokens_map, frozenset(added.ids), stops), {}
+        return ChatVocabulary(compiled.state.special_tokens_map(), frozenset(added.ids), stops), {}
 
     return compiled.parts.get("chat formats", (compiled.state,), start)

@@ -7,8 +7,7 @@ from autotok.chat.conversation import SYSTEM, Conversation, role_of
 from autotok.chat.dialects import is_batch, read_conversation, read_request
 from autotok.chat.format import ChatFormat, RenderOptions, read_options
 from autotok.chat.prompt import Prompt
-from autotok.core.chat.formats import chat_format
-from autotok.core.compiled import Compiled
+from autotok.core.chat.formats import ChatSource, chat_format
 from autotok.errors import InputError
 
 __all__ = ["Chat", "RenderArguments", "is_batch", "read_chat"]
@@ -38,10 +37,10 @@ class Chat(NamedTuple):
         return self.format.prompt(self.conversation, options)
 
 
-def read_chat(compiled: Compiled, given: Any, asked: RenderArguments, variables: Mapping[str, Any]) -> Chat:
+def read_chat(source: ChatSource, given: Any, asked: RenderArguments, variables: Mapping[str, Any]) -> Chat:
     """`given` is a conversation or a record. The caller's `variables` outrank those of a record."""
     request = read_request(given, asked.tools, asked.documents)
-    found = chat_format(compiled, asked.chat_template, request.tools)
+    found = chat_format(source, asked.chat_template, request.tools)
     if request.variables:
         variables = {**request.variables, **variables}
     adapt = asked.adapt_messages or not found.takes_raw_messages
