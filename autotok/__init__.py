@@ -21,6 +21,7 @@ _EXPORTS = {
     "core.stream": ("DecodeStream",),
     "tokens": ("AddedToken",),
     "validation": ("Finding", "validate"),
+    "vocabulary": ("VocabularyChange",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from autotok.tokens import AddedToken as AddedToken
     from autotok.validation import Finding as Finding
     from autotok.validation import validate as validate
+    from autotok.vocabulary import VocabularyChange as VocabularyChange
 else:
     __all__ = sorted(_MODULE_OF)
 

@@ -24,6 +24,8 @@ _COMMANDS = {
     "chat": ("chat", "show a conversation's prompt, with control and trained tokens in colour"),
     "chunk": ("corpus", "cut documents into chunks that fit a number of tokens"),
     "pack": ("corpus", "tokenize a corpus into a .bin and an .idx file for training"),
+    "vocab": ("vocabulary", "train, extend or prune a vocabulary on a corpus"),
+    "compare": ("compare", "measure how well tokenizers fit a corpus"),
     "inspect": ("folders", "tell which class, files and engine are chosen, and why"),
     "convert": ("folders", "save a tokenizer as a folder with a tokenizer.json"),
     "validate": ("validate", "check tokenizer folders"),
