@@ -53,6 +53,9 @@ class ChatFormat:
     variables: Collection[str] = ()
     forms = MessageForms()
     sanitizes_all = False
+    takes_raw_messages = (
+        False  # whether `adapt_messages=False` leaves the messages as they are, or only skips the check
+    )
     native_dialects: Collection[
         str
     ] = ()  # whose messages it reads as they are; "system" if that is one of its variables
@@ -65,21 +68,20 @@ class ChatFormat:
         """Write the messages with a `PromptBuilder`. Raise `ChatTemplateError` for what the format cannot express."""
         raise NotImplementedError
 
-    def response_template(self) -> dict[str, Any]:
-        """How to read a reply. Unless a subclass says, it is derived from replies that `render` writes."""
-        from autotok.chat.replies.derivation import derived_template
-
-        return derived_template(self._derivation)
+    def response_template(self) -> dict[str, Any] | None:
+        """How to read a reply. With None, that is derived from replies that `render` writes."""
+        return None
 
     # What the rest of autotok calls
 
     def prompt(self, conversation: Conversation, options: RenderOptions) -> Prompt:
         """`render`, with the messages in the format's own form, and an error for whatever it leaves out."""
-        if not options.adapt_messages:
+        if not options.adapt_messages and self.takes_raw_messages:
             return self.render_to_the_end(conversation, options)
         forms = self.forms_for(conversation, options)
         prompt = self.render_to_the_end(forms.adapt(conversation), options._replace(spans="exact"))
-        check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
+        if options.adapt_messages:
+            check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
         return prompt
 
     def forms_for(self, conversation: Conversation, options: RenderOptions) -> MessageForms:
@@ -120,12 +122,6 @@ class ChatFormat:
         """The keys of a message under which it may read reasoning."""
         return REASONING_FIELDS[:1]
 
-    @lazy
-    def _derivation(self) -> dict[str, Any] | str:
-        from autotok.chat.replies.derivation import derive
-
-        return derive(self)
-
 
 def read_options(
     add_generation_prompt: bool,
@@ -138,10 +134,12 @@ def read_options(
         raise InputError(
             "add_generation_prompt starts a new message and continue_final_message extends the last. Pass only one."
         )
-    if isinstance(template_budget, bool) or not isinstance(template_budget, int | float) or not template_budget > 0:
+    if isinstance(template_budget, bool) or not isinstance(template_budget, (int, float)) or not template_budget > 0:
         raise InputError(f"template_budget multiplies the limits, so it is a number above 0, not {template_budget!r}.")
     variables = read_variables(variables) if variables else _NOTHING
-    return RenderOptions(add_generation_prompt, variables, continue_final_message, adapt_messages, template_budget)
+    return RenderOptions(
+        add_generation_prompt, variables, continue_final_message, adapt_messages, template_budget, "approximate"
+    )
 
 
 def nothing_to_continue(field: str) -> InputError:

@@ -3,15 +3,18 @@
 A format may drop the assistant's reasoning, and its remarks beside a tool call.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from autotok.chat import prompt as parts
 from autotok.chat.conversation import (
     ASSISTANT,
     LABEL_FIELDS,
+    REASONING_FIELDS,
     TOOL,
     Conversation,
     Message,
@@ -24,6 +27,7 @@ from autotok.chat.forms import MessageForms, is_medium, is_parts
 from autotok.chat.markers import MARKER
 from autotok.chat.prompt import NO_MESSAGE, Prompt
 
+_NOT_TEXT = {*LABEL_FIELDS, *REASONING_FIELDS, "from", "weight"}
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SWITCH = re.compile(r"(?=.*[^\w\s])\S{3,60}")  # such as /no_think, which a template takes out of the text and obeys
 
@@ -96,7 +100,7 @@ def _texts(message: Message) -> Iterator[str]:
     """A message without content may have fields that only its template knows."""
     content = message.get("content")
     if "content" not in message:
-        own = [value for key, value in message.items() if key not in LABEL_FIELDS and key != "from"]
+        own = [value for key, value in message.items() if key not in _NOT_TEXT]
         yield "".join(_strings(own)).strip()[:1]
     elif is_parts(content, str(message.get("role"))):
         yield from (str(part.get("text", "")) for part in content or () if part["type"] == "text")
@@ -120,6 +124,9 @@ def _without_markup(text: str, role: str, literal_text: str) -> str:
     """Without what the format takes out on purpose: its own markers and switches, and the reasoning before a marker."""
     if role == ASSISTANT:
         text = text[max((m.end() for m in MARKER.finditer(text) if m[0] in literal_text), default=0) :]
+    elif role == TOOL:  # a format may spell a result's JSON in its own way
+        with suppress(ValueError, RecursionError):
+            text = "".join(_strings(json.loads(text))) or text[:1]
     for own in sorted(filter(_SWITCH.fullmatch, literal_text.split("\0")), key=len, reverse=True):
         text = text.replace(own, "")
     return text
