@@ -1,45 +1,23 @@
 """Keeps the tokens that a corpus needs, in their old order."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from autotok.core.compiled import Compiled
 from autotok.core.family import JSON_ROLE
-from autotok.core.flat import FlatEncoder, Texts
 from autotok.errors import ChatTemplateError, InputError
 from autotok.files.source import Source
-from autotok.memo import lazy
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
-from autotok.pipeline.model import Model
+from autotok.pipeline.model import Model, is_reserved
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel, parse_proto
+from autotok.tokens import AddedToken
+from autotok.vocabulary.ids import IdCounter
 from autotok.vocabulary.job import Job, VocabularyChange, positive
 from autotok.vocabulary.parts import Parts, letter_tokens
 from autotok.vocabulary.rebuilding import NEW_FILE, reserved_ids, with_files, with_model
 
 _CHAT = [{"role": role, "content": "."} for role in ("system", "user", "assistant", "user")]
-
-
-class IdCounter:
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return IdCounter, (self._tokenizer,)
-
-    def cut(self, blocks: Iterable[str], size: int) -> Iterator[str]:
-        return self._encoder.cut(blocks, size)
-
-    def count(self, given: Texts) -> Counter[int]:
-        import numpy as np
-
-        ids, counts = np.unique(self._encoder.arrays(given)[0], return_counts=True)
-        return Counter(dict(zip(ids.tolist(), counts.tolist(), strict=True)))
-
-    @lazy
-    def _encoder(self) -> FlatEncoder:
-        return FlatEncoder(self._tokenizer._compiled, special=False)
 
 
 class Pruning(Job[VocabularyChange]):
@@ -100,7 +78,7 @@ class Pruning(Job[VocabularyChange]):
             self._check_size(kept, "the special tokens and the letters of the corpus")
         used = sorted(frequencies, key=lambda token_id: (-frequencies[token_id], parts.length(token_id), token_id))
         # Vocabularies list their more frequent tokens first, but for placeholders.
-        spare = sorted(self._all, key=lambda token_id: _is_placeholder(self.compiled.token_of(token_id) or ""))
+        spare = sorted(self._all, key=lambda token_id: is_reserved(self.compiled.token_of(token_id) or ""))
         for token_id in (*used, *spare):
             if len(kept) == size:
                 break
@@ -116,19 +94,16 @@ class Pruning(Job[VocabularyChange]):
         compiled, own = self.compiled, self.compiled.pipeline.model
         model = _pruned_model(self.pipeline.model, new_ids)
         # A SentencePiece file stays one, since tokenizer.json breaks ties between equal scores in another way.
-        stays_sentencepiece = isinstance(own, SentencePieceModel) and compiled.state.format is None
-        tokens = compiled.added.tokens if stays_sentencepiece else self.pipeline.added_tokens
-        added = {new_ids[old]: token for old, token in tokens.items() if old in new_ids}
-        if not (stays_sentencepiece and isinstance(own, SentencePieceModel)):
-            return with_model(compiled, self.pipeline, model, added, new_ids)
-        pruned = Source(NEW_FILE, _pruned_proto(own, new_ids))
-        files = {role: pruned if file.raw == own.data else file for role, file in compiled.state.files.items()}
+        if not isinstance(own, SentencePieceModel) or compiled.state.format is not None:
+            return with_model(compiled, self.pipeline, model, _moved(self.pipeline.added_tokens, new_ids), new_ids)
+        files, role = dict(compiled.state.files), compiled.family.sentencepiece_role or "vocab_file"
+        files[role] = Source(NEW_FILE, _pruned_proto(files[role].data, own, new_ids))
         files.pop(JSON_ROLE, None)
-        return with_files(compiled, files, model, added, new_ids)
+        return with_files(compiled, files, model, _moved(compiled.added.tokens, new_ids), new_ids)
 
 
-def _is_placeholder(token: str) -> bool:
-    return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
+def _moved(added: Mapping[int, AddedToken], new_ids: Mapping[int, int]) -> dict[int, AddedToken]:
+    return {new_ids[old]: token for old, token in added.items() if old in new_ids}
 
 
 def _ids_of(model: Model, names: Iterable[str]) -> set[int]:
@@ -150,9 +125,9 @@ def _pruned_model(model: Model, new_ids: Mapping[int, int]) -> Model:
     return Model(lambda: stage)
 
 
-def _pruned_proto(model: SentencePieceModel, new_ids: Mapping[int, int]) -> bytes:
+def _pruned_proto(data: bytes, model: SentencePieceModel, new_ids: Mapping[int, int]) -> bytes:
     """Without the file's self-test, whose texts may need pieces that are gone."""
-    old, new = parse_proto(model.data), parse_proto(b"")
+    old, new = parse_proto(data), parse_proto(b"")
     for section in filter(old.HasField, ("trainer_spec", "normalizer_spec", "denormalizer_spec")):
         getattr(new, section).CopyFrom(getattr(old, section))
     for index, piece in enumerate(old.pieces):

@@ -37,7 +37,7 @@ def learn(
     kind: str, words: Iterable[tuple[Sequence[str], int]], letters: Sequence[str], count: int, **options: Any
 ) -> Learned:
     """Up to `count` pieces of several letters, and the letters that occur. `kind` is "bpe" or "unigram"."""
-    least = options.pop("min_frequency", 0)
+    least = options.pop("min_frequency", 1)
     symbol_of = {letter: chr(_FIRST_SYMBOL + index) for index, letter in enumerate(letters)}
     coded: Counter[str] = Counter()
     for word, frequency in words:
@@ -45,8 +45,7 @@ def learn(
     scores = _train(kind, coded, count, options)
     merges: list[tuple[str, str]] = []
     if kind == "bpe":
-        if least > 1:
-            scores = _at_least(least, scores, coded)
+        scores = _at_least(least, scores, coded)  # when the corpus runs out, it goes on with pairs that are gone
         merges = all_merges({piece: index for index, piece in enumerate(scores)}, scores)
 
     def spelled(piece: str) -> tuple[str, ...]:

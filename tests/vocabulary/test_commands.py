@@ -42,15 +42,16 @@ def test_a_text_file_a_compressed_one_and_standard_input_give_the_same(run, inve
     small.write(tmp_path, "b/b.txt.gz", gzip.compress(data))
     expected = AutoTokenizer.from_pretrained(small.EXAMPLE).extend_vocabulary([data.decode()], 99).tokenizer
     for given in ("a.txt", "b", "-"):
-        run("vocab", "extend", small.EXAMPLE, given, "--count", 99, "-o", "out", "--workers", 1, stdin=data)
+        run("vocab", "extend", small.EXAMPLE, given, "--count", 99, "-o", "out", "--format", "text", stdin=data)
         assert AutoTokenizer.from_pretrained(tmp_path / "out").get_vocab() == expected.get_vocab()
 
 
 def test_the_source_is_never_overwritten(run, corpus, tmp_path):
     source = small.KINDS["gpt2"](tmp_path / "source")
+    AutoTokenizer.from_pretrained(source).save_pretrained(source)
     before = {path: path.read_bytes() for path in source.iterdir()}
     os.symlink(source, tmp_path / "link")
-    for name, out in (("source", "source/"), ("source", "link"), ("source/vocab.json", "./source")):
+    for name, out in (("source", "source/"), ("source", "link"), ("source/tokenizer.json", "./source")):
         assert "never overwritten" in run("vocab", "prune", name, corpus, "--out", out, status=2).err
     assert {path: path.read_bytes() for path in source.iterdir()} == before
 
@@ -105,7 +106,9 @@ def test_compare_counts_a_long_text_as_a_whole(run, lines, tmp_path, small_parts
     text, kinds = "\n".join(lines).replace("\r", "") * 9 + " ☃<|endoftext|>", ["gpt2", "t5", "bert"]
     small.write(tmp_path, "long.txt", text)
     folders = [small.KINDS[kind](tmp_path / kind) for kind in kinds]
-    rows = json.loads(run("compare", *folders, "--on", given, "--json", stdin=text.encode()).out)["files"]
+    rows = json.loads(run("compare", *folders, "--on", given, "--format", "text", "--json", stdin=text.encode()).out)[
+        "files"
+    ]
     for kind, folder, row in zip(kinds, folders, rows, strict=True):
         tokenizer = AutoTokenizer.from_pretrained(folder)
         ids = tokenizer.encode(text, add_special_tokens=False, verbose=False)

@@ -1,3 +1,4 @@
+import copy
 import random
 from collections import Counter
 from itertools import pairwise
@@ -23,7 +24,7 @@ def test_new_tokens_follow_the_old_ones_and_only_join_them(make, kind, invented,
         assert [old_id for token_id in ids for old_id in source_ids[token_id]] == old.encode(text)
         assert new.decode(ids) == old.decode(old.encode(text))
     assert len(new.encode(" ".join(invented), verbose=False)) < 0.7 * len(old.encode(" ".join(invented), verbose=False))
-    model = new.backend_tokenizer.model
+    model = copy.deepcopy(new.backend_tokenizer).model
     model.ignore_merges = False
     for token_id in range(len(old), len(new)):
         assert [token.id for token in model.tokenize(new.convert_ids_to_tokens(token_id))] == [token_id]
@@ -45,11 +46,13 @@ def test_letters_that_fell_back_to_bytes_get_tokens(make):
 
 
 def test_no_token_of_a_sentencepiece_model_joins_words_or_digits(make):
-    old = make("llama")
-    new, _ = old.extend_vocabulary(["zq zq, 7777"] * 9, 2)
-    assert new.tokenize("zq zq, 7777") == ["▁zq", "▁zq", *old.tokenize("zq zq, 7777")[-6:]]
+    texts = ["zq zq, 7777"] * 9
+    old = make("llama").train_new_from_iterator(texts, 3 + 256 + 5)  # room for no merge
+    assert old.tokenize(texts[0]) == [*"▁zq▁zq,▁7777"]
+    new, _ = old.extend_vocabulary(texts, 2)
+    assert new.tokenize(texts[0]) == ["▁zq", "▁zq", *",▁7777"]
     with pytest.raises(InputError, match="gives only 2 new tokens"):
-        old.extend_vocabulary(["zq zq, 7777"] * 9, 3)
+        old.extend_vocabulary(texts, 3)
 
 
 def test_a_new_token_never_has_the_name_of_an_added_one(make):

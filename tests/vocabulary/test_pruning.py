@@ -53,6 +53,13 @@ def test_a_size_is_met_exactly_and_makes_nothing_unknown(make, kind, lines):
     assert lengths[0] > lengths[2] == lengths[4] == sum(map(len, old(texts)["input_ids"]))
 
 
+def test_a_word_that_wordpiece_gets_stuck_in_stays_unknown(load, tmp_path):
+    small.write(tmp_path, "vocab.txt", "\n".join([*small.BERT_TOKENS, "a", "x", "ab", "##b", "##bc"]))
+    old, text = load(small.config(tmp_path, "BertTokenizer")), "a xbc abc"
+    assert old.tokenize(text) == ["a", "x", "##bc", "[UNK]"]
+    assert old.prune_vocabulary([text]).tokenizer.tokenize(text) == ["a", "x", "##bc", "[UNK]"]
+
+
 def test_the_more_frequent_token_stays(make):
     old = make("gpt2")
     assert [old.tokenize(text) for text in ("he", "in")] == [["he"], ["in"]]

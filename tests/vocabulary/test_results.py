@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -60,12 +61,12 @@ def test_transformers_gives_our_ids(reader, kind, change, invented, lines, tmp_p
 @pytest.mark.filterwarnings("ignore::autotok.AutotokWarning")
 @pytest.mark.parametrize("case", [case for case in built_in_cases() if case.name != "rag"], ids=lambda case: case.name)
 def test_every_family_keeps_the_promises_or_is_refused(case, invented, lines, tmp_path):
-    old, texts = AutoTokenizer.from_pretrained(case.write_folder(tmp_path / "old")), invented[:30] + lines[:3]
+    old, texts = AutoTokenizer.from_pretrained(case.write_folder(tmp_path)), invented[:30] + lines[:3]
     for name, change in CHANGES.items():
         try:
             new = change(old, texts)
         except InputError as error:
-            assert f"cannot {name} this vocabulary" in str(error) or "vocab_size is 700" in str(error)
+            assert re.search(f"cannot {name} this vocabulary|vocab_size is 700|gives only 0 new", str(error))
             continue
         new.save_pretrained(tmp_path / name)
         assert AutoTokenizer.from_pretrained(tmp_path / name)(texts) == new(texts)

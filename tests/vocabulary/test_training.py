@@ -29,7 +29,7 @@ def trained_by_tokenizers(tokenizer, texts, size, **options):
 @pytest.mark.parametrize("kind", small.KINDS)
 def test_unseen_text_takes_about_as_many_tokens_as_with_tokenizers(make, kind, invented):
     old, seen, unseen = make(kind), invented[:700], invented[700:]
-    size = 600
+    size = 500
     theirs = trained_by_tokenizers(old, seen, size)
     if kind == "llama":  # we keep the byte tokens, which it loses
         size += 256
