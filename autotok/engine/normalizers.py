@@ -96,12 +96,33 @@ class Replace(Normalizer):
         return [text.replace(old, new) for text in texts] if old else super().apply_each(texts)
 
     def align(self, text: str) -> tuple[str, Origins]:
+        if len(self._pattern.literal or "") == len(self._content) == 1:
+            return self.apply(text), range(len(text))
         parts: list[tuple[str, Iterable[int]]] = []
         done = 0
         for start, end in self._pattern.spans(text) if text else ():
             parts += (text[done:start], range(done, start)), (self._content, [max(end - 1, 0)] * len(self._content))
             done = end
-        return assemble([*parts, (text[done:], range(done, len(text)))])
+        return assemble([*parts, (text[done:], range(done, len(text)))]) if parts else (text, range(len(text)))
+
+
+class CollapseWhiteSpace(Normalizer):
+    """Replaces each run of white space with a space. It passes over the single spaces, which are nearly all."""
+
+    _RUNS = re.compile(f"[{unicode.WHITESPACE}](?:[{unicode.WHITESPACE}]+|(?<! ))")
+
+    def apply(self, text: str) -> str:
+        return self._RUNS.sub(" ", text)
+
+    def align(self, text: str) -> tuple[str, Origins]:
+        if len(rewritten := self.apply(text)) == len(text):
+            return rewritten, range(len(text))
+        origins: list[int] = []
+        done = 0
+        for run in self._RUNS.finditer(text):
+            origins += range(done, run.start())
+            done = run.end() - 1  # the space stands where the run's last character stood
+        return rewritten, [*origins, *range(done, len(text))]
 
 
 class Strip(Normalizer):
@@ -161,7 +182,9 @@ class Bert(Chain):
         return result if not self.strips_accents or unicodedata.is_normalized("NFD", result) else super().apply(text)
 
     def align(self, text: str) -> tuple[str, Origins]:
-        return self.at_once.align(text) if text.isascii() else super().align(text)
+        result, origins = self.at_once.align(text)
+        has_marks = self.strips_accents and not result.isascii() and any(map(unicodedata.combining, result))
+        return super().align(text) if has_marks else (result, origins)
 
 
 def estimate_origins(text: str, rewritten: str) -> list[int]:
@@ -218,15 +241,25 @@ def _precompiled(stage: Stage, file: str) -> Normalizer:
     return Precompiled(stage["precompiled_charsmap"], file)
 
 
+def _replace(stage: Stage, file: str) -> Normalizer:
+    if (stage["pattern"], stage["content"]) == ({"Regex": r"\s+"}, " "):
+        return CollapseWhiteSpace()
+    return Replace(Pattern(stage["pattern"], file), stage["content"])
+
+
+# These work each character out when they first meet it, so ids and offsets share them.
+_bert = cache(lambda **stage: Bert(stage))
+_LOWERCASE = CharacterMap(unicode.lowercase)
+
 _BUILDERS: dict[str, Callable[[Stage, str], Normalizer]] = {
     **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD"), lambda stage, _: UnicodeForm(stage["type"])),
-    "BertNormalizer": lambda stage, _: Bert(stage),
+    "BertNormalizer": lambda stage, _: _bert(**stage),
     "ByteLevel": lambda *_: byte_spelling(),
-    "Lowercase": lambda *_: CharacterMap(unicode.lowercase),
+    "Lowercase": lambda *_: _LOWERCASE,
     "Nmt": lambda *_: CharacterMap(_nmt),
     "Precompiled": _precompiled,
     "Prepend": lambda stage, _: Prepend(stage["prepend"]),
-    "Replace": lambda stage, file: Replace(Pattern(stage["pattern"], file), stage["content"]),
+    "Replace": _replace,
     "Strip": lambda stage, _: Strip(stage["strip_left"], stage["strip_right"]),
     "StripAccents": lambda *_: _without("mark"),
     CUSTOM: lambda stage, _: Custom(stage["function"]),
