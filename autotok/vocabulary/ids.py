@@ -34,7 +34,7 @@ class IdCounter:
 
     def _dead_ends(self, given: Texts) -> set[int]:
         """The tokens that lead WordPiece astray in the unknown words. Without them it might find another way."""
-        model, ids = WordPiece(self._model), set()
+        model, ids = WordPiece(self._model), set[int]()
         for word in self._words.count(given):
             if len(word) <= model.options["max_input_chars_per_word"] and model.encode(word) == [model.unknown(word)]:
                 ids.update(*(model.encode(word[:end]) for end in range(1, len(word))))

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from types import SimpleNamespace
 
-from autotok.engine.bpe import BPE, PAIR, merge
+from autotok.engine.bpe import PAIR, merge, merge_table
 from autotok.memo import lazy
 from autotok.pipeline.model import Model
 
@@ -60,12 +59,12 @@ class Parts:
             return None if found is None or found % PAIR == token_id else found
 
         symbols = [self._ids[letter] for letter in token]
-        merge(symbols, SimpleNamespace(get=all_but_the_last))
+        merge(symbols, all_but_the_last)
         return [symbol for symbol in symbols if symbol >= 0]
 
     @lazy
     def _table(self) -> Mapping[int, int]:
-        return BPE(self._model).table
+        return merge_table(self._model)
 
     @lazy
     def _merged_from(self) -> dict[int, list[int]]:

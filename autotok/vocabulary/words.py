@@ -11,6 +11,7 @@ from autotok.engine.boundaries import Boundaries
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.normalizers import build_normalizer
 from autotok.memo import lazy
+from autotok.pipeline.patterns import fold
 from autotok.pipeline.pipeline import Pipeline
 
 _FILE = "the pipeline"
@@ -58,7 +59,7 @@ class WordCounter:
 
     @lazy
     def _steps(self) -> list[splitters.Step]:
-        steps = splitters.build_steps(self._pipeline.pre_tokenizers, _FILE)
+        steps = splitters.build_steps(fold(self._pipeline.pre_tokenizers), _FILE)
         if spells_bytes(self._pipeline):
             steps.pop()
         if self._pattern:

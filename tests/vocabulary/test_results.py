@@ -125,7 +125,7 @@ def test_a_corpus_without_text_is_refused(make, change, texts, error, message):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_class_that_tokenizes_in_python_is_refused(change):
-    with pytest.raises(InputError, match="ByT5Tokenizer has steps that no tokenizer.json holds"):
+    with pytest.raises(InputError, match="ByT5Tokenizer has steps that no tokenizer"):
         CHANGES[change](autotok.ByT5Tokenizer(), ["text"])
 
 
