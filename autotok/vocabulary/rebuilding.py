@@ -56,7 +56,7 @@ def with_model(
     template = old.template and Template(*map(moved, old.template))
     pipeline = old._replace(model=model, added_tokens=added, template=template)
     files = {role: file for role, file in compiled.state.files.items() if role in compiled.family.optional_files}
-    files.pop("merges_file", None)
+    files.pop("merges_file", None)  # optional for some, but part of the old vocabulary
     files[JSON_ROLE] = Source(NEW_FILE, write_tokenizer_json(pipeline).encode())
     pins = {*matchable_pins(pipeline), *compiled.state.settings.get(_ONLY_ADDED, ())}
     pins &= {token.content for token in added.values()}
