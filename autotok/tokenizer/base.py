@@ -81,6 +81,7 @@ from autotok.tokens import AddedToken, as_token
 
 if TYPE_CHECKING:
     from autotok.chat.replies import ResponseParser
+    from autotok.vocabulary import VocabularyChange
 
 _SHOWN_ADDED_TOKENS = 10
 _WITH_SPECIAL_TOKENS, _BARE = Options(), Options(add_special_tokens=False)
@@ -493,6 +494,47 @@ class PreTrainedTokenizerBase:
     def all_special_ids(self) -> list[int]:
         """The ids of `all_special_tokens`."""
         return self.convert_tokens_to_ids(self.all_special_tokens)
+
+    # New vocabularies
+
+    def train_new_from_iterator(
+        self,
+        text_iterator: Iterable[str | Iterable[str]],
+        vocab_size: int,
+        length: int | None = None,
+        new_special_tokens: Iterable[Token] | None = None,
+        special_tokens_map: Mapping[str, str] | None = None,
+        *,
+        show_progress: bool = True,
+        **options: Any,
+    ) -> Self:
+        """A new tokenizer with these stages, special tokens and chat template, and a vocabulary learned from texts.
+
+        `text_iterator` gives texts or batches of them, and `length` is the number of texts, for the progress bar.
+        `special_tokens_map` renames special tokens. `options` go to the trainer, as `min_frequency` does.
+        """
+        from autotok.vocabulary import Training
+
+        training = Training(self._compiled, vocab_size, new_special_tokens, special_tokens_map, **options)
+        return training.run_showing_progress(text_iterator, length, show_progress)  # type: ignore[no-any-return]
+
+    def extend_vocabulary(self, texts: Iterable[str | Iterable[str]], count: int) -> "VocabularyChange":
+        """Go on with BPE training on `texts`, for `count` tokens after the largest id. Every old id stays.
+
+        Gives a new `tokenizer`, and `source_ids`: for each of its ids, the old ids that spell that token.
+        """
+        from autotok.vocabulary import Extension
+
+        return Extension(self._compiled, count).run(texts)
+
+    def prune_vocabulary(self, texts: Iterable[str | Iterable[str]], size: int | None = None) -> "VocabularyChange":
+        """Keep the tokens that `texts` need, so that they are cut as before, or else the `size` most useful ones.
+
+        Gives a new `tokenizer`, and `source_ids`: for each of its ids, a list with the old id of that token.
+        """
+        from autotok.vocabulary import Pruning
+
+        return Pruning(self._compiled, size).run(texts)
 
     # From text to ids
 
