@@ -23,6 +23,7 @@ from autotok.corpus.progress import Progress
 from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 from autotok.validation.prompts import SAMPLES
 
 _CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
@@ -110,7 +111,7 @@ def _note_unknown_roles(place: str, chat: Chat) -> None:
 def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, Any], options: Namespace) -> str:
     arguments = RenderArguments(**{name: value for name, value in keywords.items() if name in _FREE})
     variables = {name: value for name, value in keywords.items() if name not in _FREE}
-    chat = read_chat(compiled_view(tokenizer), record, arguments, variables)
+    chat = read_chat(chat_source(tokenizer), record, arguments, variables)
     _note_unknown_roles(place, chat)
     prompt = options.generation_prompt
     if prompt is None:

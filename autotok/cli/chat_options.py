@@ -13,7 +13,7 @@ from autotok.corpus.streams import STANDARD_INPUT
 from autotok.errors import FileError, InputError
 from autotok.files.source import Source
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
-from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 
 _FOR_CHATS = ("template", "set", "sanitize", "train_on", "max_length")
 
@@ -47,7 +47,7 @@ def positive(word: str) -> int:
 def chosen_template(tokenizer: Tokenizer, choice: str | None) -> str | None:
     names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
     if choice is None or choice in names:
-        if not all_chat_formats(compiled_view(tokenizer)):
+        if not all_chat_formats(chat_source(tokenizer)):
             raise InputError("This tokenizer has no chat template. Load the instruct model, or pass --template FILE.")
         return choice if isinstance(tokenizer.chat_template, dict) else None
     if not os.path.exists(choice):

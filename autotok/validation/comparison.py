@@ -8,11 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from autotok.batch.keywords import Options
 from autotok.errors import ChatTemplateError
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.chat import chat_source
 from autotok.validation.findings import shown, some
 from autotok.validation.probes import EDGES, PROBES, parting, text_around
 
@@ -154,14 +156,14 @@ def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     from autotok.validation.prompts import SAMPLES
 
     with suppress(ChatTemplateError):  # one that is broken refuses every sample
-        if not all(all_chat_formats(compiled_view(tok)) for tok in (old, new)):
+        if not all(all_chat_formats(chat_source(tok)) for tok in (old, new)):
             return
     seen: set[str] = set()
     for sample in SAMPLES:
         texts: list[str | None] = []
         for tok in (old, new):
             try:
-                texts.append(sample.text(chat_format(compiled_view(tok), None, sample.tools)) or None)
+                texts.append(sample.text(chat_format(chat_source(tok), None, sample.tools)) or None)
             except ChatTemplateError:
                 texts.append(None)
         before, after = texts
@@ -188,7 +190,7 @@ def _text_edits(before: str, after: str) -> Iterator[tuple[str, list[str]]]:
 def _settings(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     before, after = (
         {name: getattr(tok, name) for name in _SETTINGS}
-        | {"clean_up_tokenization_spaces": compiled_view(tok).cleans_up(None)}
+        | {"clean_up_tokenization_spaces": tok._cleans_up(None)}
         | ({"model_max_length": None} if tok.model_max_length > 10**20 else {})
         for tok in (old, new)
     )
@@ -213,7 +215,7 @@ def _texts(old: Tokenizer, new: Tokenizer, texts: Iterator[str]) -> Iterator[Cha
     """The texts whose ids differ, and then one that decodes differently."""
     decoding = None
     while batch := list(islice(texts, _BATCH)):
-        rows = [compiled_view(tok).engine(split_special=tok.split_special_tokens).rows(batch) for tok in (old, new)]
+        rows = [tok._plan_call(Options())[0].rows(batch) for tok in (old, new)]
         for text, *bare in zip(batch, *rows, strict=True):
             ids = [compiled_view(tok).layout(False).ids([row]) for tok, row in zip((old, new), bare, strict=True)]
             if ids[0] != ids[1]:

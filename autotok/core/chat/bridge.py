@@ -35,6 +35,7 @@ _OTHER_HISTORIES = (
 class Rollout(NamedTuple):
     prompt_ids: list[int]
     completion_ids: list[int]
+    decode: Callable[[list[int]], str]
     parse: Callable[[list[int]], Message]  # the completion as a message, given the end of the prompt
     history: Sequence[Message] | None  # the messages behind `prompt_ids`, if the caller gave them
 
@@ -47,7 +48,9 @@ def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rol
                 f"New message {chat.conversation.origin(index)} is the assistant's. Pass what the model wrote as "
                 "completion_ids, and only what others then said as new_messages."
             )
-    sampled = Sampled(_text(compiled, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout.completion_ids))
+    sampled = Sampled(
+        _text(compiled, rollout, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout, rollout.completion_ids)
+    )
     _check_switches(chat, sampled)
     reply, prompt, seam = _rendered(chat, rollout)
     if rollout.history is None:
@@ -58,14 +61,14 @@ def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rol
     return ids
 
 
-def _text(compiled: Compiled, ids: list[int]) -> str:
+def _text(compiled: Compiled, rollout: Rollout, ids: list[int]) -> str:
     """A control token that the model spelled out of other tokens is not one, so it is blanked out."""
     added, pieces = compiled.added, []
     for is_added, group in groupby(ids, added.tokens.__contains__):
         if is_added:
             pieces += [added.tokens[token_id].content for token_id in group]
         else:
-            text = compiled.owner.decode(list(group), clean_up_tokenization_spaces=False)
+            text = rollout.decode(list(group))
             pieces.append(MARKER.sub(lambda found: "\0" if found[0] in added.ids else found[0], text))
     return "".join(pieces)
 
