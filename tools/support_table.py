@@ -37,7 +37,7 @@ Some classes take [further inputs and settings](families.md). Where transformers
 for a type, autotok follows 4.57. To list the types that a newer transformers has and autotok lacks, run
 `tools/missing_model_types.py` with an interpreter that has that version.
 
-| Model type | Slow class | Fast class | Distribution | Checked on |
+| Model types | Slow class | Fast class | Distribution | Checked on |
 |---|---|---|---|---|
 """
 
@@ -75,11 +75,14 @@ def checked_on(model_type, row):
 
 
 def page():
-    lines = []
+    """One line for all the types that are alike."""
+    groups = {}
     for model_type, row in rows().items():
-        slow, fast, distribution, checked = *row[:3], checked_on(model_type, row)
-        lines.append(f"| `{model_type}` | {slow or '-'} | {fast or '-'} | {distribution} | {checked} |\n")
-    return HEAD.format(count=len(lines)) + "".join(lines)
+        groups.setdefault((row[0] or "-", row[1] or "-", row[2], checked_on(model_type, row)), []).append(
+            f"`{model_type}`"
+        )
+    lines = [f"| {' | '.join([', '.join(types), *cells])} |\n" for cells, types in groups.items()]
+    return HEAD.format(count=sum(map(len, groups.values()))) + "".join(lines)
 
 
 if __name__ == "__main__":

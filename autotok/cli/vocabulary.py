@@ -13,14 +13,12 @@ from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.sources import add_reading_arguments
 from autotok.cli.terminal import printable
-from autotok.core.compiled import Compiled
 from autotok.core.flat import Texts
 from autotok.corpus.inputs import Block
 from autotok.errors import FileError, InputError
 from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS
 from autotok.files.writing import write_files
 from autotok.loading.plan import LoadPlan
-from autotok.tokenizer.base import compiled_view
 from autotok.vocabulary import Extension, Job, Pruning, Training, VocabularyChange
 from autotok.vocabulary.job import TextCounter
 
@@ -51,7 +49,7 @@ def vocab(parser: ArgumentParser) -> Run:
         as_loaded = tokenizer.split_special_tokens
         if options.split_special_tokens is not None:
             tokenizer.split_special_tokens = options.split_special_tokens
-        job = _job(options, compiled_view(tokenizer))
+        job = _job(options, tokenizer)
         for done in corpus.run(partial(_count, job.counter), job.counter.cut):
             job.add(done.result)
         if sys.stderr.isatty():
@@ -75,10 +73,10 @@ def _count(counter: TextCounter, block: Block, texts: list[str], lines: list[int
     return counter.count(Texts(texts, block.continued, block.open))
 
 
-def _job(options: Namespace, compiled: Compiled) -> Job[Any]:
+def _job(options: Namespace, tokenizer: Any) -> Job[Any]:
     if options.action == "train":
-        return Training(compiled, options.size, limit_alphabet=options.limit_alphabet)
-    return Extension(compiled, options.count) if options.action == "extend" else Pruning(compiled, options.size)
+        return Training(tokenizer, options.size, limit_alphabet=options.limit_alphabet)
+    return Extension(tokenizer, options.count) if options.action == "extend" else Pruning(tokenizer, options.size)
 
 
 def _check_numbers(options: Namespace) -> None:

@@ -9,7 +9,7 @@ from autotok.corpus.inputs import BLOCK_SIZE, Block
 from autotok.engine.added import TokenFinder
 from autotok.errors import InputError
 from autotok.memo import lazy
-from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view, flat_encoder
+from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 
 
 class Tasks:
@@ -23,7 +23,7 @@ class Tasks:
 
     @lazy
     def encoder(self) -> FlatEncoder:
-        encoder = flat_encoder(self.tokenizer, self._special, 2 * BLOCK_SIZE)
+        encoder = self.tokenizer._flat_encoder(self._special, 2 * BLOCK_SIZE)
         if self._after is not None:
             encoder.after = self._after
         return encoder

@@ -515,7 +515,7 @@ class PreTrainedTokenizerBase:
         """
         from autotok.vocabulary import Training
 
-        training = Training(self._compiled, vocab_size, new_special_tokens, special_tokens_map, **options)
+        training = Training(self, vocab_size, new_special_tokens, special_tokens_map, **options)
         return training.run_showing_progress(text_iterator, length, show_progress)  # type: ignore[no-any-return]
 
     def extend_vocabulary(self, texts: Iterable[str | Iterable[str]], count: int) -> "VocabularyChange":
@@ -525,7 +525,7 @@ class PreTrainedTokenizerBase:
         """
         from autotok.vocabulary import Extension
 
-        return Extension(self._compiled, count).run(texts)
+        return Extension(self, count).run(texts)
 
     def prune_vocabulary(self, texts: Iterable[str | Iterable[str]], size: int | None = None) -> "VocabularyChange":
         """Keep the tokens that `texts` need, so that they are cut as before, or else the `size` most useful ones.
@@ -534,7 +534,7 @@ class PreTrainedTokenizerBase:
         """
         from autotok.vocabulary import Pruning
 
-        return Pruning(self._compiled, size).run(texts)
+        return Pruning(self, size).run(texts)
 
     # From text to ids
 
@@ -671,6 +671,12 @@ class PreTrainedTokenizerBase:
                 compiled.call_plans[key] = plan
         return plan
 
+    def _flat_encoder(self, special: bool, batch_size: int = BATCH_CHARACTERS) -> FlatEncoder:
+        """Gives the ids of `encode` for many texts."""
+        plan, cls = self._plan_call(Options(add_special_tokens=special)), type(self)
+        is_overridden = cls.encode is not PreTrainedTokenizerBase.encode or cls.encode_plus is not _ENCODE_PLUS
+        return FlatEncoder(plan, partial(self.encode, add_special_tokens=special), is_overridden, batch_size)
+
     def _encode_inputs(self, inputs: Inputs, single: bool, options: Options, target: bool = False) -> BatchEncoding:
         if options.is_split_into_words == "token":
             inputs = [list(map(self._bare_ids, texts)) for texts in inputs]
@@ -689,7 +695,7 @@ class PreTrainedTokenizerBase:
 
         `ids[bounds[i]:bounds[i + 1]]` are the ids that `encode` gives for text `i`. Nothing is truncated or padded.
         """
-        return flat_encoder(self, add_special_tokens).arrays(Texts(texts))
+        return self._flat_encoder(add_special_tokens).arrays(Texts(texts))
 
     @overload
     def count_tokens(self, texts: str, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
@@ -697,7 +703,7 @@ class PreTrainedTokenizerBase:
     def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> list[int]: ...
     def count_tokens(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> Any:
         """How many ids `encode` gives for one text, or a list for several. It keeps none of the ids."""
-        counts = flat_encoder(self, add_special_tokens).counts(Texts(texts))
+        counts = self._flat_encoder(add_special_tokens).counts(Texts(texts))
         return counts[0] if isinstance(texts, str) else counts
 
     def chunk(self, text: str, max_length: int, overlap: int = 0, *, add_special_tokens: bool = True) -> list[Chunk]:
@@ -707,7 +713,7 @@ class PreTrainedTokenizerBase:
         fence, a line or a word is cut only if it is too long.
         It repeats up to `overlap` tokens of the one before. Without overlap, the chunks join to the text.
         """
-        return list(chunks(text, flat_encoder(self, add_special_tokens).count, max_length, overlap))
+        return list(chunks(text, self._flat_encoder(add_special_tokens).count, max_length, overlap))
 
     # From ids to model inputs
 
@@ -1169,13 +1175,6 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 def compiled_view(tokenizer: PreTrainedTokenizerBase) -> Compiled:
     """The state, pipeline, template and engine, for the layers above. Keep the tokenizer while you use them."""
     return tokenizer._compiled
-
-
-def flat_encoder(tokenizer: PreTrainedTokenizerBase, special: bool, batch_size: int = BATCH_CHARACTERS) -> FlatEncoder:
-    """Gives the ids of `tokenizer.encode` for many texts."""
-    plan, cls = tokenizer._plan_call(Options(add_special_tokens=special)), type(tokenizer)
-    is_overridden = cls.encode is not PreTrainedTokenizerBase.encode or cls.encode_plus is not _ENCODE_PLUS
-    return FlatEncoder(plan, partial(tokenizer.encode, add_special_tokens=special), is_overridden, batch_size)
 
 
 def _sequences(first: Any, second: Any) -> list[Any]:

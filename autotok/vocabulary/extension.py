@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
+from typing import Any
 
-from autotok.core.compiled import Compiled
 from autotok.engine.builtin import BuiltinEngine
 from autotok.errors import InputError
 from autotok.pipeline import stages
@@ -23,8 +23,8 @@ LIKE_A_BYTE = re.compile("<0x..>")  # the decoder would take such a token for on
 
 
 class Extension(Job[VocabularyChange]):
-    def __init__(self, compiled: Compiled, count: int) -> None:
-        super().__init__(compiled, "extend", ("BPE",))
+    def __init__(self, tokenizer: Any, count: int) -> None:
+        super().__init__(tokenizer, "extend", ("BPE",))
         self._count = positive("count", count)
         model = self._model = self.pipeline.model
         self._prefix: str = model.options["continuing_subword_prefix"] or ""
@@ -49,7 +49,7 @@ class Extension(Job[VocabularyChange]):
             if len(token) > 1:
                 merges.append((parts[0], parts[1]))
         extended = Model(lambda: model.options | {"vocab": vocab, "merges": merges})
-        tokenizer = with_model(compiled, self.pipeline, extended, self.pipeline.added_tokens, old_ids)
+        tokenizer = with_model(self.tokenizer, self.pipeline, extended, self.pipeline.added_tokens, old_ids)
         for token_id in range(compiled.size, len(source_ids)):
             if tokenizer.decode([token_id]) != self.tokenizer.decode(source_ids[token_id]):
                 raise InputError(

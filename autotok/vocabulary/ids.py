@@ -52,4 +52,5 @@ class IdCounter:
 
     @lazy
     def _encoder(self) -> FlatEncoder:
-        return FlatEncoder(self._tokenizer._compiled, special=False)
+        encoder: FlatEncoder = self._tokenizer._flat_encoder(False)
+        return encoder

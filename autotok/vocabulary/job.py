@@ -39,9 +39,10 @@ class Job(Generic[Result]):
 
     counter: TextCounter
 
-    def __init__(self, compiled: Compiled, verb: str, kinds: tuple[str, ...]) -> None:
-        self.compiled, self.tokenizer = compiled, compiled.owner
-        self.pipeline = _described(compiled, verb, kinds)
+    def __init__(self, tokenizer: Any, verb: str, kinds: tuple[str, ...]) -> None:
+        self.tokenizer = tokenizer  # the result is a changed copy of it
+        self.compiled: Compiled = tokenizer._compiled
+        self.pipeline = _described(self.compiled, verb, kinds)
         self.counts: Counter[Any] = Counter()
 
     def add(self, counts: Counter[Any]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from autotok.core.compiled import Compiled
 from autotok.core.family import JSON_ROLE
 from autotok.errors import ChatTemplateError, InputError
 from autotok.files.source import Source
@@ -21,12 +20,12 @@ _CHAT = [{"role": role, "content": "."} for role in ("system", "user", "assistan
 
 
 class Pruning(Job[VocabularyChange]):
-    def __init__(self, compiled: Compiled, size: int | None = None) -> None:
-        super().__init__(compiled, "prune", ("BPE", "WordPiece", "Unigram"))
+    def __init__(self, tokenizer: Any, size: int | None = None) -> None:
+        super().__init__(tokenizer, "prune", ("BPE", "WordPiece", "Unigram"))
         self.counter = IdCounter(self.tokenizer)
         self._size = None if size is None else positive("size", size)
         self._parts = Parts(self.pipeline.model)
-        self._all = [token_id for token_id in range(compiled.size) if compiled.token_of(token_id) is not None]
+        self._all = [token_id for token_id in range(self.compiled.size) if self.compiled.token_of(token_id) is not None]
         if self._size is not None and self._size > len(self._all):
             raise InputError(f"size is {size:,}, but the vocabulary has only {len(self._all):,} tokens. Ask for fewer.")
         self._required = self._always_needed()
@@ -44,7 +43,7 @@ class Pruning(Job[VocabularyChange]):
             names += letter_tokens(model, ALPHABET)
         if model.options.get("byte_fallback"):
             names += BYTE_TOKENS
-        ids = reserved_ids(self.compiled, self.pipeline) | _ids_of(model, names)
+        ids = reserved_ids(self.tokenizer, self.pipeline) | _ids_of(model, names)
         if isinstance(own, SentencePieceModel):  # the family counts on their places
             ids |= _ids_of(model, [*own.facts["control"], *own.layout.head, *own.layout.tail])
         ordinary = self._chat_ids() - self.pipeline.added_tokens.keys()
@@ -95,11 +94,13 @@ class Pruning(Job[VocabularyChange]):
         model = _pruned_model(self.pipeline.model, new_ids)
         # A SentencePiece file stays one, since tokenizer.json breaks ties between equal scores in another way.
         if not isinstance(own, SentencePieceModel) or compiled.state.format is not None:
-            return with_model(compiled, self.pipeline, model, _moved(self.pipeline.added_tokens, new_ids), new_ids)
+            return with_model(
+                self.tokenizer, self.pipeline, model, _moved(self.pipeline.added_tokens, new_ids), new_ids
+            )
         files, role = dict(compiled.state.files), compiled.family.sentencepiece_role or "vocab_file"
         files[role] = Source(NEW_FILE, _pruned_proto(files[role].data, own, new_ids))
         files.pop(JSON_ROLE, None)
-        return with_files(compiled, files, model, _moved(compiled.added.tokens, new_ids), new_ids)
+        return with_files(self.tokenizer, files, model, _moved(compiled.added.tokens, new_ids), new_ids)
 
 
 def _moved(added: Mapping[int, AddedToken], new_ids: Mapping[int, int]) -> dict[int, AddedToken]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from autotok.config.settings import STOP_IDS
 from autotok.core.added import AddedTokens
-from autotok.core.compiled import Compiled
 from autotok.core.family import JSON_ROLE
 from autotok.errors import InputError
 from autotok.files.source import Source
@@ -27,12 +26,12 @@ def unknown_id(model: Model) -> int | None:
     return options.get("unk_id")
 
 
-def reserved_ids(compiled: Compiled, pipeline: Pipeline) -> set[int]:
+def reserved_ids(tokenizer: Any, pipeline: Pipeline) -> set[int]:
     """The tokens that stay whatever the corpus holds.
 
     Of the added tokens, only those can go that came with the model's own vocabulary, as Gemma's `<unused0>` did.
     """
-    tokenizer, model = compiled.owner, pipeline.model
+    compiled, model = tokenizer._compiled, pipeline.model
     chat = f"{tokenizer.chat_template}{tokenizer.response_template}{tokenizer.chat_control_tokens}"
     ids = {slot.token_id for slots in pipeline.template or () for slot in slots if slot.text is None}
     ids.update(compiled.state.settings.get(STOP_IDS) or ())
@@ -46,13 +45,14 @@ def reserved_ids(compiled: Compiled, pipeline: Pipeline) -> set[int]:
 
 
 def with_model(
-    compiled: Compiled, old: Pipeline, model: Model, added: Mapping[int, AddedToken], new_ids: Mapping[int, int]
+    tokenizer: Any, old: Pipeline, model: Model, added: Mapping[int, AddedToken], new_ids: Mapping[int, int]
 ) -> Any:
     """A tokenizer whose only vocabulary file is a tokenizer.json. `new_ids` has at least the `reserved_ids`."""
 
     def moved(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
         return tuple(s._replace(token_id=new_ids[s.token_id]) if s.text is None else s for s in slots)
 
+    compiled = tokenizer._compiled
     template = old.template and Template(*map(moved, old.template))
     pipeline = old._replace(model=model, added_tokens=added, template=template)
     files = {role: file for role, file in compiled.state.files.items() if role in compiled.family.optional_files}
@@ -60,11 +60,11 @@ def with_model(
     files[JSON_ROLE] = Source(NEW_FILE, write_tokenizer_json(pipeline).encode())
     pins = {*matchable_pins(pipeline), *compiled.state.settings.get(_ONLY_ADDED, ())}
     pins &= {token.content for token in added.values()}
-    return with_files(compiled, files, model, added, new_ids, {_ONLY_ADDED: sorted(pins)} if pins else {})
+    return with_files(tokenizer, files, model, added, new_ids, {_ONLY_ADDED: sorted(pins)} if pins else {})
 
 
 def with_files(
-    compiled: Compiled,
+    tokenizer: Any,
     files: Mapping[str, Source],
     model: Model,
     added: Mapping[int, AddedToken],
@@ -72,11 +72,12 @@ def with_files(
     more_settings: Mapping[str, Any] = {},
 ) -> Any:
     """A tokenizer of the same class over `files`, from which it must read the ids of `model`."""
+    compiled = tokenizer._compiled
     state = compiled.state
     settings = {name: value for name, value in state.settings.items() if name not in ("from_slow", _ONLY_ADDED)}
     if stop_ids := [new_ids[old] for old in settings.pop(STOP_IDS, None) or () if old in new_ids]:
         settings[STOP_IDS] = stop_ids
-    tokenizer = copy.copy(compiled.owner)
+    tokenizer = copy.copy(tokenizer)
     tokenizer.name_or_path = ""  # other libraries would load the old vocabulary from there
     tokenizer._cache = None  # it holds the old tables
     tokenizer._state = state.but(

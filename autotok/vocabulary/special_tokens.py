@@ -18,14 +18,15 @@ class SpecialTokens:
     """They take the first ids, in their old order."""
 
     def __init__(
-        self, compiled: Compiled, pipeline: Pipeline, more: Iterable[Any] | None, renames: Mapping[Any, Any] | None
+        self, tokenizer: Any, pipeline: Pipeline, more: Iterable[Any] | None, renames: Mapping[Any, Any] | None
     ) -> None:
+        compiled: Compiled = tokenizer._compiled
         if isinstance(more, str | Mapping):
             raise InputTypeError(f"new_special_tokens must be a list of tokens, not {more!r:.60}.")
         if not isinstance(renames, Mapping | None):
             raise InputTypeError(f"special_tokens_map must map old tokens to new ones, and is {renames!r:.60}.")
         self._renames = {as_token(old).content: as_token(new).content for old, new in (renames or {}).items()}
-        old_names = {old: compiled.token_of(old) or "" for old in sorted(reserved_ids(compiled, pipeline))}
+        old_names = {old: compiled.token_of(old) or "" for old in sorted(reserved_ids(tokenizer, pipeline))}
         for name in self._renames:
             if name not in old_names.values():
                 raise InputError(f"special_tokens_map renames {name!r}, which is no special token. Check its spelling.")

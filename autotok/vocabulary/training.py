@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any
 from zlib import crc32
 
-from autotok.core.compiled import Compiled
 from autotok.errors import InputError, InputTypeError
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS, spell
 from autotok.pipeline.model import Model
@@ -35,7 +34,7 @@ _SAMPLE_PER_TOKEN, _SMALLEST_SAMPLE = 512, 2**23  # characters
 class Training(Job[Any]):
     def __init__(
         self,
-        compiled: Compiled,
+        tokenizer: Any,
         vocab_size: int,
         new_special_tokens: Iterable[Any] | None = None,
         special_tokens_map: Mapping[Any, Any] | None = None,
@@ -44,7 +43,7 @@ class Training(Job[Any]):
         limit_alphabet: int | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(compiled, "train", ("BPE", "WordPiece", "Unigram"))
+        super().__init__(tokenizer, "train", ("BPE", "WordPiece", "Unigram"))
         trainer.library()
         model = self._model = self.pipeline.model
         self._size = positive("vocab_size", vocab_size)
@@ -53,7 +52,7 @@ class Training(Job[Any]):
         self._limit = None if limit_alphabet is None else positive("limit_alphabet", limit_alphabet)
         self._prefix: str = model.options.get("continuing_subword_prefix") or ""
         self._suffix: str = model.options.get("end_of_word_suffix") or ""
-        self._special = SpecialTokens(compiled, self.pipeline, new_special_tokens, special_tokens_map)
+        self._special = SpecialTokens(tokenizer, self.pipeline, new_special_tokens, special_tokens_map)
         self._head = [*self._special.ids, *(BYTE_TOKENS if model.options.get("byte_fallback") else ())]
         self._initial = {text[0] for text in initial_alphabet if text}
         if self.pipeline.byte_level:

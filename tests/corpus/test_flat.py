@@ -7,7 +7,6 @@ import small
 from autotok import AutoTokenizer, GPT2Tokenizer
 from autotok.core.flat import Texts
 from autotok.errors import InputTypeError
-from autotok.tokenizer.base import flat_encoder
 
 TEXTS = ["", "Hello world", "", " naïve 北京 🙂 \ud800", "</s> a <|endoftext|> [SEP]", ""]
 
@@ -28,7 +27,7 @@ def test_the_ids_and_counts_are_those_of_encode(any_tokenizer):
 def test_long_texts_go_in_parts_that_change_no_id(any_tokenizer, sample):
     texts = ["a", sample[:3000], sample[3000:4000], *TEXTS, "x" * 150, *["Hello"] * 20]
     expected = list(map(any_tokenizer.encode, texts))
-    encoder = flat_encoder(any_tokenizer, True, 100)
+    encoder = any_tokenizer._flat_encoder(True, 100)
     assert rows_of(*encoder.arrays(Texts(texts))) == encoder.rows(Texts(texts)) == expected
     assert encoder.counts(Texts(texts)) == list(map(len, expected))
 
