@@ -89,7 +89,7 @@ class Training(Job[Any]):
         learned = trainer.learn(self._kind, self._spelled_out(words, alphabet), ordered, room, **self._options)
         special = self._special
         tokenizer = with_model(
-            self.compiled, self.pipeline, self._new_model(ordered, learned), special.added, special.new_ids
+            self.tokenizer, self.pipeline, self._new_model(ordered, learned), special.added, special.new_ids
         )
         special.assign(tokenizer)
         return tokenizer
