@@ -67,7 +67,7 @@ from autotok.loading.plan import Request
 from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.hooks import Hooks, hooks_among, refuse_never_called
 from autotok.porting.paddle_vocab import Vocab
-from autotok.tokenizer import chat, replies
+from autotok.tokenizer import chat, replies, training
 from autotok.tokenizer.attributes import (
     ABSENT,
     Overridable,
@@ -942,6 +942,7 @@ class PreTrainedTokenizerBase:
         tokenizer_kwargs: Mapping[str, Any] | None = None,
         *,
         return_labels: bool = False,
+        train_on: str = "all",
         return_message_indices: bool = False,
         sanitize_control_tokens: bool | None = None,
         adapt_messages: bool = True,
@@ -953,7 +954,9 @@ class PreTrainedTokenizerBase:
         Messages may be OpenAI's, Anthropic's or ShareGPT's. What would not reach the prompt is a `ChatTemplateError`.
 
         return_assistant_tokens_mask: add `assistant_masks`, which is 1 for the tokens that the model would write.
-        return_labels: add `labels`, which has the ids of those tokens, and -100 for all others.
+        return_labels: add `labels`, which has the ids of those tokens, and -100 for all others and for a message with
+            `"weight": 0`. The last reply ends in a stop token. A row that is not right to train on is an error.
+        train_on: "last" gives labels to the last reply only.
         return_message_indices: add `message_indices`, the message that each token came from, or -1.
         sanitize_control_tokens: by default, turn tokens in messages are ordinary text, as are all control tokens in
             tool results and documents. True covers all control tokens everywhere, and False none.
@@ -976,12 +979,44 @@ class PreTrainedTokenizerBase:
             return_assistant_tokens_mask=return_assistant_tokens_mask,
             tokenizer_kwargs=tokenizer_kwargs,
             return_labels=return_labels,
+            train_on=train_on,
             return_message_indices=return_message_indices,
             sanitize_control_tokens=sanitize_control_tokens,
             adapt_messages=adapt_messages,
             template_budget=template_budget,
         )
         return chat.apply_chat_template(self, conversation, asked, variables)
+
+    def training_examples(
+        self, conversation: Any, tools: Any = None, *, train_on: str = "all", **keywords: Any
+    ) -> list[dict[str, list[int]]]:
+        """The fewest rows of `input_ids` and `labels` that train each reply once, after the prompt that it would get.
+
+        A message with `"weight": 0` is only context, as are all but the last reply with `train_on="last"`. `documents`,
+        `chat_template`, `sanitize_control_tokens`, `adapt_messages`, `template_budget` and the variables of the
+        template are as in `apply_chat_template`.
+        """
+        return training.training_examples(self, conversation, tools, train_on, keywords)
+
+    def bridge_to_next_turn(
+        self,
+        prompt_ids: Any,
+        completion_ids: Any,
+        new_messages: Any,
+        tools: Any = None,
+        *,
+        history: Any = None,
+        return_tensors: str | None = None,
+        **keywords: Any,
+    ) -> BatchEncoding:
+        """The next prompt of a rollout: the given ids unchanged, the new messages, and the generation prompt.
+
+        A turn that was cut short is closed. Pass the tools and keywords of the first prompt, as in `training_examples`.
+        history: the messages behind `prompt_ids`. Only a format that looks back at them needs it, and an error says so.
+        """
+        return training.bridge_to_next_turn(
+            self, prompt_ids, completion_ids, new_messages, tools, history, return_tensors, keywords
+        )
 
     def init_chat_template(self, chat_template: str | os.PathLike[str] | Mapping[str, Any]) -> None:
         """PaddleNLP's way to set the template: its text, its parts, or the path of a JSON file with the parts."""
