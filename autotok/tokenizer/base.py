@@ -579,6 +579,7 @@ class PreTrainedTokenizerBase:
         for target in (False, True):
             warm_up_encoding(compiled.engine(target, self.split_special_tokens))
         warm_up_decoding(compiled.detokenizer)
+        chat.warm_up(self)
 
     # semchunk passes this keyword wherever a signature has it, and would count otherwise than with transformers.
     @shows_keywords(ENCODE_ORDER, unlisted=["split_special_tokens"])

@@ -3,12 +3,13 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.keywords import Options, read_options
 from autotok.batch.options import choose_truncation
-from autotok.errors import AutotokWarning, InputError
+from autotok.errors import AutotokWarning, ChatTemplateError, InputError
 from autotok.files.source import Source
 
 if TYPE_CHECKING:
@@ -91,6 +92,16 @@ def apply_chat_template(tokenizer: Any, conversation: Any, asked: ChatOptions, v
     if return_tensors is not None:
         encoding.convert_to_tensors(return_tensors, single and "overflow_to_sample_mapping" not in encoding)
     return encoding if asked.return_dict else encoding["input_ids"]
+
+
+def warm_up(tokenizer: Any) -> None:
+    """Compiles and probes the chat format by one short chat."""
+    if not (tokenizer.chat_template or tokenizer.chat_format):
+        return
+    with suppress(ChatTemplateError, InputError):  # a call that fails so says why
+        forged = " ".join(["Hi", *tokenizer.all_special_tokens[:3]])
+        chat = [{"role": "user", "content": forged}, {"role": "assistant", "content": "Hello"}]
+        tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True, verbose=False)
 
 
 def chat_source(tokenizer: Any) -> "ChatSource":
