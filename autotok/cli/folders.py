@@ -8,6 +8,7 @@ from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
 from autotok.engine.auto import explain
 from autotok.tokenizer.base import compiled_view
+from autotok.tokenizer.replies import portable_response_template
 
 
 def inspect(parser: ArgumentParser) -> Run:
@@ -63,8 +64,17 @@ def inspect(parser: ArgumentParser) -> Run:
 def convert(parser: ArgumentParser) -> Run:
     add_tokenizer_arguments(parser)
     parser.add_argument("out", help="the folder to write")
+    parser.add_argument(
+        "--response-template",
+        action="store_true",
+        help="also save the response template, with which transformers, TRL, vLLM and SGLang parse replies",
+    )
 
     def run(options: Namespace) -> None:
-        print("\n".join(map(printable, load(options)[0].save_pretrained(options.out))))
+        tokenizer = load(options)[0]
+        if options.response_template:
+            speaker = getattr(tokenizer, "generator", tokenizer)  # RAG holds two
+            speaker.response_template = portable_response_template(compiled_view(speaker))
+        print("\n".join(map(printable, tokenizer.save_pretrained(options.out))))
 
     return run

@@ -1,7 +1,7 @@
 """Decoding while ids arrive."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from autotok.batch.tensors import id_list, to_python
 from autotok.engine.detokenizer import Detokenizer
@@ -58,19 +58,40 @@ class DecodeStream:
         return text[shared:]
 
 
+class StopStrings:
+    """Finds the first of some strings in a text that arrives in pieces, and holds back what may be the start of one."""
+
+    def __init__(self, strings: Sequence[str]) -> None:
+        self._strings, self._held = strings, ""
+        self._starts = {text[:end] for text in strings for end in range(1, len(text))}
+
+    def cut(self, new: str, final: bool) -> tuple[str, str | None]:
+        """The text that is now certain, and the string that ends it, if one has come."""
+        text, self._held = self._held + new, ""
+        if found := [(at + len(stop), at, stop) for stop in self._strings if (at := text.find(stop)) >= 0]:
+            _, end, stop = min(found)
+            return text[:end], stop
+        end = len(text) if final else next((at for at in range(len(text)) if text[at:] in self._starts), len(text))
+        self._held = text[end:]
+        return text[:end], None
+
+
+def read_stops(stop: Stop) -> tuple[list[str], list[int]]:
+    stops = [stop] if isinstance(stop, str | int) else list(to_python(stop))
+    if wrong := [item for item in stops if not (type(item) is int or (isinstance(item, str) and item))]:
+        raise InputError(f"`stop` takes texts that are not empty, and ids, but not {wrong[0]!r}.")
+    return [item for item in stops if isinstance(item, str)], [item for item in stops if isinstance(item, int)]
+
+
 class StoppingStream(DecodeStream):
     """A stream that ends before the first stop string or stop id, and never gives out the start of one."""
 
     def __init__(self, stream: DecodeStream, stop: Stop, added_ids: Mapping[str, int]) -> None:
-        stops = [stop] if isinstance(stop, str | int) else list(to_python(stop))
-        if wrong := [item for item in stops if not (type(item) is int or (isinstance(item, str) and item))]:
-            raise InputError(f"`stop` takes texts that are not empty, and ids, but not {wrong[0]!r}.")
-        self._stream, self._held, self._flushed = stream, "", False
-        self._texts = [item for item in stops if isinstance(item, str)]
+        texts, ids = read_stops(stop)
+        self._stream, self._strings, self._flushed = stream, StopStrings(texts), False
         # A special token stops it by its id too, since its text may be skipped.
-        self._ids: dict[int, str | int] = {added_ids[text]: text for text in self._texts if text in added_ids}
-        self._ids |= {item: item for item in stops if isinstance(item, int)}
-        self._starts = {text[:end] for text in self._texts for end in range(1, len(text))}
+        self._ids: dict[int, str | int] = {added_ids[text]: text for text in texts if text in added_ids}
+        self._ids |= {token_id: token_id for token_id in ids}
 
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that these ids make certain, up to a stop. After one it is empty."""
@@ -93,10 +114,5 @@ class StoppingStream(DecodeStream):
         return "" if self.stopped else self._checked(rest, final=True)
 
     def _checked(self, new: str, final: bool = False) -> str:
-        text, self._held = self._held + new, ""
-        if found := [(at + len(stop), at, stop) for stop in self._texts if (at := text.find(stop)) >= 0]:
-            _, end, self.stopped_at = min(found)
-            return text[:end]
-        end = len(text) if final else next((at for at in range(len(text)) if text[at:] in self._starts), len(text))
-        self._held = text[end:]
-        return text[:end]
+        text, self.stopped_at = self._strings.cut(new, final)
+        return text

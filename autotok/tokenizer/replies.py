@@ -1,67 +1,112 @@
 """From a model's output to messages, and the ids at which that output ends."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.tensors import to_python
 from autotok.core.compiled import Compiled
+from autotok.core.decoding import listed_ids
+from autotok.core.stream import Stop, read_stops
 from autotok.errors import ChatTemplateError, InputError, InputTypeError
 
 if TYPE_CHECKING:
-    from autotok.chat.replies import ResponseParser
+    from autotok.chat.format import ChatFormat
+    from autotok.chat.replies import CompletionStream, ResponseParser
+    from autotok.core.reply_stream import ReplyStream
 
 Template = Mapping[str, Any]
+TextOrIds = str | list[int]
+
+
+class _Given(NamedTuple):
+    items: list[TextOrIds]
+    is_batch: bool
 
 
 def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
     from autotok.chat.replies.derivation import response_template_of
-    from autotok.chat.replies.errors import NoResponseTemplate
-    from autotok.core.chat.formats import all_chat_formats, chat_format
 
-    tokenizer = compiled.owner
-    if tokenizer.response_template is not None:
-        return tokenizer.response_template  # type: ignore[no-any-return]
-    if not tokenizer.chat_template and not all_chat_formats(compiled):
-        raise NoResponseTemplate(
-            "This tokenizer has no response template, and no chat template to derive one from. "
-            "Load the model's chat or instruct variant, or set `tokenizer.response_template`."
-        )
-    if tools is None:  # the prompt may have had tools all the same, and "tool_use" also reads plain answers
-        with suppress(ChatTemplateError):
-            return response_template_of(chat_format(compiled, None, []))
-    return response_template_of(chat_format(compiled, None, tools))
+    own: dict[str, Any] | None = compiled.owner.response_template
+    return response_template_of(_format_of_replies(compiled, tools)) if own is None else own
 
 
-def get_response_parser(compiled: Compiled, template: Template | None, prefix: Any, tools: Any) -> "ResponseParser":
+def portable_response_template(compiled: Compiled) -> dict[str, Any]:
+    """The response template to save for other programs."""
+    from autotok.chat.replies import derivation
+
+    own: dict[str, Any] | None = compiled.owner.response_template
+    return derivation.portable_response_template(_format_of_replies(compiled, None)) if own is None else own
+
+
+def get_response_parser(
+    compiled: Compiled, template: Template | None, prefix: Any, tools: Any, *, token_ids: bool, strict: bool
+) -> "ResponseParser":
     from autotok.chat.replies import ResponseParser
 
     template = get_response_template(compiled, tools) if template is None else template
-    prompt = _texts(compiled, prefix, "prefix")
-    if isinstance(prompt, list):
-        raise InputError("A parser reads one reply, so `prefix` is one text or one sequence of ids, not a batch.")
-    return ResponseParser(template, prompt, tools=tools)
+    prompt = _one_prompt(prefix)
+    stream = _reply_stream(compiled, template) if token_ids else None
+    return ResponseParser(template, _prompt_text(compiled, prompt, stream), tools=tools, strict=strict, decoder=stream)
 
 
-def parse_response(compiled: Compiled, response: Any, template: Template | None, prefix: Any, tools: Any) -> Any:
+def parse_response(
+    compiled: Compiled, response: Any, template: Template | None, prefix: Any, tools: Any, *, strict: bool
+) -> Any:
     from autotok.chat.inputs import read_tools
-    from autotok.chat.replies import ResponseParser
 
     template, tools = get_response_template(compiled, tools) if template is None else template, read_tools(tools)
-    given = [] if isinstance(response, list | tuple) and not response else _texts(compiled, response, "response")
-    if given is None:
+    if response is None:
         raise InputTypeError("`response` is None. Pass the model's output as text or ids.")
-    replies, prompts = given if isinstance(given, list) else [given], _texts(compiled, prefix, "prefix")
-    if isinstance(prompts, list) and len(prompts) != len(replies):
+    if isinstance(response, list | tuple) and not response:
+        return []
+    replies, prompts = _given(response, "response"), None if prefix is None else _given(prefix, "prefix")
+    if prompts and prompts.is_batch and len(prompts.items) != len(replies.items):
         raise InputError(
-            f"There are {len(replies)} responses and {len(prompts)} prefixes. Pass one prefix for each, or one for all."
+            f"There are {len(replies.items)} responses and {len(prompts.items)} prefixes. "
+            "Pass one prefix for each, or one for all."
         )
     messages = []
-    for index, reply in enumerate(replies):
-        parser = ResponseParser(template, prompts[index] if isinstance(prompts, list) else prompts, tools=tools)
+    for index, reply in enumerate(replies.items):
+        prompt = prompts and prompts.items[index if prompts.is_batch else 0]
+        parser = get_response_parser(compiled, template, prompt, tools, token_ids=type(reply) is list, strict=strict)
         parser.feed(reply)
         messages.append(parser.finalize()[0])
-    return messages if isinstance(given, list) else messages[0]
+    return messages if replies.is_batch else messages[0]
+
+
+def completion_stream(
+    compiled: Compiled, prompt_ids: Any, tools: Any, *, stop: Stop | None, model: str | None, include_usage: bool
+) -> "CompletionStream":
+    from autotok.chat.replies import CompletionStream, ResponseParser
+
+    prompt = _one_prompt(prompt_ids)
+    if not isinstance(prompt, list):
+        raise InputTypeError("`prompt_ids` are the ids of the prompt. Pass the `input_ids` of apply_chat_template.")
+    template = get_response_template(compiled, tools)
+    stream = _reply_stream(compiled, template, () if stop is None else stop)
+    parser = ResponseParser(template, stream.prompt(prompt), tools=tools or (), strict=False, decoder=stream)
+    return CompletionStream(parser, compiled.owner.name_or_path if model is None else model, len(prompt), include_usage)
+
+
+def tool_call_grammar(
+    compiled: Compiled,
+    tools: Any,
+    tool_choice: Any,
+    *,
+    prefix: Any,
+    parallel_tool_calls: bool,
+    token_ids: bool,
+    variables: Mapping[str, Any],
+) -> dict[str, Any]:
+    from autotok.chat.grammar import structural_tag, with_token_ids
+    from autotok.core.chat.formats import chat_format
+    from autotok.core.reply_stream import reply_tokens
+
+    prompt = _prompt_text(compiled, _one_prompt(prefix), None)
+    tag = structural_tag(chat_format(compiled, None, tools), tools, tool_choice, prompt, parallel_tool_calls, variables)
+    return with_token_ids(tag, reply_tokens(compiled).control) if token_ids else tag
 
 
 def stop_token_ids(compiled: Compiled) -> list[int]:
@@ -76,12 +121,65 @@ def stop_token_ids(compiled: Compiled) -> list[int]:
     return [token_id for token_id in dict.fromkeys(ids) if token_id is not None]
 
 
-def _texts(compiled: Compiled, given: Any, name: str) -> str | list[str] | None:
-    """A list for a batch. Markers stay, and so does each space."""
-    if given is None or isinstance(given, str):
-        return given
+def _format_of_replies(compiled: Compiled, tools: Any) -> "ChatFormat":
+    from autotok.chat.replies.derivation import reply_syntax_of
+    from autotok.chat.replies.errors import NoResponseTemplate
+    from autotok.core.chat.formats import all_chat_formats, chat_format
+
+    if not compiled.owner.chat_template and not all_chat_formats(compiled):
+        raise NoResponseTemplate(
+            "This tokenizer has no response template, and no chat template to derive one from. "
+            "Load the model's chat or instruct variant, or set `tokenizer.response_template`."
+        )
+    if tools is None:  # the prompt may have had tools all the same, and "tool_use" also reads plain answers
+        with suppress(ChatTemplateError):
+            found = chat_format(compiled, None, [])
+            if found.response_template() or not isinstance(reply_syntax_of(found), str):
+                return found
+    return chat_format(compiled, None, tools)
+
+
+def _reply_stream(compiled: Compiled, template: Template, stop: Stop | None = None) -> "ReplyStream":
+    """With `stop`, it serves a completion: that ends at any stop, and shows no stop token that the template ignores."""
+    from autotok.chat.replies.template import compile_response_template
+    from autotok.core.reply_stream import ReplyStream, reply_tokens
+
+    stream, tokens = compiled.owner.stream(clean_up_tokenization_spaces=False), reply_tokens(compiled)
+    rules = compile_response_template(template).rules
+    if stop is None and not rules:
+        return ReplyStream(stream, tokens, ends_at_stop=False)
+    strings, ids = read_stops(() if stop is None else stop)
+    ends = [compiled.id_of(token) for token in rules.end_tokens] if rules else []
+    stop_ids = tokens.stop_ids.union(ids, (token_id for token_id in ends if token_id in tokens.control))
+    spelled = json.dumps(template, ensure_ascii=False).replace("\\", "")
+    known = ends if rules else [id_ for id_ in stop_ids if id_ in tokens.control and tokens.control[id_] in spelled]
+    silent = stop_ids.difference(known)
+    tokens = tokens._replace(stop_ids=stop_ids)
+    return ReplyStream(stream, tokens, ends_at_stop=True, stop_strings=strings, silent_stops=silent)
+
+
+def _prompt_text(compiled: Compiled, prompt: TextOrIds | None, stream: "ReplyStream | None") -> str | None:
+    """Markers stay, and so does each space."""
+    if not isinstance(prompt, list):
+        return prompt
+    return stream.prompt(prompt) if stream else compiled.owner.decode(prompt, clean_up_tokenization_spaces=False)
+
+
+def _one_prompt(prefix: Any) -> TextOrIds | None:
+    if prefix is None:
+        return None
+    given = _given(prefix, "prefix")
+    if given.is_batch:
+        raise InputError("The prompt of one reply is one text or one sequence of ids, not a batch.")
+    return given.items[0]
+
+
+def _given(given: Any, name: str) -> _Given:
+    if isinstance(given, str):
+        return _Given([given], is_batch=False)
     if isinstance(given, Mapping | bytes):
         raise InputTypeError(f"`{name}` is text or ids, not {type(given).__name__}. Of an encoding, pass `input_ids`.")
     if isinstance(items := to_python(given), list | tuple) and items and all(isinstance(item, str) for item in items):
-        return list(items)
-    return compiled.owner.decode(given, clean_up_tokenization_spaces=False)  # type: ignore[no-any-return]
+        return _Given(list(items), is_batch=True)
+    ids, is_batch = listed_ids(given)
+    return _Given([listed_ids(row)[0] for row in ids] if is_batch else [ids], is_batch)

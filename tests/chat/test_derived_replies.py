@@ -167,17 +167,17 @@ def test_a_template_that_always_opens_the_next_turn():
 def test_reasoning_that_the_prompt_opens(reasoning):
     template, role = chat(reasoning=reasoning, prompt="<think>\n"), {"role": "assistant"}
     assert parse(template, "Hm.\n</think>\n\nYes.<|done|>") == role | {"reasoning_content": "Hm.", "content": "Yes."}
-    assert parse(template, "Hm, cut sho") == role | {"reasoning_content": "Hm, cut sho"}
+    assert parse(template, "Hm, cut sho") == role | {"reasoning_content": "Hm, cut sho", "content": ""}
     assert parse(template, "Yes.<|done|>") == role | {"content": "Yes."}
 
 
 def test_reasoning_keeps_the_name_that_the_template_reads():
     template = chat().replace("reasoning_content", "thinking")
-    assert parse(template, ["<mind>Hm.</mind>"]) == {"role": "assistant", "thinking": "Hm."}
+    assert parse(template, ["<mind>Hm.</mind>"]) == {"role": "assistant", "thinking": "Hm.", "content": ""}
 
 
 @pytest.mark.parametrize(
-    "text", ['<use>{"tool": "f"}</use>', '<use>{"tool": "f", "input": 3}</use>', "{}</use>", "Hi<|from|>user\nmore"]
+    "text", ['<use>{"tool": "f", "in": {}}</use>', '<use>{"tool": "f", "input": 3}</use>', "{}</use>", "Hi<|from|>user\nmore"]
 )
 def test_a_reply_in_another_form_is_an_error(text):
     with pytest.raises(MalformedReply):

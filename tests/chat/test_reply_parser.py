@@ -61,7 +61,7 @@ def test_a_dollar_waits_for_the_end_of_the_reply():
 def test_events_hold_back_what_may_be_a_delimiter():
     parser = ResponseParser(TEMPLATE, PROMPT)
     assert parser.initial_events == [{"type": "region_open", "field": "thinking"}]
-    assert parser.feed("Hm </th") == [{"type": "region_chunk", "field": "thinking", "text": "Hm ", "dirty": False}]
+    assert parser.feed("Hm </th") == [{"type": "region_chunk", "field": "thinking", "text": "Hm", "dirty": False}]
     assert parser.feed("ink>") == [{"type": "region_close", "field": "thinking", "value": "Hm"}]
     assert parser.feed("<call add>a: 1\nb: 2") == [
         {"type": "region_open", "field": "tool_calls"},

@@ -2,6 +2,7 @@
 
 Each chat template writes random replies, none of them a probe of the derivation. What a model would have generated is
 cut out and parsed, whole and in chunks, with and without its stop token. Each part that was written has to come back.
+Some of the replies are also parsed as ids: whole, one by one, cut short, and quoted in ordinary tokens.
 """
 
 import itertools
@@ -9,6 +10,8 @@ import json
 import os
 import random
 import re
+
+from small_chats import user
 
 from autotok.errors import AutotokError
 from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, tokenizer_for
@@ -108,11 +111,12 @@ class Trial:
             opening = "".join(os.path.commonprefix(units))
         return before + LAST + opening, turn[len(opening) :]
 
-    def verdict(self, stops):
+    def generated(self, stops):
+        """The prompt, the reply, its stop token and its parts; None if the template does not write it distinctly."""
         if not (pair := self.written(self.content, self.thought)):
-            return "not written", ""
+            return None
         if self.content and self.calls and ANSWER in pair[1] and pair == self.written("", self.content):
-            return "written like reasoning", ""
+            return None
         prompt, turn = pair
         cuts = [turn.partition(stop)[:2] for stop in stops if stop in turn]
         text, stop = min(cuts, key=lambda cut: len(cut[0]), default=(turn, ""))
@@ -121,34 +125,85 @@ class Trial:
             self.thought * (THOUGHT in text),
             [call for call in self.calls if call[0] in text],
         ]
+        return prompt, text, stop, expected
+
+    def as_text(self, prompt, text, stop, expected):
         size = self.chance.choice([1, 2, 3, 7])
         for chunks in ([text + stop], [text], re.findall(f"(?s).{{1,{size}}}", text + stop)):
-            try:
-                got = self._parsed(prompt, chunks)
-            except AutotokError as error:
-                return ERROR, f"{text!r}: {error}"
-            if json.dumps(got, sort_keys=True) != json.dumps(expected, sort_keys=True):
-                return WRONG, f"{prompt[-40:]!r} + {text!r}: {got!r}"
-        return RIGHT, ""
+            yield parts(self._parsed(prompt, chunks)[0]), expected
 
-    def _parsed(self, prompt, chunks):
-        parser = self.tokenizer.get_response_parser(prefix=prompt, tools=self.tools)
-        for chunk in chunks:
-            parser.feed(chunk)
-        message = parser.finalize()[0]
-        calls = [(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
-        return [message.get("content", ""), "".join(message.get(key, "") for key in REASONING_KEYS), calls]
+    def as_ids(self, prompt, text, stop, expected):
+        prompt, ids = self._ids(prompt[-300:]), self._ids(text + stop)
+        yield parts(self.tokenizer.parse_response(ids, prefix=prompt, tools=self.tools)), expected
+        message, events = self._parsed(prompt, ids, token_ids=True)
+        yield parts(message), expected
+        chunks = [event for event in events if event["type"] == "region_chunk" and event["field"] == "content"]
+        yield "".join(chunk["text"] for chunk in chunks), expected[0]
+
+        cut = ids[: self.chance.randrange(len(ids) + 1)]
+        message = self._parsed(prompt, [cut], token_ids=True, strict=False)[0]
+        calls = parts(message)[2]
+        yield calls, expected[2][: len(calls)]
+        if bool(message.get("content")) != bool(calls):  # a template may have no place for both, or for neither
+            self.tokenizer.apply_chat_template([user(LAST), message, *[user(LAST)] * (not calls)], tokenize=True)
+
+    def quoted(self, markers):
+        """An answer that spells a whole reply and every marker in ordinary tokens."""
+        other, self.calls = self.written(self.content, self.thought), []
+        plain = self.written(ANSWER, "")
+        if plain and ANSWER in plain[1]:
+            before, _, after = plain[1].partition(ANSWER)
+            has_only_tokens = all(marker in markers for marker in re.findall(r"<[|｜][^<>]*>", other[1]))
+            quote = f"{ANSWER} {other[1] * has_only_tokens} {' '.join(markers)} {ANSWER}"
+            ids = self._ids(before) + [id_ for letter in quote for id_ in self._ids(letter)] + self._ids(after)
+            message = self.tokenizer.parse_response(ids, prefix=self._ids(plain[0][-300:]), tools=self.tools)
+            yield parts(message), [quote, "", []]
+
+    def _ids(self, text):
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def _parsed(self, prompt, chunks, **options):
+        parser = self.tokenizer.get_response_parser(prefix=prompt, tools=self.tools, **options)
+        events = [event for chunk in chunks for event in parser.feed(chunk)]
+        message, last_events = parser.finalize()
+        return message, events + last_events
+
+
+def parts(message):
+    calls = [(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
+    return [message.get("content", ""), "".join(message.get(key, "") for key in REASONING_KEYS), calls]
+
+
+def outcome(results, text):
+    """`results` has pairs of what was parsed and what was written."""
+    try:
+        for got, expected in results:
+            if json.dumps(got, sort_keys=True) != json.dumps(expected, sort_keys=True):
+                return WRONG, f"{text!r}: {got!r}"
+    except AutotokError as error:
+        return ERROR, f"{error}: {text!r}"
+    return RIGHT, ""
+
+
+def trials(tokenizer, count):
+    """Each trial that the template writes, with its number and what a model would have generated."""
+    chance, stops = random.Random(tokenizer.chat_template), tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids)
+    for number in range(count):
+        trial = Trial(tokenizer, chance)
+        if generated := trial.generated(stops):
+            yield number, trial, generated
 
 
 def verdicts(template, replies=40):
-    tokenizer = tokenizer_for(template)[0]
+    tokenizer, markers = tokenizer_for(template)
     try:
         tokenizer.get_response_template()
     except AutotokError as error:
         yield Verdict("replies", "the response template", ERROR, str(error))
         return
-    chance, stops = random.Random(template), tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids)
-    for number in range(replies):
-        outcome, detail = Trial(tokenizer, chance).verdict(stops)
-        if outcome in (RIGHT, ERROR, WRONG):
-            yield Verdict("replies", f"reply {number}", outcome, detail)
+    for number, trial, generated in trials(tokenizer, replies):
+        yield Verdict("replies", f"reply {number}", *outcome(trial.as_text(*generated), generated[1]))
+        if number % 4 == 0:
+            yield Verdict("replies", f"reply {number} as ids", *outcome(trial.as_ids(*generated), generated[1]))
+        if number % 20 == 1:
+            yield Verdict("replies", f"reply {number} quoted", *outcome(trial.quoted(markers), generated[1]))

@@ -1,65 +1,45 @@
 """Gives the arguments of a tool call the types that the tool's JSON schema declares."""
 
-import json
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from autotok.chat.inputs import read_tools
 from autotok.chat.replies.literals import read_literal
-
-Parameters = dict[str, dict[str, list[str]]]  # tool -> parameter -> its types
+from autotok.chat.replies.schemas import Schema, alternatives, properties_of, type_of
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Untyped(str):
-    """An argument in a format that writes the string "7" and the number 7 alike."""
+    """An argument in a format that writes the string "7" and the number 7 alike. Without a schema, its look decides."""
 
 
-def declared_parameters(tools: Any) -> Parameters:
-    declared = {}
-    for tool in read_tools(tools) or ():
-        match tool.get("function", tool):
-            case {"name": str(name), "parameters": {"properties": dict(properties)}}:
-                declared[name] = {key: list(_types(schema)) for key, schema in properties.items()}
-    return declared
+def typed_arguments(arguments: dict[str, Any], parameters: Schema, quotes_strings: bool) -> dict[str, Any]:
+    """With `quotes_strings`, the reply has marked each string as one, unless it is `Untyped`."""
+    shapes = [properties_of(shape) for shape in alternatives(parameters, parameters)]
+    typed = {}
+    for key, value in arguments.items():
+        allowed = [found for shape in shapes if key in shape for found in alternatives(shape[key], parameters)]
+        typed[key] = _typed(value, allowed, quotes_strings)
+    return typed
 
 
-def with_types(value: Any, declared: Parameters) -> Any:
-    """A tool call, or a list of them, with typed arguments. Any other value stays as it is."""
-    match value:
-        case list():
-            return [with_types(item, declared) for item in value]
-        case {"function": {"name": str(name), "arguments": dict(arguments)}}:
-            typed = {key: _typed(item, declared.get(name, {}).get(key, [])) for key, item in arguments.items()}
-            return value | {"function": value["function"] | {"arguments": typed}}
-    return value
-
-
-def _types(schema: Any) -> Iterator[str]:
-    if not isinstance(schema, dict):
-        return
-    named = schema.get("type")
-    yield from (name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str))
-    for choice in (*(schema.get("anyOf") or ()), *(schema.get("oneOf") or ())):
-        yield from _types(choice)
-    if schema.get("nullable"):
-        yield "null"
-
-
-def _typed(value: Any, types: list[str]) -> Any:
+def _typed(value: Any, allowed: list[Schema], quotes_strings: bool) -> Any:
+    types = [schema["type"] for schema in allowed if "type" in schema]
     if isinstance(value, list) and "array" not in types:  # an argument that was given several times
-        return [_typed(item, types) if isinstance(item, str) else item for item in value]
+        return [_typed(item, allowed, quotes_strings) if isinstance(item, str) else item for item in value]
     if not isinstance(value, str):
         return value
+    text, is_untyped = str(value), isinstance(value, Untyped)
+    if "string" in types:
+        if (quotes_strings and not is_untyped) or any(text in (schema.get("enum") or ()) for schema in allowed):
+            return text
+        looks = _as_it_looks(text)
+        return looks if type_of(looks) in types or (type(looks) is int and "number" in types) else text
     for name in types:
         with suppress(ValueError, KeyError, RecursionError):
-            return _cast(value, name)
-    if isinstance(value, Untyped) and "string" not in types:
-        return _as_it_looks(str(value))
-    return str(value)
+            return _cast(text, name)
+    return _as_it_looks(text) if is_untyped else text
 
 
 def _cast(text: str, name: str) -> Any:
@@ -75,7 +55,7 @@ def _cast(text: str, name: str) -> Any:
             return int(number)
         if name == "number" and math.isfinite(number):
             return number
-    if name in ("object", "array") and isinstance(value := json.loads(text), dict if name == "object" else list):
+    if name in ("object", "array") and isinstance(value := read_literal(text), dict if name == "object" else list):
         return value
     raise ValueError(text)
 

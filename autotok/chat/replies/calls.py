@@ -2,21 +2,31 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from autotok.chat.probes import ARGUMENTS, IDS, KEYS, NAMES, WORDS
-from autotok.chat.replies.literals import JSON_STRING, PYTHON_STRING
+from autotok.chat.replies.literals import JSON_STRING, LITERAL
 from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.samples import NUMBERS, Reply, ReplyWriter
 
 BODY = "Zqbody"  # stands for the text that the field `tool_calls` reads
 
-_KEY = r"(?P<key>[\w$@.-]++)"
-_STRING = f"{JSON_STRING}|{PYTHON_STRING}"
-_NESTED = rf"""(?P<nested>[\[{{](?:{_STRING}|[^\[\]{{}}"']++|(?&nested))*+[\]}}])"""
-_LITERAL = rf"(?P<value>{_STRING}|{_NESTED}|[\w.+-]++)"
+BARE_KEY, KEY_IN_TAG = r"[\w$@.-]++", r'[^\n<>"]+?'
+
+
+class Pair(NamedTuple):
+    """The text around one argument, and between two."""
+
+    opener: str
+    middle: str
+    closer: str
+    separator: str
+
+    def spelled(self, values: tuple[Any, ...]) -> str:
+        pairs = zip(KEYS, values, strict=True)
+        return self.separator.join(f"{self.opener}{key}{self.middle}{value}{self.closer}" for key, value in pairs)
 
 
 class CallSyntax(NamedTuple):
@@ -24,6 +34,8 @@ class CallSyntax(NamedTuple):
     field: dict[str, Any]  # of the response template, without its delimiters
     mark: Callable[[str], str]  # replaces each call's body in a rendered probe with BODY
     body_start: str = ""  # a pattern that tells a body from prose, where no marker does
+    pairs: tuple[Pair, Pair] | None = None  # around a string and around any other value; None for JSON
+    verbatim: Sequence[list[str]] = ()  # the patterns before and after each kind of value that has no escapes
 
 
 def call_syntaxes(writer: ReplyWriter, markers: MarkerPatterns) -> list[CallSyntax]:
@@ -68,6 +80,14 @@ def _mark_json(text: str) -> str:
     return text
 
 
+def mark_json_arguments(text: str) -> str:
+    """Like a syntax's `mark`, but what the JSON has around the arguments stays."""
+    for start, end, value in _json_values(text):
+        if value == ARGUMENTS:
+            return text[:start] + BODY + mark_json_arguments(text[end:])
+    return text
+
+
 def _as_json(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSyntax]:
     text = writer.turn(Reply(calls=[ARGUMENTS]))
     for start, end, value in _json_values(text):
@@ -97,20 +117,7 @@ def _json_start(opening: str, markers: MarkerPatterns) -> str:
     return r"\s*+".join(pieces)
 
 
-class _Pair(NamedTuple):
-    """The text around one argument, and between two."""
-
-    opener: str
-    middle: str
-    closer: str
-    separator: str
-
-    def spelled(self, values: tuple[Any, ...]) -> str:
-        pairs = zip(KEYS, values, strict=True)
-        return self.separator.join(f"{self.opener}{key}{self.middle}{value}{self.closer}" for key, value in pairs)
-
-
-def _pair(writer: ReplyWriter, markers: MarkerPatterns, values: tuple[Any, ...]) -> _Pair | None:
+def _pair(writer: ReplyWriter, markers: MarkerPatterns, values: tuple[Any, ...]) -> Pair | None:
     text = writer.turn(Reply(calls=[dict(zip(KEYS, values, strict=True))]))
     found = re.fullmatch(f".*{NAMES[0]}(.*?){KEYS[0]}(.*?){values[0]}(.*?){KEYS[1]}.*?{values[1]}(.*)", text, re.DOTALL)
     if not found:
@@ -118,7 +125,7 @@ def _pair(writer: ReplyWriter, markers: MarkerPatterns, values: tuple[Any, ...])
     before, middle, between, behind = found.groups()
     closer = markers.shared_start(between, behind).rstrip()
     opener = markers.shared_end(before, between[len(closer) :]).lstrip()
-    return _Pair(opener, middle, closer, between[len(closer) : len(between) - len(opener)])
+    return Pair(opener, middle, closer, between[len(closer) : len(between) - len(opener)])
 
 
 def _as_pairs(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSyntax]:
@@ -129,28 +136,33 @@ def _as_pairs(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSynt
     body = word.spelled(WORDS)
     if number == ("", ":", "", ",") and word.closer:
         field = _field("json", unquoted_keys=True, string_delims=[[word.middle[1:], word.closer]])
-        yield CallSyntax(writer, field, lambda text: text.replace(f"{{{body}}}", BODY), r"\{")
+        yield CallSyntax(writer, field, lambda text: text.replace(f"{{{body}}}", BODY), r"\{", (word, number))
         return
 
-    def tags(value: str, **options: Any) -> CallSyntax:
-        tag = rf"\s*+{opener}{key}{value}" + (rf"(?:\s*+{separator})?" if separator else "")
-        return CallSyntax(writer, _field("xml-inline", tag_pattern=tag, **options), lambda t: t.replace(body, BODY))
+    def tags(value: str, unescaped: Sequence[Pair], **options: Any) -> CallSyntax:
+        tag = rf"\s*+{opener}\s*+(?P<key>{key}){value}" + (rf"(?:\s*+{separator})?" if separator else "")
+        before = rf"{opener}\s*+{key}" if opener else ""
+        quotes = [[before + markers.pattern(pair.middle), closer(pair)] for pair in unescaped]
+        field = _field("xml-inline", tag_pattern=tag, **options)
+        return CallSyntax(writer, field, lambda text: text.replace(body, BODY), "", (word, number), quotes)
 
-    def verbatim(pair: _Pair) -> str:
+    def closer(pair: Pair) -> str:
+        """Unless another argument or the end of the call follows, it is a part of the value."""
+        return rf"{markers.pattern(pair.closer)}(?=\s*+(?:{separator}\s*+{opener}{key}{sign}|\Z))"
+
+    def verbatim(pair: Pair) -> str:
         """Only the white space that the template adds is taken off a value."""
         lead, trail = pair.middle[len(pair.middle.rstrip()) :], pair.closer[: -len(pair.closer.lstrip()) or None]
         lead, trail = (f"(?:{space})?" if space else "" for space in (lead, trail))
-        pattern = f"{markers.pattern(pair.middle)}{lead}(?P<value>.*?){trail}{markers.pattern(pair.closer)}"
-        return pattern if markers.within(pair.closer) else rf"{pattern}(?=\s*+(?:{following}|\Z))"
+        return f"{markers.pattern(pair.middle)}{lead}(?P<value>.*?){trail}{closer(pair)}"
 
     opener, separator, middle = map(markers.pattern, (number.opener, number.separator, number.middle))
-    key = r"\s*+(?P<key>[^\n<>\"]+?)" if opener else _KEY
+    key = KEY_IN_TAG if opener else BARE_KEY
     sign = markers.pattern(markers.shared_start(word.middle, number.middle))
-    following = rf"{separator}\s*+{opener}[\w$@.-]++{sign}"
     if word == number:
-        yield tags(verbatim(word))
-        return
-    if not number.closer:
-        yield tags(rf"\s*+{middle}\s*+{_LITERAL}", value_parser={"name": "json"})
-    other = verbatim(number) if number.closer else f"{middle}{_LITERAL}"
-    yield tags(f"(?:{verbatim(word)}(?P<string>)|{other})")
+        yield tags(verbatim(word), [word])
+    elif number.closer:
+        yield tags(f"(?:{verbatim(word)}(?P<string>)|{verbatim(number)})", [word, number])
+    else:
+        yield tags(rf"\s*+{middle}\s*+{LITERAL}", [], value_parser={"name": "json"})
+        yield tags(f"(?:{verbatim(word)}(?P<string>)|{middle}{LITERAL})", [word])

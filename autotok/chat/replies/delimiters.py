@@ -1,7 +1,5 @@
 """Finds the texts or patterns that open and close a part of a reply, in text that may still grow."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import regex
@@ -20,12 +18,8 @@ def compile_pattern(pattern: str, where: str) -> Any:
         raise InvalidResponseTemplate(f"{where} is no regular expression ({error})") from None
 
 
-@contextmanager
-def in_time() -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError:
-        raise InvalidResponseTemplate(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds") from None
+def too_slow() -> InvalidResponseTemplate:
+    return InvalidResponseTemplate(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds")
 
 
 class Delimiter:
@@ -44,7 +38,7 @@ class Delimiter:
             (compile_pattern(text, where), compile_pattern(f"(?:{text})(?!)", where)) for text in (elsewhere, pattern)
         ]
 
-    def find(self, text: str, start: int, *, after_delimiter: bool, growing: bool) -> Match:
+    def find(self, text: str, start: int, after_delimiter: bool, growing: bool) -> Match:
         whole, unfinished = self._searches[after_delimiter]
         match = whole.search(text, start, partial=growing, timeout=PATTERN_SECONDS)
         if growing and match and not match.partial and match.start() > start:

@@ -1,13 +1,13 @@
 """Derives a response template from a chat format, and keeps it only if it reads back what that format writes."""
 
 import copy
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import regex
 
-from autotok.chat.conversation import Message
+from autotok.chat.conversation import REASONING_FIELDS, Message
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.probes import (
     ANSWER,
@@ -23,33 +23,57 @@ from autotok.chat.probes import (
 )
 from autotok.chat.replies.calls import CallSyntax, call_syntaxes
 from autotok.chat.replies.errors import NoResponseTemplate
-from autotok.chat.replies.layout import Layout
 from autotok.chat.replies.parser import ResponseParser
 from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.reasoning import with_reasoning
 from autotok.chat.replies.samples import AWKWARD, TOOLS, Reply, ReplyWriter, after
-from autotok.errors import AutotokError
+from autotok.chat.replies.syntax import ReplySyntax
+from autotok.chat.replies.template import CALLS, CONTENT, RULES
+from autotok.errors import AutotokError, ChatTemplateError
 
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
 _LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 1}}', f"{ANSWER}(a=1)")  # answers
 _MUSING = f"{THOUGHT}, so:\n\n- f(x) < 2"
-_KNOWN: WeakKeyDictionary[ChatFormat, dict[str, Any] | str] = WeakKeyDictionary()
+_KNOWN: weakref.WeakKeyDictionary[ChatFormat, ReplySyntax | str] = weakref.WeakKeyDictionary()
 
 
 def response_template_of(chat_format: ChatFormat) -> dict[str, Any]:
     """The format's own response template, or else a derived one; `ChatTemplateError` if none can be derived."""
-    if (derived := _KNOWN.get(chat_format)) is None:
-        derived = _KNOWN[chat_format] = chat_format.response_template() or _derive(chat_format)
-    if isinstance(derived, str):
+    if own := chat_format.response_template():
+        return copy.deepcopy(own)
+    if isinstance(syntax := reply_syntax_of(chat_format), str):
         raise NoResponseTemplate(
-            f"This tokenizer has no response template, and none can be derived from its chat template: {derived}. "
+            f"This tokenizer has no response template, and none can be derived from its chat template: {syntax}. "
             "Set `tokenizer.response_template`."
         )
-    return copy.deepcopy(derived)
+    return copy.deepcopy(syntax.response_template)
 
 
-def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
-    """The response template that reads the replies of this format, or the reason why there is none."""
+def portable_response_template(chat_format: ChatFormat) -> dict[str, Any]:
+    """A response template for other parsers too. They pass over our own rules, so it is tried without them."""
+    template = response_template_of(chat_format)
+    if chat_format.response_template() or isinstance(syntax := reply_syntax_of(chat_format), str):
+        return template
+    plain = copy.deepcopy(template)
+    del plain["fields"][CONTENT]["content_args"][RULES]
+    if reason := next(_failures(plain, syntax.writer, for_others=True), None):
+        raise ChatTemplateError(
+            f"Only autotok could read replies with the derived response template. In other parsers, {reason}. "
+            "Leave out --response-template, or write a `response_template` into tokenizer_config.json yourself."
+        )
+    served = (CONTENT, CALLS, *REASONING_FIELDS[:2])  # vLLM and SGLang refuse any other field
+    fields = {name if name in served else REASONING_FIELDS[0]: field for name, field in template["fields"].items()}
+    return template | {"fields": fields}
+
+
+def reply_syntax_of(chat_format: ChatFormat) -> ReplySyntax | str:
+    """How this format writes replies, or the reason why that cannot be told."""
+    if (syntax := _KNOWN.get(chat_format)) is None:
+        syntax = _KNOWN[chat_format] = _derive(weakref.proxy(chat_format))  # or the entry would keep its own key alive
+    return syntax
+
+
+def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
     vocabulary = chat_format.vocabulary
     given = (vocabulary.special_tokens.get("eos_token"), *vocabulary.stop_tokens, *chat_format.stop_tokens)
     stops = tuple(filter(None, given))
@@ -66,8 +90,8 @@ def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
     for syntax in syntaxes:
         writer = with_reasoning(syntax.writer if syntax else plain)
         try:
-            derived = Layout(writer, syntax, markers, stops).response_template()
-            reason = next(_failures(derived, writer), None)
+            derived = ReplySyntax(writer, syntax, markers, stops)
+            reason = next(_failures(derived.response_template, writer), None)
         except AutotokError:
             reason = "its markers do not tell the parts of a reply apart"
         if reason is None:
@@ -76,7 +100,7 @@ def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
     return reasons[0] if reasons else "it writes tool calls in a form that cannot be read back"
 
 
-def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
+def _failures(derived: dict[str, Any], writer: ReplyWriter, for_others: bool = False) -> Iterator[str]:
     """Try replies in the first turn, in a later one, and after a tool's result."""
     replies = [Reply(_PROSE), Reply(_PROSE, _MUSING)]
     histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), said("user", FOLLOW_UP)]}
@@ -90,7 +114,7 @@ def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
         for switches in writer.all_switches():
             prompt = writer._replace(switches=switches).render(history, prompt=True)
             begun = _parsed(derived, prompt, []) if last_word in prompt else {}
-            if begun is None or "content" in begun:
+            if begun is None or begun.get("content"):
                 yield f"its prompt ends in text that no reply begins with: {after(last_word, prompt)[-80:]!r}"
         for reply in replies if last_word == QUESTION else replies[:3]:
             whole = writer.render([*history, writer.message(reply)])
@@ -101,7 +125,7 @@ def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
                 continue  # the template refuses this reply, or forgets to open a turn after a tool's result
             text = turn[anchor.end() :]
             prefix, expected = whole[: len(whole) - len(text)], _expected(reply, text, writer)
-            for chunks in ([text], text) if last_word == QUESTION else ([text],):
+            for chunks in ([text], text) if last_word == QUESTION and not for_others else ([text],):
                 if _parsed(derived, prefix, chunks) != expected:
                     yield f"a reply that it wrote was not read back as it was given: {text[:200]!r}"
             # Servers drop the stop token. Where nothing opens reasoning, only that token would show an answer.
@@ -129,6 +153,6 @@ def _parsed(derived: dict[str, Any], prefix: str, chunks: Sequence[str]) -> Mess
         parser = ResponseParser(derived, prefix, tools=TOOLS if "tool_calls" in derived["fields"] else None)
         for chunk in chunks:
             parser.feed(chunk)
-        return parser.finalize()[0]
+        return {key: value for key, value in parser.finalize()[0].items() if value}
     except AutotokError:
         return None

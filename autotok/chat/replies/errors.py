@@ -15,11 +15,24 @@ class ParserFinished(InputError, RuntimeError):
     """A parser was used after `finalize`."""
 
 
-def malformed(cause: str, text: str) -> MalformedReply:
+CUT_SHORT, INVALID_JSON, UNKNOWN_TOOL = "cut short", "invalid JSON", "unknown tool"
+REPEATED_ARGUMENT, INVALID_CALL = "repeated argument", "invalid call"
+
+
+class Unreadable(ValueError):
+    """A part of a reply has no value. `reason` is one of the constants above."""
+
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(cause)
+        self.reason = reason
+
+
+def malformed(field: str, error: Exception, text: str) -> MalformedReply:
     shown = text if len(text) <= 200 else f"{text[:130]} ... {text[-60:]}"
+    is_short = isinstance(error, Unreadable) and error.reason == CUT_SHORT
+    fix = "Generate more tokens" if is_short else "If the model always writes so, set a `response_template` that fits"
     return MalformedReply(
-        f"The reply cannot be parsed: {cause}: {shown!r}. "
-        "If it was cut short, generate more tokens; if the model writes so, set a `response_template` that fits."
+        f"The reply cannot be parsed: in {field}, {error}: {shown!r}. {fix}. strict=False keeps the rest of the reply."
     )
 
 

@@ -1,87 +1,165 @@
 """Turns a model's reply into a message, piece by piece."""
 
-import copy
+import re
 import warnings
+from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
-from autotok.chat.replies.arguments import declared_parameters, with_types
-from autotok.chat.replies.delimiters import Delimiter, Match, in_time
-from autotok.chat.replies.errors import InvalidResponseTemplate, MalformedReply, ParserFinished, malformed
-from autotok.chat.replies.literals import read_literal
-from autotok.chat.replies.template import Part, compile_response_template
-from autotok.chat.replies.transforms import filled
+from autotok.chat.replies.delimiters import Delimiter, Match, too_slow
+from autotok.chat.replies.errors import InvalidResponseTemplate, ParserFinished
+from autotok.chat.replies.message import Event, MessageBuilder, Region, source_of
+from autotok.chat.replies.quotes import QuoteTracker
+from autotok.chat.replies.schemas import parameters_by_tool
+from autotok.chat.replies.spelling import ESCAPE, unescaped
+from autotok.chat.replies.template import CALLS, INTERRUPTED, Part, compile_response_template
 from autotok.errors import AutotokWarning, InputError, InputTypeError
 
-Event = dict[str, Any]
-
 _LOOKBEHIND = 1024  # characters of parsed text that a pattern can still see
-_MAX_FALSE_CLOSERS = 1000  # in one tool call; each costs a reading of it
+_SLICE = 4096  # characters that are searched at once, so that no search runs to the end of a long reply
+_MAX_REREADS = 8  # of calls whose quotes do not match; after that, a call ends at its first closer
+_NAME_FIRST = re.compile(r'\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"(\w+)"\s*:\s*"([^"\\]+)"')
+
+
+class IdDecoder(Protocol):
+    """Gives the text of ids, in which spelled-out control tokens are escaped."""
+
+    stopped: bool
+    token_count: int
+
+    def step(self, ids: Any) -> str: ...
+
+    def flush(self) -> str: ...
 
 
 class ResponseParser:
-    """Parses one reply while it is generated: call `feed` with each piece of text, and `finalize` at the end.
+    """Parses one reply while it is generated: call `feed` with each piece, and `finalize` at the end.
 
     Both give events: dicts with the `field` of the message, and a `type` that is "region_open", "region_chunk" (with
     `text`, and `dirty` if that is not yet the value) or "region_close" (with `value`). `initial_events` has those of
-    the prompt, which may have begun the reply. With `tools`, arguments get the types that their tool declares.
+    the prompt, which may have begun the reply. With `tools`, arguments get the types that their tool declares. Without
+    `strict`, a bad call ends in a "region_malformed" and not in an error. With a `decoder`, the pieces are ids.
     """
 
-    def __init__(self, response_template: Mapping[str, Any], prefix: str | None = None, *, tools: Any = None) -> None:
+    def __init__(
+        self,
+        response_template: Mapping[str, Any],
+        prefix: str | None = None,
+        *,
+        tools: Any = None,
+        strict: bool = True,
+        decoder: IdDecoder | None = None,
+    ) -> None:
         self._template = template = compile_response_template(response_template)
         if prefix is None:
             raise InputError(
                 "Pass the prompt as `prefix`: a chat template may begin the reply, for example with <think>. "
                 'If the reply is complete without it, pass prefix="".'
             )
-        self._declared = declared_parameters(tools)
-        if self._declared and template.strict and not any(part.name == "tool_calls" for part in template.parts):
+        self._rules, self._decoder = template.rules, decoder
+        declared = None if tools is None else parameters_by_tool(tools)
+        if declared and self._rules and not any(part.name == CALLS for part in template.parts):
             message = "The chat template writes no tool calls, so any that the model makes stay text in `content`."
             warnings.warn(message, AutotokWarning, stacklevel=4)
-        self._message = copy.deepcopy(template.defaults)
-        self._between = [(part.opener, part) for part in template.parts if part.opener]
-        self._body: list[str] = []
+        self._builder = MessageBuilder(template, declared, strict)
+        self._openable = [part for part in template.parts if part.opener]
         self._events: list[Event] = []
-        self._text, self._at, self._after_delimiter, self._finished = "", 0, True, False
+        self._unread: deque[str] = deque()
+        self._text, self._at, self._after_delimiter = "", 0, True
+        self._rereads, self._ended, self._finished = 0, False, False
         self._enter(template.rest)
-        with in_time():
-            start = template.anchor.last_end(prefix)
-        begun = prefix[start or 0 :]
-        if template.strict and (end := template.strict.end) and end.pattern.search(begun):
-            raise _not_a_prompt()
-        self.initial_events = self.feed(begun)
-        if template.strict and start is None and self._part is template.rest and self._body:
-            raise _not_a_prompt()
+        self.initial_events = self._read_prompt(prefix)
 
-    def feed(self, text: str) -> list[Event]:
+    @property
+    def stopped(self) -> bool:
+        """Whether the token that ends the turn has been fed."""
+        return self._decoder.stopped if self._decoder else self._ended
+
+    @property
+    def token_count(self) -> int:
+        """How many ids have been read, through the stop token."""
+        return self._decoder.token_count if self._decoder else 0
+
+    def feed(self, text: Any) -> list[Event]:
         """Take the next piece of the reply, and give the events that it makes certain."""
+        if self._decoder:
+            return self._advance(self._decoder.step(text), growing=True)
         if not isinstance(text, str):
-            raise InputTypeError(f"feed takes text, not {type(text).__name__}. Decode ids with `tokenizer.stream()`.")
-        forgotten = max(self._at - _LOOKBEHIND, 0)
-        self._text, self._at = self._text[forgotten:] + text, self._at - forgotten
-        return self._advance(growing=True)
+            raise InputTypeError(
+                f"feed takes text, not {type(text).__name__}. For a stream of ids, make the parser with token_ids=True."
+            )
+        return self._advance(text, growing=True)
 
     def finalize(self) -> tuple[dict[str, Any], list[Event]]:
-        """End the reply, and give the message with the last events. Empty fields are left out."""
-        events = self._advance(growing=False)
-        message, template = self._message, self._template
-        if missing := [part.name for part in template.parts if not part.spec.optional and part.name not in message]:
-            raise MalformedReply(f"The reply lacks {', '.join(missing)}, which the response template requires.")
+        """End the reply, and give the message with the last events."""
+        events = self._advance(self._decoder.flush() if self._decoder else "", growing=False)
+        message = self._builder.message()
         self._finished = True
-        return {k: v for k, v in message.items() if k in template.defaults or v not in (None, "", [], {})}, events
+        return message, events
 
-    def _advance(self, growing: bool) -> list[Event]:
+    def open_call(self) -> tuple[str, str | None] | None:
+        """The name and id of the call that is being written, once both are certain and the tool is a known one."""
+        region = self._region
+        if not region or region.part.name != CALLS or region.part.spec.transform_each:
+            return None
+        if self._rules and region.part is self._rules.broken_call:
+            return None
+        path, id_path = source_of(region.part, "name"), source_of(region.part, "id")
+        name = region.captures.get(path[0]) if len(path) == 1 else None
+        if len(path) == 2 and (first := _NAME_FIRST.match("".join(region.body[:200]))) and first[1] == path[1]:
+            name = unescaped(first[2])
+        if not name or len(id_path) > 1 or not self._builder.is_known_tool(name):
+            return None
+        return name, region.captures.get(id_path[0]) if id_path else None
+
+    def _read_prompt(self, prefix: str) -> list[Event]:
+        try:
+            start = self._template.anchor.last_end(prefix)
+        except TimeoutError:
+            raise too_slow() from None
+        begun, rules = prefix[start or 0 :], self._rules
+        if rules and rules.end and rules.end.pattern.search(begun):
+            raise _not_a_prompt()
+        events = self._advance(begun, growing=True)
+        if rules and start is None and self._region and self._region.body and not self._region.part.opener:
+            raise _not_a_prompt()
+        return events
+
+    # Finding delimiters
+
+    def _advance(self, text: str, growing: bool) -> list[Event]:
         if self._finished:
             raise ParserFinished("This parser has been finalized. Make a new one for each reply.")
-        with in_time():
-            visited = set()
-            while self._step(growing):
-                if (place := (self._at, self._part and self._part.name)) in visited:
-                    raise InvalidResponseTemplate("the patterns that open and close a field both match empty text")
-                visited.add(place)
+        if len(text) > _SLICE:
+            self._put_back(text)
+        elif not self._ended:
+            self._append(text)
+        visited = set()
+        try:
+            while True:
+                if self._step(growing or bool(self._unread)):
+                    place = (self._at, self._region and self._region.part.name, len(self._unread))
+                    if place in visited:
+                        raise InvalidResponseTemplate("the patterns that open and close a field both match empty text")
+                    visited.add(place)
+                elif self._unread:
+                    self._append(self._unread.popleft())
+                    visited.clear()
+                else:
+                    break
+        except TimeoutError:
+            raise too_slow() from None
         events, self._events = self._events, []
         return events
+
+    def _append(self, text: str) -> None:
+        if self._at > 2 * _LOOKBEHIND:
+            self._text, self._at = self._text[self._at - _LOOKBEHIND :], _LOOKBEHIND
+        self._text += text
+
+    def _put_back(self, text: str) -> None:
+        if not self._ended:
+            self._unread.extendleft(text[at : at + _SLICE] for at in reversed(range(0, len(text), _SLICE)))
 
     def _step(self, growing: bool) -> bool:
         """Pass the next delimiter, if one is certain."""
@@ -89,127 +167,152 @@ class ResponseParser:
         if match is None:
             self._take(certain)
             if not growing:
-                self._close(cut_short=True)
+                return self._close_at_the_end()
+            if certain < len(self._text):
+                self._look_for_the_end()
             return False
         self._take(match.start())
-        part, was_open = self._part, self._is_open
-        if self._template.strict and part and part.opener and (part.is_structured or not match[0]):
-            return self._close_with_care(part, match)
+        region, was_open = self._region, self._is_open
+        if self._rules and region and region.part.opener:
+            if region.part.is_structured:
+                return self._close_call(region, match)
+            if not match[0]:
+                return self._reread_as_answer(region)
         self._at, self._after_delimiter = match.end(), True
-        self._close()
+        self._close(None if opened else match)
         if opened:
-            self._enter(opened, {name: text for name, text in match.groupdict().items() if text is not None})
-            self._open(opened)
+            self._open(self._enter(opened, match))
         return bool(opened or was_open or match[0])
 
     def _next_delimiter(self, growing: bool) -> tuple[Match, Part | None, int]:
         """The first and longest match, the part that it opens, and the end of the text that no delimiter can claim."""
-        part = self._part
-        watched: list[tuple[Delimiter, Part | None]] = [] if part and part.opener else [*self._between]
-        if part and part.closer:
-            watched.append((part.closer, None))
-        certain, found = len(self._text), []
-        for delimiter, opened in watched:
-            match = delimiter.find(self._text, self._at, after_delimiter=self._after_delimiter, growing=growing)
-            if match and growing and delimiter.is_open_ended(match):
+        text, at = self._text, self._at
+        certain, best, best_opened = len(text), None, None
+        for delimiter, opened in self._watched:
+            match = delimiter.find(text, at, self._after_delimiter, growing)
+            if match is None:
+                continue
+            if growing and (match.partial or delimiter.is_open_ended(match)):
                 certain = min(certain, match.start())
-            elif match:
-                found.append(((match.start(), -match.end(), not opened, opened and opened.name), match, opened))
-        if found:
-            _, match, opened = min(found, key=lambda candidate: candidate[0])
-            if not growing or match.start() < certain:
-                return match, opened, certain
+            elif best is None or (match.start(), -match.end()) < (best.start(), -best.end()):
+                best, best_opened = match, opened
+        if best and (not growing or best.start() < certain):
+            return best, best_opened, certain
         return None, None, certain
 
-    def _close_with_care(self, part: Part, match: Match) -> bool:
-        """A derived template's rules for a closer that may not be what it seems."""
-        if not part.is_structured:  # the turn ended in reasoning that was never closed, so that was the answer
-            self._text, self._at, self._body = "".join(self._body) + self._text[self._at :], 0, []
-            self._close()
-            self._between = [entry for entry in self._between if entry[1] is not part]
-            return True
-        try:
-            self._close()
-        except MalformedReply:  # the closer stands inside an argument
-            self._false_closers += 1
-            if self._false_closers > _MAX_FALSE_CLOSERS or match.start() == len(self._text):
-                raise
-            self._take(match.start() + 1)
-        else:
-            self._at, self._after_delimiter = match.end(), True
+    def _look_for_the_end(self) -> None:
+        """A derived template drops all text after the end of the turn, so none of it has to be kept."""
+        end = self._rules and self._rules.end
+        if end and self._region and not self._region.part.opener and end.pattern.match(self._text, self._at):
+            self._ended = True
+            self._unread.clear()
+
+    # A derived template's rules for a closer that may not be what it seems
+
+    def _reread_as_answer(self, region: Region) -> bool:
+        """The turn ended in reasoning that was never closed, so that was the answer."""
+        self._openable = [part for part in self._openable if part is not region.part]
+        self._rewind(region)
+        self._close(None)
         return True
 
-    def _enter(self, part: Part | None, captures: dict[str, str] | None = None) -> None:
-        self._part, self._captures, self._is_open, self._false_closers = part, captures or {}, False, 0
-        self._body = []
+    def _close_call(self, region: Region, match: Match) -> bool:
+        if quotes := self._quotes:
+            quotes.read("".join(region.body[self._pieces_tracked :]))
+            self._pieces_tracked = len(region.body)
+            if quotes.is_open and match.start() < len(self._text):
+                self._had_false_closer = True
+                self._take(match.start() + 1)
+                return True
+            if quotes.is_broken and self._had_false_closer:
+                return self._reread_call(region)
+        self._at, self._after_delimiter = match.end(), True
+        self._close(None if match.groupdict().get(INTERRUPTED) is not None else match)
+        return True
 
-    def _open(self, part: Part) -> None:
-        self._is_open = True
-        self._events.append({"type": "region_open", "field": part.name})
+    def _close_at_the_end(self) -> bool:
+        """If a string is still open though the reply is whole, then a quote is missing, and its closer was a real one."""
+        region, rules = self._region, self._rules
+        if region and rules and self._had_false_closer:
+            text = "".join(region.body)
+            ends_like_a_call = region.part.spec.content == "json" and text.rstrip().endswith(rules.call_ends)
+            if ends_like_a_call or (rules.end and rules.end.pattern.search(text)):
+                return self._reread_call(region)
+        self._close(None)
+        return False
+
+    def _reread_call(self, region: Region) -> bool:
+        self._rewind(region)
+        self._rereads, self._quotes, self._had_false_closer = self._rereads + 1, None, False
+        return True
+
+    def _rewind(self, region: Region) -> None:
+        self._put_back("".join(region.body) + self._text[self._at :])
+        self._text, self._at, self._after_delimiter, region.body = "", 0, True, []
+
+    # Regions and their events
+
+    def _enter(self, part: Part | None, opener: Match = None) -> Region | None:
+        self._region = None if part is None else Region(part, opener[0] if opener else "", _captures(opener))
+        self._is_open = self._has_text = self._had_false_closer = False
+        self._space, self._pieces_tracked = "", 0
+        self._quotes: QuoteTracker | None = None
+        rules, is_between = self._rules, not (part and part.opener)
+        # Of two equal matches, the earlier in this list wins.
+        self._watched: list[tuple[Delimiter, Part | None]] = []
+        if is_between:
+            self._watched += [(p.opener, p) for p in sorted(self._openable, key=lambda p: p.name) if p.opener]
+        if part and part.closer:
+            self._watched.append((part.closer, None))
+        if rules and is_between and rules.broken_call and rules.broken_call.opener:
+            self._watched.append((rules.broken_call.opener, rules.broken_call))
+        if rules and rules.quotes and part and part.name == CALLS and part is not rules.broken_call:
+            self._quotes = QuoteTracker(rules.quotes) if self._rereads < _MAX_REREADS else None
+        return self._region
+
+    def _open(self, region: Region | None) -> None:
+        if region:
+            self._is_open = True
+            self._events.append({"type": "region_open", "field": region.part.name})
+            self._space = self._builder.separator(region.part)
+            if self._space and not self._rules:  # it is a part of the value even if no text follows
+                self._show(region.part, self._space)
+                self._space = ""
 
     def _take(self, end: int) -> None:
         if end <= self._at:
             return
         text, self._at, self._after_delimiter = self._text[self._at : end], end, False
-        if part := self._part:
-            if not self._is_open:
-                self._open(part)
-            self._body.append(text)
-            self._events.append({"type": "region_chunk", "field": part.name, "text": text, "dirty": part.is_structured})
+        if not (region := self._region):
+            return
+        if not self._is_open:
+            self._open(region)
+        region.body.append(text)
+        if region.part.is_stripped:  # space is held back until more text follows, so that the chunks join to the value
+            if not self._has_text:
+                text = text.lstrip()
+            if not (kept := text.rstrip()):
+                self._space += text
+                return
+            text, self._space, self._has_text = self._space + kept, text[len(kept) :], True
+        self._show(region.part, text)
 
-    def _close(self, cut_short: bool = False) -> None:
-        if (part := self._part) and self._is_open:
-            text = "".join(self._body)
-            try:
-                value = self._value(part, text, cut_short)
-            except (ValueError, RecursionError) as error:
-                raise malformed(f"in {part.name}, {error}", text) from None
-            self._store(part, value)
-            self._events.append({"type": "region_close", "field": part.name, "value": value})
+    def _show(self, part: Part, text: str) -> None:
+        text = text.replace(ESCAPE, "")
+        self._events.append({"type": "region_chunk", "field": part.name, "text": text, "dirty": part.is_structured})
+
+    def _close(self, closer: Match) -> None:
+        if (region := self._region) and self._is_open:
+            if closer:
+                region.closer = closer[0]
+                region.captures |= _captures(closer)
+            self._events += self._builder.add(region)
         self._enter(self._template.rest)
 
-    def _value(self, part: Part, text: str, cut_short: bool) -> Any:
-        strict, spec = self._template.strict, part.spec
-        if strict and cut_short and spec.content == "xml-inline":
-            raise ValueError("the call has no end")
-        if strict and strict.stray and not part.opener and (stray := strict.stray.pattern.search(text)):
-            raise ValueError(f"{stray[0]} stands where the chat template never writes it")
-        value, optional = part.read(text), ("id",) if strict else ()
-        if spec.transform_each:
-            if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-                raise ValueError("a list of objects was expected")
-            value = [filled(spec.transform, self._captures | item, optional) for item in value]
-        elif spec.transform is not None:
-            value = filled(spec.transform, self._captures | {"content": value}, optional)
-        if spec.join is not None and not isinstance(value, str):
-            raise ValueError("`join` needs text")
-        if strict and part.name == "tool_calls":
-            for call in value if isinstance(value, list) else [value]:
-                _require_call(call)
-        return with_types(value, self._declared)
 
-    def _store(self, part: Part, value: Any) -> None:
-        spec, before = part.spec, self._message.get(part.name)
-        if spec.join is not None:
-            fresh = before is None or (self._template.strict and not (before and value))
-            value = (before or "") + ("" if fresh else spec.join) + value
-        elif spec.repeats:
-            self._message.setdefault(part.name, []).append(value)
-            return
-        elif self._template.strict and spec.transform_each:
-            value = [*(before or ()), *value]
-        self._message[part.name] = value
-
-
-def _require_call(call: Any) -> None:
-    match call:
-        case {"function": {"arguments": str(text)} as function}:  # as the APIs of model hosts spell them
-            with suppress(ValueError):
-                function["arguments"] = read_literal(text)
-    match call:
-        case {"function": {"name": str(), "arguments": dict()}}:
-            return
-    raise ValueError("a call needs a name and an object of arguments")
+def _captures(match: Match) -> dict[str, str]:
+    groups = match.groupdict() if match else {}
+    return {name: unescaped(text) for name, text in groups.items() if text is not None}
 
 
 def _not_a_prompt() -> InputError:
