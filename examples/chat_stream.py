@@ -1,4 +1,4 @@
-"""Build a chat prompt, and print a reply while its ids arrive."""
+"""Build a chat prompt, and parse and print a reply while its ids arrive."""
 
 from pathlib import Path
 
@@ -10,10 +10,14 @@ messages = [{"role": "user", "content": "Say hello in Korean."}]
 prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True).input_ids
 print(tokenizer.decode(prompt), end="")
 
-# A model would generate these. Each Korean letter takes several ids, and the stream waits for the last of them.
+# A model would generate these. Each Korean letter takes several ids, and the parser waits for the last of them.
 reply = [*tokenizer.encode("It is 안녕하세요."), tokenizer.eos_token_id]
 
-stream = tokenizer.stream(prompt, skip_special_tokens=True)
+parser = tokenizer.get_response_parser(prefix=prompt, token_ids=True)
 for token_id in reply:
-    print(stream.step(token_id), end="", flush=True)
-print(stream.flush())
+    for event in parser.feed(token_id):
+        if event["type"] == "region_chunk" and event["field"] == "content":
+            print(event["text"], end="", flush=True)
+message, _ = parser.finalize()
+print()
+assert message == {"role": "assistant", "content": "It is 안녕하세요."}

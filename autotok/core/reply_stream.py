@@ -67,8 +67,9 @@ class ReplyStream:
     def prompt(self, ids: Sequence[int]) -> str:
         """The reply goes on from a prompt that ends in text, and else is decoded as if it stood alone."""
         pieces = []
-        for is_control, run in groupby(ids, self._control.__contains__):
-            pieces += map(self._control_text, run) if is_control else [self._escaped(self._stream.step(list(run)))]
+        for is_control, group in groupby(ids, self._control.__contains__):
+            run = list(group)
+            pieces += map(self._control_text, run) if is_control else [self._escaped(self._stream.step(run))]
         if ids and ids[-1] in self._control:
             pieces.append(self._stream.flush())
         self._ordinary = ""

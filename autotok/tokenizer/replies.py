@@ -34,10 +34,10 @@ def get_response_template(compiled: Compiled, tools: Any) -> dict[str, Any]:
 
 def portable_response_template(compiled: Compiled) -> dict[str, Any]:
     """The response template to save for other programs."""
-    from autotok.chat.replies import derivation
+    from autotok.chat.replies import portable
 
     own: dict[str, Any] | None = compiled.owner.response_template
-    return derivation.portable_response_template(_format_of_replies(compiled, None)) if own is None else own
+    return portable.portable_response_template(_format_of_replies(compiled, None)) if own is None else own
 
 
 def get_response_parser(

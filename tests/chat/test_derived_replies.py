@@ -10,6 +10,7 @@ from autotok.chat import ChatVocabulary, render_chat
 from autotok.chat.replies import MalformedReply, ResponseParser
 from autotok.chat.replies.derivation import response_template_of
 from autotok.chat.selection import template_format
+from autotok.cli import main
 from autotok.errors import ChatTemplateError, InputError
 
 
@@ -177,7 +178,8 @@ def test_reasoning_keeps_the_name_that_the_template_reads():
 
 
 @pytest.mark.parametrize(
-    "text", ['<use>{"tool": "f", "in": {}}</use>', '<use>{"tool": "f", "input": 3}</use>', "{}</use>", "Hi<|from|>user\nmore"]
+    "text",
+    ['<use>{"tool": "f", "in": {}}</use>', '<use>{"tool": "f", "input": 3}</use>', "{}</use>", "Hi<|from|>user\nmore"],
 )
 def test_a_reply_in_another_form_is_an_error(text):
     with pytest.raises(MalformedReply):
@@ -225,3 +227,14 @@ def test_a_tokenizer_follows_its_chat_template_and_takes_the_one_for_tools():
     assert tokenizer.parse_response(text, prefix="") == {"role": "assistant", "tool_calls": [call("f", {})]}
     tokenizer.get_response_template()["fields"].clear()
     assert "tool_calls" in tokenizer.get_response_template()["fields"]
+
+
+def test_convert_saves_the_template_or_nothing(tmp_path, capsys):
+    for name, style in {"read": "tags", "refused": "unescaped keywords"}.items():
+        AutoTokenizer.from_pretrained(small.EXAMPLE, chat_template=STYLES[style]).save_pretrained(tmp_path / style)
+        main(["convert", str(tmp_path / style), str(tmp_path / name), "--response-template"])
+    assert "Only autotok could read" in capsys.readouterr().err
+    assert not (tmp_path / "refused").exists()
+    saved = AutoTokenizer.from_pretrained(tmp_path / "read", chat_template=None)
+    parsed = saved.parse_response("A<use f><arg a>x</arg></use>B", prefix="")
+    assert parsed == {"role": "assistant", "content": "A\nB", "tool_calls": [call("f", {"a": "x"})]}

@@ -137,6 +137,7 @@ def test_tools_give_arguments_their_types(schema, text, value):
         (one_field(open_pattern="("), "no regular expression"),
         (one_field(open_pattern="(?P<name>a)"), "named groups"),
         (one_field(content="yaml"), "yaml"),
+        (one_field(content_args={"stripped": True}), "stripped"),
         (one_field(content="xml-inline"), "tag_pattern"),
         (one_field(join=""), "repeats"),
         (one_field(transform="a {content}"), "whole string"),

@@ -35,6 +35,7 @@ TOOLS = [
     for name, schema in SCHEMAS.items()
 ]
 MAX_TOKENS = 600
+BEYOND_XGRAMMAR = "None or a key with a space, in JSON with bare keys"
 
 
 class Engine:
@@ -74,11 +75,17 @@ def written_replies(tokenizer, engine, count):
     for number, trial, (prompt, text, _, (content, _, calls)) in trials(tokenizer, count):
         if not trial.tools:
             continue
+        if ":None" in text or "{a b:" in text:
+            yield Verdict("grammars", BEYOND_XGRAMMAR, ERROR, repr(text))
+            continue
         for tool in trial.tools:
             parameters = tool["function"]["parameters"]
             parameters["required"] = list(parameters["properties"])
         # The tag does not depend on `prompt`'s tools, so they can be changed after it was written.
-        cases = [("accepts it", trial.tools, "auto", True), ("required", trial.tools, "required", calls and not content)]
+        cases = [
+            ("accepts it", trial.tools, "auto", True),
+            ("required", trial.tools, "required", calls and not content),
+        ]
         if calls:
             renamed, stricter = copy.deepcopy(trial.tools), copy.deepcopy(trial.tools)
             renamed[0]["function"]["name"] = "other"

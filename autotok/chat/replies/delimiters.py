@@ -8,6 +8,8 @@ from autotok.chat.replies.errors import InvalidResponseTemplate
 
 PATTERN_SECONDS = 5  # a folder's pattern must not hang the program that loaded it
 
+_CHANGES_IN_A_UNION = regex.compile(r"\\[\dgK]|(?<!\\)\((?:\*|\?(?![:=!]|<[=!]|P<))")
+
 Match = Any  # the regex package has no types
 
 
@@ -20,6 +22,14 @@ def compile_pattern(pattern: str, where: str) -> Any:
 
 def too_slow() -> InvalidResponseTemplate:
     return InvalidResponseTemplate(f"one of its patterns ran for more than {PATTERN_SECONDS} seconds")
+
+
+def union(delimiters: list["Delimiter"]) -> "Delimiter | None":
+    """One that matches where any of them does; None if a pattern has flags or references, which would then change."""
+    patterns = [delimiter.pattern.pattern for delimiter in delimiters]
+    if not patterns or any(_CHANGES_IN_A_UNION.search(pattern) for pattern in patterns):
+        return None
+    return Delimiter([], "|".join(f"(?:{pattern})" for pattern in patterns), "a pattern")
 
 
 class Delimiter:
@@ -45,6 +55,13 @@ class Delimiter:
             earlier = unfinished.search(text, start, partial=True, timeout=PATTERN_SECONDS)
             return earlier if earlier and earlier.start() < match.start() else match
         return match
+
+    def plain_end(self, text: str, start: int) -> int | None:
+        """Where a match may begin once more text has come; None if there is a whole one already."""
+        match = self._searches[False][0].search(text, start, partial=True, timeout=PATTERN_SECONDS)
+        if match is None:
+            return len(text)
+        return match.start() if match.partial else None
 
     def is_open_ended(self, match: Match) -> bool:
         """Whether more text could complete, lengthen or undo this match."""

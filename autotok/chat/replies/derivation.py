@@ -2,12 +2,12 @@
 
 import copy
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import regex
 
-from autotok.chat.conversation import REASONING_FIELDS, Message
+from autotok.chat.conversation import Message
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.probes import (
     ANSWER,
@@ -28,8 +28,7 @@ from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.reasoning import with_reasoning
 from autotok.chat.replies.samples import AWKWARD, TOOLS, Reply, ReplyWriter, after
 from autotok.chat.replies.syntax import ReplySyntax
-from autotok.chat.replies.template import CALLS, CONTENT, RULES
-from autotok.errors import AutotokError, ChatTemplateError
+from autotok.errors import AutotokError
 
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
 _LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 1}}', f"{ANSWER}(a=1)")  # answers
@@ -47,23 +46,6 @@ def response_template_of(chat_format: ChatFormat) -> dict[str, Any]:
             "Set `tokenizer.response_template`."
         )
     return copy.deepcopy(syntax.response_template)
-
-
-def portable_response_template(chat_format: ChatFormat) -> dict[str, Any]:
-    """A response template for other parsers too. They pass over our own rules, so it is tried without them."""
-    template = response_template_of(chat_format)
-    if chat_format.response_template() or isinstance(syntax := reply_syntax_of(chat_format), str):
-        return template
-    plain = copy.deepcopy(template)
-    del plain["fields"][CONTENT]["content_args"][RULES]
-    if reason := next(_failures(plain, syntax.writer, for_others=True), None):
-        raise ChatTemplateError(
-            f"Only autotok could read replies with the derived response template. In other parsers, {reason}. "
-            "Leave out --response-template, or write a `response_template` into tokenizer_config.json yourself."
-        )
-    served = (CONTENT, CALLS, *REASONING_FIELDS[:2])  # vLLM and SGLang refuse any other field
-    fields = {name if name in served else REASONING_FIELDS[0]: field for name, field in template["fields"].items()}
-    return template | {"fields": fields}
 
 
 def reply_syntax_of(chat_format: ChatFormat) -> ReplySyntax | str:
@@ -91,7 +73,7 @@ def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
         writer = with_reasoning(syntax.writer if syntax else plain)
         try:
             derived = ReplySyntax(writer, syntax, markers, stops)
-            reason = next(_failures(derived.response_template, writer), None)
+            reason = next(failures(derived.response_template, writer), None)
         except AutotokError:
             reason = "its markers do not tell the parts of a reply apart"
         if reason is None:
@@ -100,12 +82,12 @@ def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
     return reasons[0] if reasons else "it writes tool calls in a form that cannot be read back"
 
 
-def _failures(derived: dict[str, Any], writer: ReplyWriter, for_others: bool = False) -> Iterator[str]:
+def failures(derived: dict[str, Any], writer: ReplyWriter, awkward: Mapping[str, Any] = AWKWARD) -> Iterator[str]:
     """Try replies in the first turn, in a later one, and after a tool's result."""
     replies = [Reply(_PROSE), Reply(_PROSE, _MUSING)]
     histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), said("user", FOLLOW_UP)]}
     if "tool_calls" in derived["fields"]:
-        replies += Reply(calls=[AWKWARD]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, AWKWARD])
+        replies += Reply(calls=[awkward]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, awkward])
         replies += Reply(_PROSE, calls=[ARGUMENTS]), Reply(calls=[{}, ARGUMENTS])
         replies += map(Reply, _LIKE_CALLS)
         histories[RESULT] = writer.tool_round()
@@ -125,7 +107,7 @@ def _failures(derived: dict[str, Any], writer: ReplyWriter, for_others: bool = F
                 continue  # the template refuses this reply, or forgets to open a turn after a tool's result
             text = turn[anchor.end() :]
             prefix, expected = whole[: len(whole) - len(text)], _expected(reply, text, writer)
-            for chunks in ([text], text) if last_word == QUESTION and not for_others else ([text],):
+            for chunks in ([text], text) if last_word == QUESTION else ([text],):
                 if _parsed(derived, prefix, chunks) != expected:
                     yield f"a reply that it wrote was not read back as it was given: {text[:200]!r}"
             # Servers drop the stop token. Where nothing opens reasoning, only that token would show an answer.

@@ -187,6 +187,9 @@ class ResponseParser:
     def _next_delimiter(self, growing: bool) -> tuple[Match, Part | None, int]:
         """The first and longest match, the part that it opens, and the end of the text that no delimiter can claim."""
         text, at = self._text, self._at
+        at_once = self._any_watched if growing and not self._after_delimiter else None
+        if at_once and (end := at_once.plain_end(text, at)) is not None:
+            return None, None, end
         certain, best, best_opened = len(text), None, None
         for delimiter, opened in self._watched:
             match = delimiter.find(text, at, self._after_delimiter, growing)
@@ -231,7 +234,7 @@ class ResponseParser:
         return True
 
     def _close_at_the_end(self) -> bool:
-        """If a string is still open though the reply is whole, then a quote is missing, and its closer was a real one."""
+        """If a string is still open though the reply is whole, a quote is missing and the closer was real."""
         region, rules = self._region, self._rules
         if region and rules and self._had_false_closer:
             text = "".join(region.body)
@@ -258,6 +261,7 @@ class ResponseParser:
         self._space, self._pieces_tracked = "", 0
         self._quotes: QuoteTracker | None = None
         rules, is_between = self._rules, not (part and part.opener)
+        self._any_watched = self._template.any_between if is_between else None
         # Of two equal matches, the earlier in this list wins.
         self._watched: list[tuple[Delimiter, Part | None]] = []
         if is_between:

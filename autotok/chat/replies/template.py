@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from autotok.chat.replies.contents import Reader, reader_for
-from autotok.chat.replies.delimiters import Delimiter
-from autotok.chat.replies.quotes import Quotes
+from autotok.chat.replies.delimiters import Delimiter, union
 from autotok.chat.replies.errors import InvalidResponseTemplate
+from autotok.chat.replies.quotes import Quotes
 from autotok.chat.replies.transforms import check_transform
 
 RULES = "autotok_strict"  # among the `content_args` of the field "content", where other parsers pass over it
@@ -85,6 +85,7 @@ class ResponseTemplate(NamedTuple):
     rest: Part | None
     defaults: dict[str, Any]
     rules: Rules | None
+    any_between: Delimiter | None  # all delimiters that may follow text between the other parts, for one search
 
 
 def compile_response_template(template: Mapping[str, Any]) -> ResponseTemplate:
@@ -115,7 +116,9 @@ def _compile(text: str) -> ResponseTemplate:
         raise InvalidResponseTemplate(
             f"only one field may lack `open` and `open_pattern`, but {[p.name for p in rest]} do"
         )
-    return ResponseTemplate(anchor, parts, rest[0] if rest else None, spec.defaults, rules)
+    between = [part.opener or part.closer for part in (*parts, rules and rules.broken_call) if part]
+    any_between = union([delimiter for delimiter in between if delimiter])
+    return ResponseTemplate(anchor, parts, rest[0] if rest else None, spec.defaults, rules, any_between)
 
 
 def _with_rules(parts: tuple[Part, ...], spec: _RulesSpec) -> tuple[tuple[Part, ...], Rules]:
