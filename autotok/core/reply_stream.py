@@ -1,6 +1,6 @@
 """Decodes the ids of a reply for its parser, so that only a real control token can delimit."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from autotok.core.chat.formats import MissingChatFormat, all_chat_formats, confi
 from autotok.core.compiled import Compiled
 from autotok.core.stream import DecodeStream, StopStrings
 from autotok.errors import InputTypeError
+
+_CONTEXT = 16  # ids of the prompt that can change how the next one decodes
 
 
 class ReplyTokens(NamedTuple):
@@ -48,14 +50,15 @@ class ReplyStream:
 
     def __init__(
         self,
-        stream: DecodeStream,
+        stream_after: Callable[[Sequence[int]], DecodeStream],
         tokens: ReplyTokens,
         *,
         ends_at_stop: bool,
         stop_strings: Sequence[str] = (),
         silent_stops: Collection[int] = (),
     ) -> None:
-        self._stream, self._spellings, self._control = stream, tokens.spellings, tokens.control
+        self._stream_after, self._stream = stream_after, stream_after(())
+        self._spellings, self._control = tokens.spellings, tokens.control
         self._stop_ids, self._silent, self._ends_at_stop = tokens.stop_ids, silent_stops, ends_at_stop
         self._special = {*tokens.stop_ids, *tokens.control}
         self._strings = None
@@ -66,12 +69,13 @@ class ReplyStream:
 
     def prompt(self, ids: Sequence[int]) -> str:
         """The reply goes on from a prompt that ends in text, and else is decoded as if it stood alone."""
-        pieces = []
+        pieces: list[str] = []
         for is_control, group in groupby(ids, self._control.__contains__):
             run = list(group)
             pieces += map(self._control_text, run) if is_control else [self._escaped(self._stream.step(run))]
-        if ids and ids[-1] in self._control:
-            pieces.append(self._stream.flush())
+        pieces.append(self._escaped(self._stream.flush()))
+        if ids and ids[-1] not in self._control:
+            self._stream = self._stream_after(ids[-_CONTEXT:])
         self._ordinary = ""
         return "".join(pieces)
 

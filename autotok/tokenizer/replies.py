@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.tensors import to_python
@@ -144,13 +145,13 @@ def _reply_stream(compiled: Compiled, template: Template, stop: Stop | None = No
     from autotok.chat.replies.template import compile_response_template
     from autotok.core.reply_stream import ReplyStream, reply_tokens
 
-    stream, tokens = compiled.owner.stream(clean_up_tokenization_spaces=False), reply_tokens(compiled)
+    stream, tokens = partial(compiled.owner.stream, clean_up_tokenization_spaces=False), reply_tokens(compiled)
     rules = compile_response_template(template).rules
     if stop is None and not rules:
         return ReplyStream(stream, tokens, ends_at_stop=False)
     strings, ids = read_stops(() if stop is None else stop)
-    ends = [compiled.id_of(token) for token in rules.end_tokens] if rules else []
-    stop_ids = tokens.stop_ids.union(ids, (token_id for token_id in ends if token_id in tokens.control))
+    ends = [id_ for id_ in map(compiled.id_of, rules.end_tokens if rules else ()) if id_ is not None]
+    stop_ids = tokens.stop_ids.union(ids, tokens.control.keys() & ends)
     spelled = json.dumps(template, ensure_ascii=False).replace("\\", "")
     known = ends if rules else [id_ for id_ in stop_ids if id_ in tokens.control and tokens.control[id_] in spelled]
     silent = stop_ids.difference(known)

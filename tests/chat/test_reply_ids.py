@@ -4,11 +4,13 @@ import json
 import random
 
 import pytest
+import tokenizers
 from chat.test_derived_replies import STYLES, call, chat, derive_response_template, each_call, parse, written
 from chat.test_reply_parser import one_field
 from small_chats import AGENT, user
 from template_checks import tokenizer_for
 
+from autotok import AutoTokenizer
 from autotok.chat.replies import MalformedReply, ResponseParser, message, quotes
 
 RM = '<tool_call>{"name": "rm", "arguments": {}}</tool_call>'
@@ -221,3 +223,15 @@ def test_the_options_of_transformers_5_27(field, text, value):
     parser = ResponseParser(one_field(**field), "")
     parser.feed(text)
     assert parser.finalize()[0] == {"it": value}
+
+
+def test_a_prompt_that_ends_in_a_byte_and_a_reply_that_goes_on_from_it(tmp_path):
+    vocabulary = {"<unk>": 0, "<0x0A>": 1, "▁A": 2, ":": 3, "▁b": 4}
+    made = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], byte_fallback=True))
+    steps = tokenizers.decoders
+    made.decoder = steps.Sequence([steps.Replace("▁", " "), steps.ByteFallback(), steps.Fuse(), steps.Strip(" ", 1)])
+    made.save(str(tmp_path / "tokenizer.json"))
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    template = {"start_anchor": "A:\n", "fields": {"content": {}}}
+    assert tokenizer.parse_response([4], template, prefix=[4, 2, 3, 1]) == {"content": "b"}
+    assert tokenizer.parse_response([4], template, prefix=[2, 3, 1, 4]) == {"content": "b b"}

@@ -67,6 +67,8 @@ def with_token_ids(tag: Format, control: Mapping[int, str]) -> Format:
         if node["type"] == "const_string":
             pieces = tokens.split(node["value"])
             return sequence(*({"type": "token", "token": ids[piece]} if piece in ids else piece for piece in pieces))
+        if node["type"] == "any_text":  # xgrammar would read a token inside of a closer as more text
+            return any_text([*node["excludes"], *tokens.findall("\0".join(node["excludes"]))])
         if "elements" in node:
             return node | {"elements": list(map(converted, node["elements"]))}
         return node | {key: converted(node[key]) for key in ("format", "content") if key in node}
