@@ -6,14 +6,14 @@ A form is only given up for one that is seen to work, so a template that fails o
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import count, product
 from typing import Any, NamedTuple
 
 from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, SYSTEM, TOOL, USER, Message, role_of, text_part
 from autotok.chat.errors import TemplateLimitError
-from autotok.chat.forms import ABSENT, MessageForms, medium_part
+from autotok.chat.forms import ABSENT, MessageForms, is_medium, medium_part
 from autotok.chat.markers import MARKER
 from autotok.chat.probes import (
     ANSWER,
@@ -34,6 +34,7 @@ from autotok.memo import lazy
 
 _FIRST, _SECOND = "Zqfirst", "Zqsecond"
 _LEAK = {"zqextra": "Zqleak"}  # no template reads this key, so it shows where one prints a whole part
+_NUMBERED = re.compile(r"Zq\d+q")
 _REMEMBERED = 64  # answers to each question; roles are the caller's, and may be anything
 _MADE_UP_ROLE = "zqrole"
 _LONG_ID = "call_Zq0123456789abcdefghij"
@@ -56,7 +57,14 @@ class ProbedForms(MessageForms):
         """`prober` renders messages as they are. `words` are the fields and values that the template knows by name."""
         super().__init__()
         self._prober, self._words = prober, words
-        for question in ("takes_role", "takes_text", "takes_parts", "placeholder", "_call_text"):
+        for question in (
+            "takes_role",
+            "takes_text",
+            "takes_parts",
+            "takes_only_reasoning",
+            "placeholder",
+            "_call_text",
+        ):
             setattr(self, question, lru_cache(_REMEMBERED)(getattr(self, question)))
 
     def takes_role(self, role: str | None) -> bool:
@@ -76,10 +84,24 @@ class ProbedForms(MessageForms):
 
     def takes_value(self, role: str, value: Any) -> bool:
         text, without = self._holding(role, value), self._holding(role, "")
-        is_printed = isinstance(value, dict | list | tuple | bool) and text.count(str(value)) > without.count(
-            str(value)
-        )
-        return bool(text) and text != without and (not is_printed or str(value) == json.dumps(value))
+        if not text or text == without:
+            return False
+        if text.count(str(value)) > without.count(str(value)):
+            return _prints_as_json(value)
+        if not isinstance(value, dict | list | tuple):
+            return True
+        # A loop over a dict writes only its keys, and one over a list prints each item as Python does.
+        marked = self._with_probe_words(value, count())
+        text_of_marked = self._holding(role, marked)
+        if re.search(f"'{_NUMBERED.pattern}'", text_of_marked):
+            return False
+        written = set(_NUMBERED.findall(text_of_marked))
+        if role_of({"role": role}) == TOOL:
+            return written.issuperset(_NUMBERED.findall(str(marked)))
+        # Of a part in a shape of its own, the template may choose the fields.
+        items = marked if isinstance(marked, list) else [marked]
+        words = (_NUMBERED.findall(str(item)) for item in items if not is_medium(item))
+        return not any(written.isdisjoint(of_item) for of_item in words if of_item)
 
     def takes_part(self, kind: str) -> bool:
         return self._takes_thinking if kind == "thinking" else kind in self._words
@@ -93,6 +115,8 @@ class ProbedForms(MessageForms):
             return ""
         if _word_count(text) - _word_count(without) > _MAX_WORDS_OF_A_PLACEHOLDER:
             return None
+        if text.lower().count("unsupported") > without.lower().count("unsupported"):
+            return None
         if markers := Counter(MARKER.findall(text)) - Counter(MARKER.findall(without)):
             return str(next(iter(markers)))
         return "" if len("".join(text.split())) > len("".join(without.split())) else None
@@ -103,12 +127,21 @@ class ProbedForms(MessageForms):
         return self._writes_alike(usual._replace(as_text=as_text))
 
     def takes_no_content(self, content: Any) -> bool:
-        if not (usual := self._usual_call):
-            return True
+        if not (usual := self._usual_call):  # so that the error is about the call
+            return content == "" or not (self.takes_text(ASSISTANT) or self.takes_parts(ASSISTANT, False))
         form = usual._replace(content=content)
         # A template may write the end of the turn together with the content.
         ending, usual_ending = (self._call_text(each).rpartition(WORDS[-1])[2] for each in (form, usual))
         return self._writes(form) and ending == usual_ending
+
+    def takes_only_reasoning(self) -> bool:
+        asked, reply = self._said(USER, QUESTION), {"role": ASSISTANT, **dict.fromkeys(REASONING_FIELDS, THOUGHT)}
+        text, usual = (
+            self._text([asked, reply | more]) for more in ({}, {"content": self._content_for(ASSISTANT, "")})
+        )
+        return not usual or (
+            THOUGHT in text and len(text) <= len(usual) and MARKER.findall(text)[-1:] == MARKER.findall(usual)[-1:]
+        )
 
     def takes_bare_calls(self, wrapped: bool) -> bool:
         if not (usual := self._usual_call):
@@ -215,6 +248,20 @@ class ProbedForms(MessageForms):
             return self._text([asked, message]) + self._text([asked, message, self._said(USER, FOLLOW_UP)])
         return self._text([asked, self._said(ASSISTANT, ANSWER), message])
 
+    def _with_probe_words(self, value: Any, numbers: Iterator[int]) -> Any:
+        """With a word of its own for each value, but for those that tell the template what a record is."""
+        if isinstance(value, list | tuple):
+            return [self._with_probe_words(item, numbers) for item in value]
+        if isinstance(value, dict):
+            return {
+                key: item if self._steers(key, item) else self._with_probe_words(item, numbers)
+                for key, item in value.items()
+            }
+        return f"Zq{next(numbers)}q" if value is not None else None
+
+    def _steers(self, key: Any, value: Any) -> bool:
+        return key == "tool_call_id" or (key == "type" and str(value) in self._words)
+
     def _said(self, role: str, text: str) -> Message:
         return said(role, text if role == SYSTEM else self._content_for(role, text))
 
@@ -232,6 +279,10 @@ class ProbedForms(MessageForms):
 
 def _is_whole(text: str, *words: str) -> bool:
     return bool(text) and all(word in text for word in words) and _LEAK["zqextra"] not in text
+
+
+def _prints_as_json(value: Any) -> bool:
+    return str(value) == json.dumps(value, skipkeys=True)
 
 
 def _has_a_gap(text: str, whole: str, word: str) -> bool:
