@@ -159,6 +159,18 @@ def test_spaces_in_a_call_without_a_closer_are_not_held_back():
     assert parser.feed('[USE]f[WITH]{"a":   ')[-1]["text"] == '{"a":   '
 
 
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "<|use|>[" + each_call('{{ "{" }}"{{ f.name }}": {{ f.arguments | tojson }}}' + COMMA) + "]",
+        "<|use|>\n" + each_call("{{ {'name': f.name, 'args': f.arguments} | tojson }}\n") + "<|used|>",
+    ],
+)
+def test_calls_that_only_a_brace_ends(calls):
+    message = {"role": "assistant", "tool_calls": [call("f", {"a": [{"name": "g", "args": {}}]}), call("g", {})]}
+    assert parse(chat(calls), written(chat(calls), message | {"content": ""})) == message
+
+
 def test_a_template_that_always_opens_the_next_turn():
     template = STYLES["an object"].replace("if add_generation_prompt", "if true")
     assert parse(template, '<use>{"tool": "f", "input": {}}</use><|done|>')["tool_calls"] == [call("f", {})]

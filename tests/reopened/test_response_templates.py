@@ -14,8 +14,8 @@ from template_checks.replies import HISTORIES, parts, trials
 
 from autotok.cli import main
 
-# These write lists in Python's spelling, or strings without escapes.
-REFUSED = {"typed tags", "unescaped keywords", "lfm2_2_5", "lfm2_2_5_v2", "lfm2_2_5_vl_v2"}
+# These write values in Python's spelling, or strings without escapes.
+REFUSED = {"typed tags", "own quotes", "unescaped keywords", "lfm2_2_5", "lfm2_2_5_v2", "lfm2_2_5_vl_v2"}
 
 
 @pytest.fixture(scope="module")

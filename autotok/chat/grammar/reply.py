@@ -105,10 +105,16 @@ class _ReplyGrammar:
             self._not_in_answers += re.findall(r'"\w+"', header)[-1:]  # without a marker, this key shows a call
 
     def after(self, prompt: str, may_answer: bool) -> Format:
-        template, reasoning = self._syntax.response_template, self._syntax.reasoning
+        template = self._syntax.response_template
         ResponseParser(template, prompt)  # refuses what is no prompt
         begun = prompt[compile_response_template(template).anchor.last_end(prompt) or 0 :].strip()
-        if not reasoning:
+        reply = self._after_begun(begun, may_answer)
+        if prompt and not begun and not prompt.rstrip().endswith(self._syntax.head):  # it ends in a tool's result
+            return sequence(optional(text(self._syntax.head)), reply)
+        return reply
+
+    def _after_begun(self, begun: str, may_answer: bool) -> Format:
+        if not (reasoning := self._syntax.reasoning):
             return self._from_starts([(START, begun, text(""))], may_answer)
         opener, closer = reasoning
         thought = sequence(any_text([closer, *self._syntax.ends]), closer)

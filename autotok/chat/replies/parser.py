@@ -229,6 +229,9 @@ class ResponseParser:
                 self._had_false_closer = True
                 self._take(match.start() + 1)
                 return True
+            if self._text.startswith(("{", "}"), match.start()) and not quotes.has_whole_object:
+                self._take(match.start() + 1)  # a closer that is only a brace belongs to the arguments
+                return True
             if quotes.is_broken and self._had_false_closer:
                 return self._reread_call(region)
         self._at, self._after_delimiter = match.end(), True

@@ -28,11 +28,16 @@ class QuoteTracker:
     def __init__(self, quotes: Quotes) -> None:
         self._quotes = quotes
         self._kind: int | None = None
+        self._opened = self._closed = 0  # braces outside of strings
         self.is_broken = False  # a string has ended where no value can, so a quote is missing or too many
 
     @property
     def is_open(self) -> bool:
         return self._kind is not None
+
+    @property
+    def has_whole_object(self) -> bool:
+        return 0 < self._opened <= self._closed
 
     def read(self, text: str) -> None:
         """`text` reaches from the last place where the call might have ended to the next."""
@@ -40,6 +45,10 @@ class QuoteTracker:
         while True:
             pattern = quotes.opener if self._kind is None else quotes.closers[self._kind]
             match: Any = pattern.search(text, at, timeout=PATTERN_SECONDS)
+            if self._kind is None:
+                end = match.start() if match else len(text)
+                self._opened += text.count("{", at, end)
+                self._closed += text.count("}", at, end)
             if not match or not match[0]:
                 return
             at = match.end()

@@ -51,8 +51,8 @@ class ReplySyntax:
         self.reasoning = self.reasoning or within_content(writer, prompts, markers)
         if self.reasoning:
             head = head.partition(self.reasoning.opener)[0].rstrip().removesuffix(self.reasoning.closer)
-        self._head = self._own_part(head)
-        if not self._head:
+        self.head = self._own_part(head)
+        if not self.head:
             raise ChatTemplateError("Nothing marks the start of the assistant's turn.")
         self._head_length = len(head)
         self._gaps = self.gaps(calls.mark if calls else str)
@@ -119,9 +119,9 @@ class ReplySyntax:
         prompt = after(RESULT, self.writer.render(self.writer.tool_round(), prompt=True))
         for marker in self.reasoning or ():
             prompt = prompt.partition(marker)[0]
-        if self._head in prompt or not (found := self.markers.within(prompt)):
-            return [self._head]
-        return [self._head, prompt[prompt.rindex(found[-1]) :].strip()]
+        if self.head in prompt or not (found := self.markers.within(prompt)):
+            return [self.head]
+        return [self.head, prompt[prompt.rindex(found[-1]) :].strip()]
 
     def _turn_ends(self, plain: str) -> list[str]:
         """The markers that follow a reply and stand nowhere within one. Some turns end where the next begins."""
@@ -158,7 +158,7 @@ class ReplySyntax:
 
     def _past_heads(self, left: str, text: str) -> str:
         """Some replies are a row of messages, each of which begins like the turn itself."""
-        closer, head, rest = text.rpartition(self._head)
+        closer, head, rest = text.rpartition(self.head)
         if head:
             self._skip(left, closer.strip())
             self._skipped.append(self.markers.pattern(head))
@@ -218,7 +218,7 @@ class ReplySyntax:
         """Forms that models write and their templates do not. Each has a marker, and so cannot be an answer."""
         markers, start = self.markers, _AFTER_DELIMITER + _SPACE
         if not text and left != BODY:  # a call without a marker may follow one that the template has for other calls
-            spare = [marker for marker in self.stray if marker not in self.ends and marker not in self._head]
+            spare = [marker for marker in self.stray if marker not in self.ends and marker not in self.head]
             self._call_starts += spare
             opener = f"{start}(?:{any_of(map(escaped, spare))}){_SPACE}(?={_unnamed(syntax.body_start)})"
             return [opener] if spare else []
