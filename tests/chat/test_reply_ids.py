@@ -235,3 +235,8 @@ def test_a_prompt_that_ends_in_a_byte_and_a_reply_that_goes_on_from_it(tmp_path)
     template = {"start_anchor": "A:\n", "fields": {"content": {}}}
     assert tokenizer.parse_response([4], template, prefix=[4, 2, 3, 1]) == {"content": "b"}
     assert tokenizer.parse_response([4], template, prefix=[2, 3, 1, 4]) == {"content": "b b"}
+
+
+def test_a_reply_that_ends_in_the_opener_of_its_reasoning():
+    template = chat(reasoning="<|kind|>thought\n{{ m.reasoning_content }}<|over|>")
+    assert parse(template, "<|kind|>tho") == {"role": "assistant", "content": ""}

@@ -94,7 +94,9 @@ class ResponseParser:
 
     def finalize(self) -> tuple[dict[str, Any], list[Event]]:
         """End the reply, and give the message with the last events."""
-        events = self._advance(self._decoder.flush() if self._decoder else "", growing=False)
+        events = self._advance(self._decoder.flush() if self._decoder else "", growing=True)
+        self._drop_a_cut_opener()
+        events += self._advance("", growing=False)
         message = self._builder.message()
         self._finished = True
         return message, events
@@ -204,6 +206,15 @@ class ResponseParser:
         if best and (not growing or best.start() < certain):
             return best, best_opened, certain
         return None, None, certain
+
+    def _drop_a_cut_opener(self) -> None:
+        """A reply that ends inside the opener of its reasoning has no reasoning yet, and that text is no answer."""
+        stray = self._rules and self._rules.stray
+        for delimiter, opened in self._watched:
+            if stray and opened and not opened.is_structured:
+                match = delimiter.find(self._text, self._at, self._after_delimiter, growing=True)
+                if match and match.partial and stray.pattern.search(match[0]):
+                    self._text = self._text[: match.start()]
 
     def _look_for_the_end(self) -> None:
         """A derived template drops all text after the end of the turn, so none of it has to be kept."""
