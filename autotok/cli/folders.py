@@ -74,7 +74,7 @@ def convert(parser: ArgumentParser) -> Run:
         tokenizer = load(options)[0]
         if options.response_template:
             speaker = getattr(tokenizer, "generator", tokenizer)  # RAG holds two
-            speaker.response_template = portable_response_template(compiled_view(speaker))
+            speaker.response_template = portable_response_template(speaker)
         print("\n".join(map(printable, tokenizer.save_pretrained(options.out))))
 
     return run

@@ -1,14 +1,14 @@
 """Decodes the ids of a reply for its parser, so that only a real control token can delimit."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from autotok.batch.tensors import id_list
+from autotok.chat.format import ChatFormat
 from autotok.chat.replies.spelling import Spellings
 from autotok.core.chat.control import ControlTokens, Policy, control_tokens
-from autotok.core.chat.formats import MissingChatFormat, all_chat_formats, configured_stop_ids
+from autotok.core.chat.formats import configured_stop_ids
 from autotok.core.compiled import Compiled
 from autotok.core.stream import DecodeStream, StopStrings
 from autotok.errors import InputTypeError
@@ -22,23 +22,22 @@ class ReplyTokens(NamedTuple):
     stop_ids: frozenset[int]
 
 
-def reply_tokens(compiled: Compiled) -> ReplyTokens:
-    tokenizer, formats = compiled.owner, []
-    listed = None if tokenizer.chat_control_tokens is None else tuple(tokenizer.chat_control_tokens)
-    with suppress(MissingChatFormat):  # a response template does without
-        formats = all_chat_formats(compiled)
+def reply_tokens(
+    compiled: Compiled, formats: Sequence[ChatFormat], listed: tuple[str, ...] | None, eos_id: int | None
+) -> ReplyTokens:
+    """`listed` are the tokenizer's `chat_control_tokens`."""
 
     def find() -> ReplyTokens:
         pipeline, ids = compiled.current(), compiled.added.ids
         tokens = control_tokens(pipeline, listed, "").union(
             *(ControlTokens(pipeline, found, Policy(True, listed=listed)).all for found in formats)
         )
-        stops = [*configured_stop_ids(compiled), tokenizer.eos_token_id]
+        stops = [*configured_stop_ids(compiled), eos_id]
         stops += [compiled.id_of(token) for found in formats for token in found.stop_tokens]
         control = {ids[token]: token for token in tokens if token in ids}
         return ReplyTokens(control, Spellings(control.values()), frozenset(id_ for id_ in stops if id_ is not None))
 
-    return compiled.parts.get("reply tokens", (compiled.state, listed, *formats), find)
+    return compiled.parts.get("reply tokens", (compiled.state, listed, eos_id, *formats), find)
 
 
 class ReplyStream:

@@ -23,7 +23,7 @@ class Tasks:
 
     @lazy
     def encoder(self) -> FlatEncoder:
-        encoder = FlatEncoder(compiled_view(self.tokenizer), self._special, 2 * BLOCK_SIZE)
+        encoder = self.tokenizer._flat_encoder(self._special, 2 * BLOCK_SIZE)
         if self._after is not None:
             encoder.after = self._after
         return encoder
