@@ -1,9 +1,9 @@
 """Derives a response template from a chat format, and keeps it only if it reads back what that format writes."""
 
 import copy
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import regex
 
@@ -23,33 +23,39 @@ from autotok.chat.probes import (
 )
 from autotok.chat.replies.calls import CallSyntax, call_syntaxes
 from autotok.chat.replies.errors import NoResponseTemplate
-from autotok.chat.replies.layout import Layout
 from autotok.chat.replies.parser import ResponseParser
 from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.reasoning import with_reasoning
 from autotok.chat.replies.samples import AWKWARD, TOOLS, Reply, ReplyWriter, after
+from autotok.chat.replies.syntax import ReplySyntax
 from autotok.errors import AutotokError
 
 _PROSE = f'{ANSWER}: "a" < b, f(x=1), g(y)\n\n  [{{"name": "é"}}, {{"to": 2}}] all\nof it.'
 _LIKE_CALLS = (f'{{"{ANSWER}": 1}}', f'[{{"{ANSWER}": 1}}]', f'{ANSWER}\n{{"a": 1}}', f"{ANSWER}(a=1)")  # answers
 _MUSING = f"{THOUGHT}, so:\n\n- f(x) < 2"
-_KNOWN: WeakKeyDictionary[ChatFormat, dict[str, Any] | str] = WeakKeyDictionary()
+_KNOWN: weakref.WeakKeyDictionary[ChatFormat, ReplySyntax | str] = weakref.WeakKeyDictionary()
 
 
 def response_template_of(chat_format: ChatFormat) -> dict[str, Any]:
     """The format's own response template, or else a derived one; `ChatTemplateError` if none can be derived."""
-    if (derived := _KNOWN.get(chat_format)) is None:
-        derived = _KNOWN[chat_format] = chat_format.response_template() or _derive(chat_format)
-    if isinstance(derived, str):
+    if own := chat_format.response_template():
+        return copy.deepcopy(own)
+    if isinstance(syntax := reply_syntax_of(chat_format), str):
         raise NoResponseTemplate(
-            f"This tokenizer has no response template, and none can be derived from its chat template: {derived}. "
+            f"This tokenizer has no response template, and none can be derived from its chat template: {syntax}. "
             "Set `tokenizer.response_template`."
         )
-    return copy.deepcopy(derived)
+    return copy.deepcopy(syntax.response_template)
 
 
-def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
-    """The response template that reads the replies of this format, or the reason why there is none."""
+def reply_syntax_of(chat_format: ChatFormat) -> ReplySyntax | str:
+    """How this format writes replies, or the reason why that cannot be told."""
+    if (syntax := _KNOWN.get(chat_format)) is None:
+        syntax = _KNOWN[chat_format] = _derive(weakref.proxy(chat_format))  # or the entry would keep its own key alive
+    return syntax
+
+
+def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
     vocabulary = chat_format.vocabulary
     given = (vocabulary.special_tokens.get("eos_token"), *vocabulary.stop_tokens, *chat_format.stop_tokens)
     stops = tuple(filter(None, given))
@@ -66,8 +72,8 @@ def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
     for syntax in syntaxes:
         writer = with_reasoning(syntax.writer if syntax else plain)
         try:
-            derived = Layout(writer, syntax, markers, stops).response_template()
-            reason = next(_failures(derived, writer), None)
+            derived = ReplySyntax(writer, syntax, markers, stops)
+            reason = next(failures(derived.response_template, writer), None)
         except AutotokError:
             reason = "its markers do not tell the parts of a reply apart"
         if reason is None:
@@ -76,12 +82,12 @@ def _derive(chat_format: ChatFormat) -> dict[str, Any] | str:
     return reasons[0] if reasons else "it writes tool calls in a form that cannot be read back"
 
 
-def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
+def failures(derived: dict[str, Any], writer: ReplyWriter, awkward: Mapping[str, Any] = AWKWARD) -> Iterator[str]:
     """Try replies in the first turn, in a later one, and after a tool's result."""
     replies = [Reply(_PROSE), Reply(_PROSE, _MUSING)]
     histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), said("user", FOLLOW_UP)]}
     if "tool_calls" in derived["fields"]:
-        replies += Reply(calls=[AWKWARD]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, AWKWARD])
+        replies += Reply(calls=[awkward]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, awkward])
         replies += Reply(_PROSE, calls=[ARGUMENTS]), Reply(calls=[{}, ARGUMENTS])
         replies += map(Reply, _LIKE_CALLS)
         histories[RESULT] = writer.tool_round()
@@ -90,7 +96,7 @@ def _failures(derived: dict[str, Any], writer: ReplyWriter) -> Iterator[str]:
         for switches in writer.all_switches():
             prompt = writer._replace(switches=switches).render(history, prompt=True)
             begun = _parsed(derived, prompt, []) if last_word in prompt else {}
-            if begun is None or "content" in begun:
+            if begun is None or begun.get("content"):
                 yield f"its prompt ends in text that no reply begins with: {after(last_word, prompt)[-80:]!r}"
         for reply in replies if last_word == QUESTION else replies[:3]:
             whole = writer.render([*history, writer.message(reply)])
@@ -129,6 +135,6 @@ def _parsed(derived: dict[str, Any], prefix: str, chunks: Sequence[str]) -> Mess
         parser = ResponseParser(derived, prefix, tools=TOOLS if "tool_calls" in derived["fields"] else None)
         for chunk in chunks:
             parser.feed(chunk)
-        return parser.finalize()[0]
+        return {key: value for key, value in parser.finalize()[0].items() if value}
     except AutotokError:
         return None
