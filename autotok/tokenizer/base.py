@@ -80,7 +80,7 @@ from autotok.tokenizer.attributes import (
 from autotok.tokens import AddedToken, as_token
 
 if TYPE_CHECKING:
-    from autotok.chat.replies import ResponseParser
+    from autotok.chat.replies import CompletionStream, ResponseParser
     from autotok.vocabulary import VocabularyChange
 
 _SHOWN_ADDED_TOKENS = 10
@@ -1048,20 +1048,70 @@ class PreTrainedTokenizerBase:
         return replies.get_response_template(self, tools)
 
     def parse_response(
-        self, response: Any, schema: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
+        self,
+        response: Any,
+        schema: Mapping[str, Any] | None = None,
+        *,
+        prefix: Any = None,
+        tools: Any = None,
+        strict: bool = True,
     ) -> Any:
         """The message, with reasoning and tool calls, in a model's output as text or ids; for a batch, a list of them.
 
         `prefix` is the prompt, which is required as it may begin the reply. With `tools`, arguments get the types that
-        their tool declares. `schema` is a response template to use in place of `get_response_template()`.
+        their tool declares. `schema` is a response template to use in place of `get_response_template()`. In ids, only
+        a real control token delimits. Without `strict`, bad calls are listed in `invalid_tool_calls` and raise nothing.
         """
-        return replies.parse_response(self, response, schema, prefix, tools)
+        return replies.parse_response(self, response, schema, prefix, tools, strict=strict)
 
     def get_response_parser(
-        self, response_template: Mapping[str, Any] | None = None, *, prefix: Any = None, tools: Any = None
+        self,
+        response_template: Mapping[str, Any] | None = None,
+        *,
+        prefix: Any = None,
+        tools: Any = None,
+        token_ids: bool = False,
+        strict: bool = True,
     ) -> "ResponseParser":
-        """`parse_response` for streamed text: `feed` gives events for each piece, and `finalize` the message."""
-        return replies.get_response_parser(self, response_template, prefix, tools)
+        """`parse_response` for a stream of text or `token_ids`: `feed` gives events, and `finalize` the message."""
+        return replies.get_response_parser(self, response_template, prefix, tools, token_ids=token_ids, strict=strict)
+
+    def completion_stream(
+        self,
+        prompt_ids: Any,
+        tools: Any = None,
+        *,
+        stop: Stop | None = None,
+        model: str | None = None,
+        include_usage: bool = False,
+    ) -> "CompletionStream":
+        """Turns the ids that are sampled after the prompt into one of OpenAI's chat completions, streamed or whole."""
+        return replies.completion_stream(self, prompt_ids, tools, stop=stop, model=model, include_usage=include_usage)
+
+    def tool_call_grammar(
+        self,
+        tools: Any,
+        tool_choice: str | Mapping[str, Any] = "auto",
+        *,
+        prefix: Any = None,
+        parallel_tool_calls: bool = True,
+        token_ids: bool = False,
+        **variables: Any,
+    ) -> dict[str, Any]:
+        """An xgrammar structural tag for a reply that calls these tools in the model's own syntax.
+
+        `tool_choice` is "auto", "required", "none" or a tool's name. The reply starts at the end of `prefix`, or else
+        of the generation prompt with these template `variables`. With `token_ids`, control tokens must be real ones.
+        """
+        return replies.tool_call_grammar(
+            self,
+            tools,
+            tool_choice,
+            prefix=prefix,
+            parallel_tool_calls=parallel_tool_calls,
+            token_ids=token_ids,
+            variables=variables,
+        )
 
     # What a subclass may override
 
