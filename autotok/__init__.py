@@ -18,7 +18,7 @@ _EXPORTS = {
     "batch.batch_encoding": ("BatchEncoding",),
     "batch.options": ("PaddingStrategy", "TensorType", "TruncationStrategy"),
     "core.chunking": ("Chunk",),
-    "core.stream": ("DecodeStream",),
+    "calls.stream": ("DecodeStream",),
     "tokens": ("AddedToken",),
     "validation": ("Finding", "validate"),
     "vocabulary": ("VocabularyChange",),
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from autotok.batch.options import PaddingStrategy as PaddingStrategy
     from autotok.batch.options import TensorType as TensorType
     from autotok.batch.options import TruncationStrategy as TruncationStrategy
+    from autotok.calls.stream import DecodeStream as DecodeStream
     from autotok.core.chunking import Chunk as Chunk
-    from autotok.core.stream import DecodeStream as DecodeStream
     from autotok.errors import AutotokError as AutotokError
     from autotok.errors import AutotokWarning as AutotokWarning
     from autotok.registry.mapping import TOKENIZER_MAPPING as TOKENIZER_MAPPING

@@ -1,11 +1,11 @@
 """What a package needs to add a family, an engine or a format. docs/plugins.md shows how."""
 
-from autotok.core.character_bpe_recipe import CharacterBPERecipe, character_bpe
-from autotok.core.family import Family
-from autotok.core.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
 from autotok.engine.builtin import open_engine as builtin_engine
 from autotok.engine.protocol import Description, Encoded, Engine
 from autotok.errors import EngineDeclinedError
+from autotok.family.character_bpe import CharacterBPERecipe, character_bpe
+from autotok.family.declaration import Family
+from autotok.family.recipes import ByteLevelRecipe, Files, SentencePieceRecipe, Settings, WordPieceRecipe
 from autotok.files.source import Source
 from autotok.formats.format import Format
 from autotok.formats.plain_pickle import read_plain_pickle

@@ -12,10 +12,10 @@ from autotok.config.settings import PROCESSOR_FILES, read_settings
 from autotok.core.compiled import Compiled
 from autotok.core.declaring import constructor_parameters
 from autotok.core.edits import family_tokens
-from autotok.core.family import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import FORMAT_FILE, FORMAT_ROLE
 from autotok.errors import AutotokWarning, ConfigError, FileError, InputError
+from autotok.family.declaration import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.files import folder as names
 from autotok.files.source import Source
 from autotok.files.writing import write_files

@@ -7,7 +7,7 @@ import small
 from oracle import document, ours
 
 from autotok import AddedToken
-from autotok.engine.boundaries import _LOCAL_PATTERNS
+from autotok.engine.shortcuts.boundaries import _LOCAL_PATTERNS
 from autotok.files.source import Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.pipeline import patterns

@@ -1,4 +1,4 @@
-"""Write autotok/engine/unicode.json by asking the tokenizers package (0.2x) about every character.
+"""Write autotok/engine/stages/unicode.json by asking the tokenizers package (0.2x) about every character.
 
 Its stages use Unicode tables of several ages, and Python's own change with each release. Ids follow tokenizers, so
 we keep its answers. Run this with the newest Python at hand.
@@ -90,7 +90,7 @@ def main():
     }
     tables["revised"] = bounds(lambda c: revised(c, tables))
     rows = ",\n".join(f'"{name}":{json.dumps(table, separators=(",", ":"))}' for name, table in tables.items())
-    (Path(__file__).parent.parent / "autotok/engine/unicode.json").write_text(f"{{\n{rows}\n}}\n")
+    (Path(__file__).parent.parent / "autotok/engine/stages/unicode.json").write_text(f"{{\n{rows}\n}}\n")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from autotok.batch.truncation import Window
 from autotok.memo import lazy, look_up
 from autotok.offsets.alignments import Alignment, Column
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Layout
+from autotok.pipeline.template import SpecialTokenLayout
 
 Text = str | Sequence[str]  # a text, or its words
 
@@ -125,7 +125,7 @@ class Rows:
     windows: list[tuple[int, Window]] | None = None  # each row's sample and window, after truncation
     padding: tuple[list[int], bool, int, int] | None = None  # amounts, on the left, id, type id
 
-    def __init__(self, pipeline: Pipeline, layout: Layout, sides: list[Alignment], samples: int) -> None:
+    def __init__(self, pipeline: Pipeline, layout: SpecialTokenLayout, sides: list[Alignment], samples: int) -> None:
         """`sides` aligns the first texts, and for pairs the second texts."""
         self._pipeline, self._layout, self.sides, self._samples = pipeline, layout, sides, samples
 

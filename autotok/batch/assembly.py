@@ -12,13 +12,13 @@ from autotok.batch.options import Truncation, TruncationStrategy, choose_truncat
 from autotok.batch.padding import Columns
 from autotok.batch.truncation import kept_lengths, windows
 from autotok.errors import InputError
-from autotok.pipeline.template import Layout
+from autotok.pipeline.template import SpecialTokenLayout
 
 Ids = Sequence[int]
 
 
 def prepare(
-    defaults: Defaults, layout: Layout, sequences: Sequence[Ids], options: Options, prepend_batch_axis: bool
+    defaults: Defaults, layout: SpecialTokenLayout, sequences: Sequence[Ids], options: Options, prepend_batch_axis: bool
 ) -> BatchEncoding:
     """One row from ids. What overflows comes as `overflowing_tokens` and `num_truncated_tokens`."""
     texts = list(map(list, sequences))
@@ -49,7 +49,11 @@ def plan_truncation(defaults: Defaults, options: Options) -> Truncation | None:
 
 
 def assemble(
-    defaults: Defaults, encoded: list[list[list[int]]], layout: Layout, options: Options, record: Rows | None = None
+    defaults: Defaults,
+    encoded: list[list[list[int]]],
+    layout: SpecialTokenLayout,
+    options: Options,
+    record: Rows | None = None,
 ) -> Columns:
     """`encoded` has the first texts' ids, and for pairs the second texts'. Its lists are used up."""
     if options.return_offsets_mapping and record is None:

@@ -9,7 +9,7 @@ from autotok.chat.errors import ContentLost
 from autotok.chat.forms import MessageForms
 from autotok.chat.inputs import read_variables
 from autotok.chat.losses import check_nothing_lost
-from autotok.chat.prompt import CONTENT, FIELD, Prompt, Span
+from autotok.chat.prompt import CONTENT, FIELD, MessageSpan, Prompt
 from autotok.errors import InputError
 from autotok.memo import lazy
 
@@ -103,7 +103,9 @@ class ChatFormat:
         if not (ends := [end for start, end, source in prompt.runs if source[:2] == wanted and start < end]):
             raise ContentLost(f"the {name} of the last message, which was to be continued", "Continue another field")
         end = ends[-1 if name == "content" else 0] - len(stand_in)
-        turns = [Span(start, min(stop, end), index) for start, stop, index in prompt.assistant_turns() if start < end]
+        turns = [
+            MessageSpan(start, min(stop, end), index) for start, stop, index in prompt.assistant_turns() if start < end
+        ]
         runs = [(start, min(stop, end), source) for start, stop, source in prompt.runs if start < end]
         return Prompt(prompt.text[:end], runs, conversation, lambda _: turns)
 

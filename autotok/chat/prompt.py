@@ -20,7 +20,7 @@ TEMPLATE = "template"  # the template's own text, inside a {% generation %} bloc
 UNKNOWN = "unknown"  # text that the template has mixed beyond telling apart
 
 
-class Source(NamedTuple):
+class Provenance(NamedTuple):
     """Where some characters came from."""
 
     message: int
@@ -29,10 +29,10 @@ class Source(NamedTuple):
     block: int = 0  # which {% generation %} block wrote them, from 1
 
 
-Run = tuple[int, int, Source]
+Run = tuple[int, int, Provenance]
 
 
-class Span(NamedTuple):
+class MessageSpan(NamedTuple):
     """Characters that belong to a message."""
 
     start: int
@@ -44,15 +44,15 @@ class Prompt(NamedTuple):
     text: str
     runs: Sequence[Run]  # the stretches that the caller supplied, in order. The format wrote all others
     conversation: Conversation  # as the format got it
-    find_turns: Callable[["Prompt"], list[Span]]
+    find_turns: Callable[["Prompt"], list[MessageSpan]]
     is_exact: bool = True  # if not, the runs were found by searching the text, and each may be at another occurrence
     variables: Mapping[str, Any] = {}  # the caller's, where a run is of unknown origin
 
-    def assistant_turns(self) -> list[Span]:
+    def assistant_turns(self) -> list[MessageSpan]:
         """What the model would write: from the end of each generation prompt through the end of that turn."""
         return self.find_turns(self)
 
-    def spans_outside(self, turns: list[Span]) -> list[Span]:
+    def spans_outside(self, turns: list[MessageSpan]) -> list[MessageSpan]:
         """The text of the messages, other than the assistant's, where it is not inside one of the turns."""
         spans, following = [], iter(turns)
         turn, speakers = next(following, None), {turn.message for turn in turns}
@@ -62,7 +62,7 @@ class Prompt(NamedTuple):
             if message < 0 or start == end or (turn and turn.start <= start and end <= turn.end):
                 continue
             if message not in speakers or part not in (FUNCTION, LABEL):  # those are repeated in a result's header
-                spans.append(Span(start, end, message))
+                spans.append(MessageSpan(start, end, message))
         return spans
 
 
@@ -73,7 +73,7 @@ class PromptBuilder:
         self._conversation = conversation
         self._pieces: list[str] = []
         self._runs: list[Run] = []
-        self._turns: list[Span] = []
+        self._turns: list[MessageSpan] = []
         self._length = 0
 
     def write(self, text: str) -> None:
@@ -83,37 +83,37 @@ class PromptBuilder:
 
     def content(self, index: int, text: str) -> None:
         """The content of a message, be it a question, an answer or a tool's result."""
-        self._data(text, Source(index, CONTENT))
+        self._data(text, Provenance(index, CONTENT))
 
     def field(self, index: int, text: str) -> None:
         """Any other text of a message, such as its reasoning or an id."""
-        self._data(text, Source(index, FIELD))
+        self._data(text, Provenance(index, FIELD))
 
     def calls(self, index: int, text: str) -> None:
         """Text with the names or arguments of a message's tool calls."""
-        self._data(text, Source(index, ARGUMENT))
+        self._data(text, Provenance(index, ARGUMENT))
 
     def tools(self, text: str) -> None:
-        self._data(text, Source(NO_MESSAGE, TOOLS))
+        self._data(text, Provenance(NO_MESSAGE, TOOLS))
 
     def documents(self, text: str) -> None:
-        self._data(text, Source(NO_MESSAGE, DOCUMENTS))
+        self._data(text, Provenance(NO_MESSAGE, DOCUMENTS))
 
     def variable(self, text: str) -> None:
         """The value of one of the caller's keywords."""
-        self._data(text, Source(NO_MESSAGE, VARIABLE))
+        self._data(text, Provenance(NO_MESSAGE, VARIABLE))
 
     @contextmanager
     def assistant_turn(self, index: int) -> Iterator[None]:
         """Around all that the model would write for this message, through the token that ends its turn."""
         start = self._length
         yield
-        self._turns.append(Span(start, self._length, index))
+        self._turns.append(MessageSpan(start, self._length, index))
 
     def prompt(self) -> Prompt:
         turns = list(self._turns)
         return Prompt("".join(self._pieces), tuple(self._runs), self._conversation, lambda _: turns)
 
-    def _data(self, text: str, source: Source) -> None:
+    def _data(self, text: str, source: Provenance) -> None:
         self._runs.append((self._length, self._length + len(text), source))
         self.write(text)

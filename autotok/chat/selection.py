@@ -8,10 +8,10 @@ from autotok.chat.jinja.format import JinjaFormat
 from autotok.chat.paddle import PaddleFormat, is_turn_template
 from autotok.errors import ChatTemplateError
 
-Template = str | Mapping[str, Any]
+ChatTemplate = str | Mapping[str, Any]
 
 
-def select_template(templates: Template | None, requested: str | None, *, has_tools: bool) -> Template:
+def select_template(templates: ChatTemplate | None, requested: str | None, *, has_tools: bool) -> ChatTemplate:
     """The requested name or text; else "tool_use" when there are tools; else "default" or the only template."""
     if type(templates) is str and requested is None:
         return templates
@@ -27,12 +27,12 @@ def select_template(templates: Template | None, requested: str | None, *, has_to
     return templates
 
 
-def template_format(template: Template, vocabulary: ChatVocabulary) -> JinjaFormat:
+def template_format(template: ChatTemplate, vocabulary: ChatVocabulary) -> JinjaFormat:
     """A new format, for Jinja text or for PaddleNLP's parts."""
     return PaddleFormat(template, vocabulary) if isinstance(template, Mapping) else JinjaFormat(template, vocabulary)
 
 
-def _select_named(templates: Mapping[str, Template], requested: str | None, has_tools: bool) -> Template:
+def _select_named(templates: Mapping[str, ChatTemplate], requested: str | None, has_tools: bool) -> ChatTemplate:
     if requested is None:
         requested = "tool_use" if has_tools and "tool_use" in templates else "default"
     if not isinstance(requested, str) or (requested not in templates and "{" in requested):

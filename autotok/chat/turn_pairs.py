@@ -9,7 +9,7 @@ from autotok.chat.jinja.analysis.authorship import located_turns
 from autotok.chat.jinja.format import JinjaFormat
 from autotok.chat.markers import leading_space
 from autotok.chat.paddle import PaddleFormat
-from autotok.chat.prompt import Prompt, Span
+from autotok.chat.prompt import MessageSpan, Prompt
 from autotok.errors import ChatTemplateError, InputError
 
 
@@ -43,7 +43,7 @@ def turn_pairs(
     return prompt, None, [*ends[:-1], len(text)]
 
 
-def _turns(chat_format: ChatFormat, prompt: Prompt, options: RenderOptions) -> list[Span]:
+def _turns(chat_format: ChatFormat, prompt: Prompt, options: RenderOptions) -> list[MessageSpan]:
     """A {% generation %} block may leave out the end of the turn, which the bot's part needs."""
     if type(chat_format) is JinjaFormat and chat_format.compiled.has_generation_block:
         try:

@@ -10,6 +10,8 @@ from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
+from autotok.calls.chat.control import control_tokens
+from autotok.calls.chat.requests import Chat, RenderArguments, read_chat
 from autotok.chat.conversation import ASSISTANT, role_of
 from autotok.chat.dialects import read_request
 from autotok.cli import Run
@@ -17,14 +19,12 @@ from autotok.cli.chat_options import add_template_arguments, chosen_template
 from autotok.cli.conversations import Record, Skip, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable, wants_color
-from autotok.core.chat.control import control_tokens
-from autotok.core.chat.requests import Chat, RenderArguments, read_chat
 from autotok.corpus.progress import Progress
 from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
 from autotok.tokenizer.chat import chat_source
-from autotok.validation.prompts import SAMPLES
+from autotok.validation.samples import SAMPLES
 
 _CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
 _STYLES = {(True, False): _CONTROL, (False, True): f"30;{_TRAINED}", (True, True): f"{_CONTROL};{_TRAINED}"}

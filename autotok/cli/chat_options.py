@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from contextlib import closing
 from typing import Any
 
-from autotok.core.chat.formats import all_chat_formats
+from autotok.calls.chat.formats import all_chat_formats
 from autotok.corpus.chats import ChatTasks
 from autotok.corpus.inputs import Reading, documents, format_of, is_conversation, read_blocks
 from autotok.corpus.streams import STANDARD_INPUT

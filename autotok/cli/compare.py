@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from autotok.calls.flat import Texts
 from autotok.cli import Run
 from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments
 from autotok.cli.sources import add_reading_arguments, load_tasks
 from autotok.cli.terminal import printable
-from autotok.core.flat import Texts
 from autotok.corpus.inputs import Block
 from autotok.corpus.tasks import Tasks
 from autotok.errors import InputError

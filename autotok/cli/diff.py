@@ -7,11 +7,11 @@ from autotok import auto
 from autotok.cli import Run
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import Reading, read_records
+from autotok.diff.comparison import Change, compare
+from autotok.diff.generation import compare_generation, compare_kept_stops
 from autotok.errors import FileError
 from autotok.loading import steps
 from autotok.tokenizer.base import PreTrainedTokenizerBase
-from autotok.validation.comparison import Change, compare
-from autotok.validation.generation import compare_generation, compare_kept_stops
 
 _PARTS = ("question_encoder", "generator")  # RAG's
 

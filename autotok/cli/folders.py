@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
-from autotok.engine.auto import explain
+from autotok.engine.backends.auto import explain
 from autotok.tokenizer.base import compiled_view
 from autotok.tokenizer.replies import portable_response_template
 

@@ -8,12 +8,12 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from autotok.calls.flat import Texts
 from autotok.cli import Run
 from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.sources import add_reading_arguments
 from autotok.cli.terminal import printable
-from autotok.core.flat import Texts
 from autotok.corpus.inputs import Block
 from autotok.errors import FileError, InputError
 from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS

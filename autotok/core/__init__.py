@@ -1,1 +1,1 @@
-"""A tokenizer's immutable state, the edits that make a new one, and what a state compiles to."""
+"""The state of a tokenizer, its edits, and what it compiles to."""

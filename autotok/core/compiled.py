@@ -6,16 +6,16 @@ from types import MappingProxyType
 from typing import Any, Protocol, Self, cast
 
 from autotok.core.added import AddedTokens
-from autotok.core.family import JSON_ROLE, STANDARD_WORDS, Family
 from autotok.core.parts import Parts
 from autotok.core.roles import UNMATCHED, Declared, number_tokens, unmatched_tokens
 from autotok.core.state import FORMAT_ROLE, State
 from autotok.core.templates import declared_template
-from autotok.engine.auto import BUILTIN, TOKENIZERS
+from autotok.engine.backends.auto import BUILTIN, TOKENIZERS
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.detokenizer import Detokenizer
+from autotok.engine.decoding.detokenizer import Detokenizer
 from autotok.engine.fallback import runner
 from autotok.engine.protocol import Runner
+from autotok.family.declaration import JSON_ROLE, STANDARD_WORDS, Family
 from autotok.formats.tokenizer_json import displaced_pieces, read_tokenizer_json
 from autotok.memo import lazy, once
 from autotok.pipeline.model import Model
@@ -23,7 +23,7 @@ from autotok.pipeline.patches import PATCHES, patch
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
-from autotok.pipeline.template import Layout, Slot, Template
+from autotok.pipeline.template import Slot, SpecialTokenLayout, SpecialTokenTemplate
 from autotok.registry import plugins
 from autotok.tokens import AddedToken, as_token
 
@@ -52,8 +52,8 @@ class Compiled:
         self.family: Family = declaring.family
         self.file_names: Mapping[str, str] = declaring.vocab_files_names
         self._engines: dict[object, Runner] = {}
-        self._layouts: dict[object, Layout] = {}
-        self.call_plans: dict[object, tuple[Runner, Layout]] = {}  # so that a short call needs one look-up
+        self._layouts: dict[object, SpecialTokenLayout] = {}
+        self.call_plans: dict[object, tuple[Runner, SpecialTokenLayout]] = {}  # so that a short call needs one look-up
 
     def following(self, state: State) -> Self:
         return type(self)(state, self._overrides(), self.where, self.parts)
@@ -233,24 +233,24 @@ class Compiled:
     def spelled_template(self, target: bool = False) -> tuple[str, str] | None:
         return self._overrides().template_for(target)
 
-    def declared_template(self, target: bool = False) -> Template:
+    def declared_template(self, target: bool = False) -> SpecialTokenTemplate:
         return declared_template(self, self.spelled_template(target))
 
     def slots(self, pair: bool, target: bool = False) -> tuple[Slot, ...]:
         return self.declared_template(target)[pair]
 
-    def template(self, target: bool = False) -> Template:
-        return Template(self.slots(False, target), self.slots(True, target))
+    def template(self, target: bool = False) -> SpecialTokenTemplate:
+        return SpecialTokenTemplate(self.slots(False, target), self.slots(True, target))
 
-    def layout(self, pair: bool, special: bool = True, target: bool = False) -> Layout:
+    def layout(self, pair: bool, special: bool = True, target: bool = False) -> SpecialTokenLayout:
         spelled = self.spelled_template(target)
         key = (pair, special, spelled and tuple(spelled))
         if key not in self._layouts:
-            layout = Layout(declared_template(self, spelled)[pair])
+            layout = SpecialTokenLayout(declared_template(self, spelled)[pair])
             self._layouts[key] = layout if special else layout.bare()
         return self._layouts[key]
 
-    def inherited_layout(self, pair: bool) -> Layout:
+    def inherited_layout(self, pair: bool) -> SpecialTokenLayout:
         """The layout for the base class's methods on ids, which a ported class's own may call."""
         return self.layout(pair)
 

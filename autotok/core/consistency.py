@@ -4,8 +4,8 @@ import os
 
 from autotok import cache
 from autotok.core.compiled import Compiled
-from autotok.core.family import JSON_ROLE, TO_FOLLOW_JSON
 from autotok.errors import ConfigError, FileError, FormatError
+from autotok.family.declaration import JSON_ROLE, TO_FOLLOW_JSON
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.pipeline.model import is_reserved

@@ -5,9 +5,9 @@ import os
 from typing import Any, NamedTuple
 
 from autotok.config.settings import Settings, check_arguments, plain_arguments
-from autotok.core.family import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import Declared, declared_roles
 from autotok.core.state import FORMAT_ROLE, State
+from autotok.family.declaration import GENERIC, JSON_ROLE, RANKS_ROLE
 from autotok.files.source import Source
 from autotok.pipeline.patches import PATCHES
 

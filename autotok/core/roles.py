@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from autotok.core.added import AddedTokens, TokenTable
-from autotok.core.family import Family
+from autotok.family.declaration import Family
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel
 from autotok.pipeline.sentencepiece import SentencePieceModel

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from autotok.core.family import Family
 from autotok.core.state import State
 from autotok.errors import InputError
+from autotok.family.declaration import Family
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Template
+from autotok.pipeline.template import SpecialTokenTemplate
 
 
 class _Compiled(Protocol):
@@ -22,7 +22,7 @@ class _Compiled(Protocol):
     def token_of(self, token_id: int) -> str | None: ...
 
 
-def declared_template(compiled: _Compiled, spelled: tuple[str, str] | None) -> Template:
+def declared_template(compiled: _Compiled, spelled: tuple[str, str] | None) -> SpecialTokenTemplate:
     """`spelled` is the answer of `template_for`, which outranks the file's template and the family's."""
     family, in_file = compiled.family, None if spelled else compiled.pipeline.template
 
@@ -33,7 +33,7 @@ def declared_template(compiled: _Compiled, spelled: tuple[str, str] | None) -> T
             raise InputError(f"The template has the word {word!r}, which is no role, setting or token. Correct it.")
         return token_id
 
-    template = in_file or Template.parse(*(spelled or (family.single, family.pair)), id_of)
+    template = in_file or SpecialTokenTemplate.parse(*(spelled or (family.single, family.pair)), id_of)
     for role, leading in (("bos", True), ("eos", False)):
         setting = f"add_{role}_token"
         on = compiled.patches.get(setting)
@@ -50,7 +50,7 @@ def declared_template(compiled: _Compiled, spelled: tuple[str, str] | None) -> T
     return template
 
 
-def _former_token(compiled: _Compiled, template: Template, role: str, token_id: int) -> int | None:
+def _former_token(compiled: _Compiled, template: SpecialTokenTemplate, role: str, token_id: int) -> int | None:
     """A file's template has ids, not roles. This finds the one that had the role when the file was written."""
     leading, family, roles = role == "bos", compiled.family, compiled.state.roles
     outermost = template.single[0 if leading else -1]

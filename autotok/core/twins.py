@@ -14,7 +14,7 @@ def is_only_data(cls: Any) -> bool:
 
 
 @cache
-def slow_twin(fast: Any, slow_base: Any) -> Any:
+def slow_from_fast(fast: Any, slow_base: Any) -> Any:
     """A subclass with all the behaviour of `fast`. It has no name to import, so pickles say how to make it."""
 
     def reduce(self: Any, protocol: int) -> tuple[Any, ...]:
@@ -26,5 +26,5 @@ def slow_twin(fast: Any, slow_base: Any) -> Any:
 
 def new_twin(fast: Any, slow_base: Any) -> Any:
     """Pickles name this function."""
-    cls = slow_twin(fast, slow_base)
+    cls = slow_from_fast(fast, slow_base)
     return cls.__new__(cls)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import filterfalse
 from typing import IO, Any, NamedTuple
 
-from autotok.core.flat import in_parts
+from autotok.calls.flat import in_parts
 from autotok.corpus.streams import STANDARD_INPUT, decoded, is_undecoded, opened, split_suffixes
 from autotok.errors import FileError
 from autotok.optional import require

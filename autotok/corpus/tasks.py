@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from autotok.core.chunking import chunks
-from autotok.core.flat import FlatEncoder, Texts
+from autotok.calls.chunking import chunks
+from autotok.calls.flat import FlatEncoder, Texts
 from autotok.corpus.inputs import BLOCK_SIZE, Block
-from autotok.engine.added import TokenFinder
+from autotok.engine.stages.added import TokenFinder
 from autotok.errors import InputError
 from autotok.memo import lazy
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view

@@ -4,13 +4,13 @@ import re
 from copy import copy
 from typing import Any, Self
 
-from autotok.engine.added import TokenFinder
-from autotok.engine.normalizers import build_normalizer
 from autotok.engine.protocol import Align, AlignedToken, Description, Encoded, Finders
-from autotok.engine.rewriting import Normalizer, Origins, follow
 from autotok.engine.segments import BatchModel, Segments
 from autotok.engine.sentencepiece import SentencePieceSegments
-from autotok.engine.unicode import WHITESPACE
+from autotok.engine.stages.added import TokenFinder
+from autotok.engine.stages.normalizers import build_normalizer
+from autotok.engine.stages.rewriting import Normalizer, Origins, follow
+from autotok.engine.stages.unicode import WHITESPACE
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable
 
 from autotok.engine import effort
-from autotok.engine.auto import AUTO, BUILTIN, start
+from autotok.engine.backends.auto import AUTO, BUILTIN, start
 from autotok.engine.builtin import BuiltinEngine, without_surrogates
 from autotok.engine.protocol import Description, Encoded, Engine, Finders, Runner, encode_to_lists
-from autotok.engine.repeats import Remembering
+from autotok.engine.shortcuts.segment_cache import SegmentCache
 from autotok.errors import AutotokWarning, EngineDeclinedError
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
@@ -18,8 +18,8 @@ def runner(name: str, pipeline: Pipeline, asked_for: bool) -> Runner:
     """The engine of that name. One that was `asked_for` compiles for a smaller call, and warns if it declines."""
     builtin = BuiltinEngine(pipeline)
     if name == BUILTIN:
-        return Remembering(builtin, builtin)
-    return Remembering(WithFallback(name, plugins.load(plugins.ENGINES, name), builtin, asked_for), builtin)
+        return SegmentCache(builtin, builtin)
+    return SegmentCache(WithFallback(name, plugins.load(plugins.ENGINES, name), builtin, asked_for), builtin)
 
 
 class WithFallback:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
-from autotok.engine.added import TokenFinder
 from autotok.engine.lists import as_rows
+from autotok.engine.stages.added import TokenFinder
 from autotok.errors import EngineDeclinedError
 from autotok.formats.tokenizer_json import displaced_pieces, matchable_pins, write_tokenizer_json
 from autotok.memo import lazy

@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
-from autotok.engine import effort, native, splitters
-from autotok.engine.bpe import BPE, word_pattern
-from autotok.engine.splitters import Piece, Rewrite, Step
-from autotok.engine.wordmodel import CustomModel, Cut, Unigram, WordModel, WordPiece
+from autotok.engine import effort
+from autotok.engine.models import native
+from autotok.engine.models.bpe import BPE, word_pattern
+from autotok.engine.models.wordmodel import CustomModel, Cut, Unigram, WordModel, WordPiece
+from autotok.engine.stages import splitters
+from autotok.engine.stages.splitters import Piece, Rewrite, Step
 from autotok.memo import Memo, lazy, look_up, once
 from autotok.pipeline.bytes import spell
 from autotok.pipeline.patterns import GPT2, WELL_KNOWN, fold, kept_pattern
@@ -16,7 +18,7 @@ from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM, Stage
 
 if TYPE_CHECKING:
-    from autotok.engine.bulk.chunks import BulkEncoder
+    from autotok.engine.models.bulk.chunks import BulkEncoder
 
 # An id, its start and end in the input, and the text of an unknown piece.
 Placed = tuple[int, int, int, str | None]
@@ -158,8 +160,8 @@ class Segments:
 
     @lazy
     def _bulk(self) -> "BulkEncoder":
-        from autotok.engine.bulk.chunks import BulkEncoder
-        from autotok.engine.bulk.models import BulkUnigram, BulkWordPiece
+        from autotok.engine.models.bulk.chunks import BulkEncoder
+        from autotok.engine.models.bulk.models import BulkUnigram, BulkWordPiece
 
         model = self._model
         arrays = once(

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
 
-from autotok.engine import native, splitters
-from autotok.engine.rewriting import Origins
+from autotok.engine.models import native
 from autotok.engine.segments import Placed
-from autotok.engine.splitters import Piece
+from autotok.engine.stages import splitters
+from autotok.engine.stages.rewriting import Origins
+from autotok.engine.stages.splitters import Piece
 from autotok.memo import look_up
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel

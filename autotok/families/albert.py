@@ -1,8 +1,8 @@
 """ALBERT and its relatives, which clean the text up before SentencePiece sees it."""
 
 from autotok import cache
-from autotok.core.recipes import Files, Settings
 from autotok.families.sentencepiece import LIKE_BERT, SentencePieceTokenizer, unless_configured
+from autotok.family.recipes import Files, Settings
 from autotok.files.source import Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.pipeline import stages

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from autotok.engine import splitters
-from autotok.engine.normalizers import Bert
-from autotok.engine.wordmodel import WordPiece
+from autotok.engine.models.wordmodel import WordPiece
+from autotok.engine.stages import splitters
+from autotok.engine.stages.normalizers import Bert
 from autotok.pipeline import stages
 from autotok.pipeline.model import custom_model
 from autotok.pipeline.pipeline import Pipeline

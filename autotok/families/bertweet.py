@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from autotok.core.recipes import Files, Settings
 from autotok.errors import ConfigError
 from autotok.families.character_bpe import PHOBERT, continued_pieces, counted_vocabulary, fairseq_pieces
 from autotok.families.wordpiece import WITH_TYPE_IDS
+from autotok.family.recipes import Files, Settings
 from autotok.optional import require
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from autotok.core.family import Family
-from autotok.core.recipes import ByteLevelRecipe, Files, Settings
 from autotok.errors import FormatError, InputError
+from autotok.family.declaration import Family
+from autotok.family.recipes import ByteLevelRecipe, Files, Settings
 from autotok.files.source import Source
 from autotok.formats.vocab_files import read_bpe, read_merge_lines
 from autotok.pipeline import patterns, stages

@@ -1,8 +1,8 @@
 """The text side of models that match captions with images or video: SigLIP, TIPS and VideoPrism."""
 
-from autotok.core.family import Family
-from autotok.core.recipes import SentencePieceRecipe
 from autotok.families.sentencepiece import LLAMA, SPIECE, GemmaTokenizer, SentencePieceTokenizer, T5Tokenizer
+from autotok.family.declaration import Family
+from autotok.family.recipes import SentencePieceRecipe
 from autotok.pipeline import stages
 from autotok.pipeline.patches import patch
 from autotok.tokenizer.base import PreTrainedTokenizerFast

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-from autotok.core.character_bpe_recipe import CharacterBPERecipe, read_merge_pairs, word_cutter
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
 from autotok.errors import FormatError, TokenizerNotFoundError
 from autotok.families.basic_tokenizer import PYTHON_WORD
 from autotok.families.byte_level import BYTE_LEVEL, FAIRSEQ_TOKENS, ROBERTA
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
+from autotok.family.character_bpe import CharacterBPERecipe, read_merge_pairs, word_cutter
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.files.source import REPLACE_IT
 from autotok.formats.vocab_files import read_vocab_json
 from autotok.pipeline import stages

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
 from autotok.errors import ConfigError
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.formats.vocab_files import read_vocab_json
 from autotok.memo import lazy
 from autotok.pipeline import stages

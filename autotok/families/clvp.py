@@ -2,11 +2,11 @@
 
 import re
 
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
-from autotok.engine.bpe import BPE
+from autotok.engine.models.bpe import BPE
 from autotok.families.byte_level import BYTE_LEVEL
 from autotok.families.english_numbers import SMALL, below_hundred, in_thousands
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.formats.model_json import check_merges
 from autotok.formats.vocab_files import read_merge_lines, read_vocab_json
 from autotok.pipeline import stages

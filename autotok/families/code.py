@@ -8,10 +8,10 @@ from typing import Any
 
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import CALL_ORDER, by_name, read_options
-from autotok.core.recipes import Settings
 from autotok.errors import InputError
 from autotok.families.byte_level import GPT2Tokenizer
 from autotok.families.sentencepiece import LlamaTokenizer
+from autotok.family.recipes import Settings
 from autotok.tokenizer.base import PreTrainedTokenizerFast
 from autotok.tokens import as_token
 

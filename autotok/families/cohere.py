@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from autotok.core.family import Family
 from autotok.families.byte_level import spaced_pieces
+from autotok.family.declaration import Family
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 
 

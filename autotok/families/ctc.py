@@ -9,11 +9,11 @@ from typing import Any
 from autotok.batch.tensors import id_list
 from autotok.core.added import AddedTokens, TokenTable
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
-from autotok.engine.decoders import clean_up_spaces
-from autotok.engine.detokenizer import Detokenizer, checked_id
+from autotok.engine.decoding.decoders import clean_up_spaces
+from autotok.engine.decoding.detokenizer import Detokenizer, checked_id
 from autotok.errors import InputError
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.formats.model_json import check_vocab
 from autotok.pipeline import stages
 from autotok.pipeline.model import vocab_model

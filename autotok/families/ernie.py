@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterator
 
 from autotok import cache
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings, WordPieceRecipe
 from autotok.errors import ConfigError, FormatError
 from autotok.families.wordpiece import BERT, PLAIN_WORDPIECE_DECODER, WITH_TYPE_IDS
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings, WordPieceRecipe
 from autotok.files.source import REPLACE_IT, Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_token_lines

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from autotok.core.recipes import SentencePieceRecipe
 from autotok.families.sentencepiece import SPIECE, SentencePieceTokenizer
+from autotok.family.recipes import SentencePieceRecipe
 from autotok.pipeline import stages
 
 _CLEANING = (

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.core.compiled import Compiled
-from autotok.core.recipes import Settings
 from autotok.errors import ConfigError, InputError
 from autotok.families.sentencepiece import SentencePieceTokenizer
+from autotok.family.recipes import Settings
 
 # The tokenizer whose call names its own languages, and those.
 _OF_THIS_CALL: ContextVar[tuple[object, Mapping[str, str]]] = ContextVar("languages", default=(None, {}))

@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from autotok.calls.decoding import listed_ids as id_rows
 from autotok.core.compiled import Compiled
-from autotok.core.decoding import listed_ids as id_rows
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
 from autotok.errors import TokenizerNotFoundError
 from autotok.families.sentencepiece import END_TOKENS, SentencePieceTokenizer, listed_ids
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.files.source import Source
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_vocab_json

@@ -3,11 +3,11 @@
 from typing import Any
 
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import Files, SentencePieceRecipe, Settings
 from autotok.families import language_codes
 from autotok.families.languages import Languages, MultilingualTokenizer
 from autotok.families.sentencepiece import END_TOKENS, FAIRSEQ, FAIRSEQ_IDS, listed_ids
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, SentencePieceRecipe, Settings
 from autotok.formats.sentencepiece_model import read_sentencepiece
 from autotok.formats.vocab_files import read_vocab_json
 from autotok.pipeline import stages

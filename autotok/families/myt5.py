@@ -3,10 +3,10 @@
 import codecs
 from collections.abc import Callable, Iterator
 
-from autotok.core.recipes import Files, Settings
-from autotok.engine.decoders import Step
+from autotok.engine.decoding.decoders import Step
 from autotok.errors import FormatError
 from autotok.families.characters import ByT5Tokenizer, first_tokens
+from autotok.family.recipes import Files, Settings
 from autotok.files.source import REPLACE_IT
 from autotok.memo import lazy
 from autotok.pipeline import stages

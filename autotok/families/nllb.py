@@ -5,12 +5,12 @@ from typing import Any
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import by_name
 from autotok.core.compiled import Compiled
-from autotok.core.family import JSON_ROLE, Family
-from autotok.core.recipes import SentencePieceRecipe
 from autotok.core.roles import Declared
 from autotok.families import language_codes
 from autotok.families.languages import Languages, MultilingualTokenizer
 from autotok.families.sentencepiece import FAIRSEQ, FAIRSEQ_IDS
+from autotok.family.declaration import JSON_ROLE, Family
+from autotok.family.recipes import SentencePieceRecipe
 from autotok.pipeline.sentencepiece import IdLayout
 from autotok.tokenizer.base import PreTrainedTokenizerFast
 from autotok.tokens import AddedToken

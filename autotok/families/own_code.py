@@ -6,10 +6,10 @@ from collections.abc import Collection
 from autotok.core import edits
 from autotok.core.added import TokenTable
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import Files, RankRecipe, SentencePieceRecipe, Settings
 from autotok.errors import ConfigError
 from autotok.families.sentencepiece import LLAMA, SentencePieceTokenizer
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, RankRecipe, SentencePieceRecipe, Settings
 from autotok.pipeline import patterns, stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from autotok.core import edits
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import RankRecipe
 from autotok.families.byte_level import GPT2
+from autotok.family.declaration import Family
+from autotok.family.recipes import RankRecipe
 from autotok.pipeline import patterns, stages
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 

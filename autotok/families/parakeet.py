@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from autotok.core import decoding
-from autotok.core.family import Family
-from autotok.engine.detokenizer import Detokenizer
+from autotok.calls import decoding
+from autotok.engine.decoding.detokenizer import Detokenizer
 from autotok.families.sentencepiece import T5Tokenizer
 from autotok.families.wordpiece import WITH_TYPE_IDS
+from autotok.family.declaration import Family
 from autotok.pipeline import stages
 from autotok.pipeline.model import unmatchable
 from autotok.pipeline.pipeline import Pipeline

@@ -2,8 +2,8 @@
 
 import re
 
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.pipeline import stages
 from autotok.pipeline.model import Model, bpe, vocab_model
 from autotok.pipeline.pipeline import Pipeline

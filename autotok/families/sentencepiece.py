@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import Files, SentencePieceRecipe, Settings
 from autotok.errors import AutotokWarning, ConfigError, FormatError, InputError
 from autotok.families.byte_level import FAIRSEQ_TOKENS
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, SentencePieceRecipe, Settings
 from autotok.files.source import Source
 from autotok.pipeline import patterns
 from autotok.pipeline.sentencepiece import IdLayout, load_processor

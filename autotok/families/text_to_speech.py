@@ -5,12 +5,12 @@ import threading
 from functools import cache, partial
 from typing import Any
 
-from autotok.core.family import Family
-from autotok.core.recipes import Files, Settings
-from autotok.engine.decoders import Step
+from autotok.engine.decoding.decoders import Step
 from autotok.errors import FormatError, MissingDependencyError
 from autotok.families.english_numbers import SMALL, below_hundred, in_thousands
 from autotok.families.sentencepiece import END_TOKENS, SPIECE, SentencePieceTokenizer
+from autotok.family.declaration import Family
+from autotok.family.recipes import Files, Settings
 from autotok.formats.vocab_files import read_vocab_json
 from autotok.optional import require
 from autotok.pipeline import stages

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.core.compiled import Compiled
-from autotok.core.family import JSON_ROLE, Family
-from autotok.core.recipes import Files, Settings, WordPieceRecipe
 from autotok.errors import ConfigError, InputError
 from autotok.families.basic_tokenizer import AT_PUNCTUATION, keeping_whole, without_basic_tokenizer
+from autotok.family.declaration import JSON_ROLE, Family
+from autotok.family.recipes import Files, Settings, WordPieceRecipe
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast

@@ -16,7 +16,7 @@ from autotok.formats.stages_json import checked_fields
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.ranks import RankModel
-from autotok.pipeline.template import Template
+from autotok.pipeline.template import SpecialTokenTemplate
 from autotok.tokens import AddedToken
 
 MAX_SPECIAL_TOKENS = 2**16
@@ -83,7 +83,7 @@ def _chat_format(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _with_bos(pipeline: Pipeline) -> Pipeline:
     ids = {token.content: token_id for token_id, token in pipeline.added_tokens.items()}
-    return pipeline._replace(template=Template.parse("<s> A", "<s> A <s>:1 B:1", ids.get))
+    return pipeline._replace(template=SpecialTokenTemplate.parse("<s> A", "<s> A <s>:1 B:1", ids.get))
 
 
 def _roles(kind: str, source: Source, special: Callable[[], Iterable[str]]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any
 from autotok.errors import FormatError, UnsupportedStageError
 from autotok.files.source import REPLACE_IT
 from autotok.pipeline.stages import FIELDS, SEQUENCE_KEYS, Stage
-from autotok.pipeline.template import Slot, Template
+from autotok.pipeline.template import Slot, SpecialTokenTemplate
 from autotok.tokens import MAX_TOKEN_ID
 
 _CHOICES = {
@@ -77,19 +77,19 @@ def _expectation(field: str, default: object, value: Any) -> str | None:
     return None
 
 
-def read_template(processors: list[Stage], file: str) -> Template:
+def read_template(processors: list[Stage], file: str) -> SpecialTokenTemplate:
     adding = [stage for stage in processors if stage["type"] != "ByteLevel"]
     if not adding:
-        return Template()
+        return SpecialTokenTemplate()
     if len(adding) > 1:
         raise unsupported(file, "a post_processor with more than one template")
     stage = adding[0]
     try:
         if stage["type"] == "TemplateProcessing":
-            template = Template(_slots(stage["single"], stage, "A"), _slots(stage["pair"], stage, "AB"))
+            template = SpecialTokenTemplate(_slots(stage["single"], stage, "A"), _slots(stage["pair"], stage, "AB"))
         else:
             pair = "cls A sep B:1 sep:1" if stage["type"] == "BertProcessing" else "cls A sep sep B sep"
-            template = Template.parse("cls A sep", pair, lambda name: stage[name][1])
+            template = SpecialTokenTemplate.parse("cls A sep", pair, lambda name: stage[name][1])
         for slot in (*template.single, *template.pair):
             numbers = (slot.type_id,) if slot.text is not None else (slot.type_id, slot.token_id)
             if not all(type(number) is int and 0 <= number <= MAX_TOKEN_ID for number in numbers):

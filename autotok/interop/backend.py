@@ -11,10 +11,10 @@ from typing import Any
 
 from autotok.core.added import AddedTokens
 from autotok.core.compiled import Compiled
-from autotok.core.family import DESCRIBED, JSON_ROLE
 from autotok.core.roles import Declared
 from autotok.core.state import FORMAT_ROLE
 from autotok.errors import AutotokError, InputError
+from autotok.family.declaration import DESCRIBED, JSON_ROLE
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, read_tokenizer_json, write_tokenizer_json
 from autotok.pipeline.patches import PATCHES

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from autotok.core.compiled import Compiled
-from autotok.core.family import GENERIC
-from autotok.core.recipes import ByteLevelRecipe, WordPieceRecipe
 from autotok.errors import InputError
+from autotok.family.declaration import GENERIC
+from autotok.family.recipes import ByteLevelRecipe, WordPieceRecipe
 from autotok.optional import require
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Template
+from autotok.pipeline.template import SpecialTokenTemplate
 
 GENERIC_NAME = "PreTrainedTokenizerFast"
 
@@ -62,5 +62,5 @@ def _name_is_safe(compiled: Compiled, described: Pipeline) -> bool:
     if described.byte_level and any(stage["type"] == "Metaspace" for stage in described.pre_tokenizers):
         return False  # it adds our prefix space; transformers would put one before every word
     single, pair = compiled.spelled_template() or (family.single, family.pair)
-    plain = Template.parse(single, pair, compiled.template_id)
+    plain = SpecialTokenTemplate.parse(single, pair, compiled.template_id)
     return described.template == plain and recipe.describes(described, compiled.settings)

@@ -11,19 +11,19 @@ from typing import Any
 
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.keywords import read_options
+from autotok.calls.chat.control import ControlTokens, Policy, control_tokens
+from autotok.calls.chat.sanitizer import Sanitizer
+from autotok.calls.encoding import encode_inputs
 from autotok.chat import ChatFormat, ChatVocabulary, Conversation, compile_template
-from autotok.chat.prompt import NO_MESSAGE, VARIABLE, Prompt, Source
-from autotok.core.chat.control import ControlTokens, Policy, control_tokens
-from autotok.core.chat.sanitizer import Sanitizer
+from autotok.chat.prompt import NO_MESSAGE, VARIABLE, Prompt, Provenance
 from autotok.core.compiled import Compiled
-from autotok.core.encoding import encode_inputs
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError
 
 # transformers looks for these two private-use characters around a placeholder that is only text.
 START, END = "\U000f0000", "\U000f0001"
 _MARK = re.compile(f"[{START}{END}]")
-_DATA = Source(NO_MESSAGE, VARIABLE)
+_DATA = Provenance(NO_MESSAGE, VARIABLE)
 
 
 def mark_chat_inputs(

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from autotok.config.auto_map import Code, shipped_code
 from autotok.config.settings import Settings, read_model_config
-from autotok.core.family import GENERIC
 from autotok.errors import ConfigError, FileError, RegistryError, TokenizerNotFoundError, UnknownTokenizerError
+from autotok.family.declaration import GENERIC
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.loading import formats, own_code
 from autotok.loading.implied import json_name

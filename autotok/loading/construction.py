@@ -5,9 +5,9 @@ from typing import Any
 
 from autotok.config.settings import Settings
 from autotok.core.declaring import CALL_DEFAULTS, Origin, constructor_parameters
-from autotok.core.family import JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.errors import InputTypeError, TokenizerNotFoundError
+from autotok.family.declaration import JSON_ROLE, RANKS_ROLE
 from autotok.loading.plan import LoadPlan
 from autotok.tokens import as_token
 

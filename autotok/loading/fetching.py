@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from autotok.core.family import DESCRIBED, RANKS_ROLE, SENTENCEPIECE, Family
 from autotok.errors import TokenizerNotFoundError
+from autotok.family.declaration import DESCRIBED, RANKS_ROLE, SENTENCEPIECE, Family
 from autotok.files.folder import GENERATION_CONFIG, GO_ONLINE, MODEL_CONFIGS, Folder
 
 _REPLACED_BY_JSON = ("vocab_file", "merges_file", RANKS_ROLE)

@@ -4,8 +4,8 @@ import re
 import warnings
 
 from autotok.config.settings import Settings, read_model_config
-from autotok.core.family import Family
 from autotok.errors import AutotokWarning, FileError
+from autotok.family.declaration import Family
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import read_tokenizer_json

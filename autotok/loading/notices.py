@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from autotok.config.settings import Settings
 from autotok.core.compiled import Compiled
 from autotok.core.declaring import constructor_parameters
-from autotok.core.family import JSON_ROLE, RANKS_ROLE
 from autotok.core.roles import STANDARD_ROLES
 from autotok.errors import AutotokWarning
+from autotok.family.declaration import JSON_ROLE, RANKS_ROLE
 from autotok.files.folder import HUB_OPTIONS
 from autotok.formats.tokenizer_json import read_tokenizer_json
 from autotok.loading.plan import LoadPlan

@@ -5,11 +5,19 @@ from typing import Any, NamedTuple
 
 from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, Settings, check_arguments, plain_arguments, read_settings
 from autotok.core.declaring import constructor_parameters
-from autotok.core.family import GENERIC, JSON_ROLE, OWN_FILES, RANK_FILE_NAMES, RANKS_ROLE, SENTENCEPIECE, Deciding
 from autotok.core.state import FORMAT_ROLE
-from autotok.core.twins import is_only_data, slow_twin
-from autotok.engine.auto import BUILTIN, TOKENIZERS
+from autotok.core.twins import is_only_data, slow_from_fast
+from autotok.engine.backends.auto import BUILTIN, TOKENIZERS
 from autotok.errors import InputTypeError, RegistryError
+from autotok.family.declaration import (
+    GENERIC,
+    JSON_ROLE,
+    OWN_FILES,
+    RANK_FILE_NAMES,
+    RANKS_ROLE,
+    SENTENCEPIECE,
+    Deciding,
+)
 from autotok.files.folder import Folder
 from autotok.files.source import Source
 from autotok.loading import formats, implied, own_code
@@ -95,7 +103,7 @@ def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
     assert fast is not None
     only = fast.load()
     if not is_only_data(only):
-        return slow_twin(only, request.cls), None, {}
+        return slow_from_fast(only, request.cls), None, {}
     return request.cls, only, {"model_input_names": only.model_input_names, "padding_side": only.padding_side}
 
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
-from autotok.engine.long_texts import rows_of
 from autotok.engine.protocol import Align, AlignedToken, Finders, Runner
+from autotok.engine.shortcuts.long_texts import rows_of
 from autotok.memo import lazy, look_up, once
 from autotok.offsets.running_sums import NoShortcutError, RunningSums, SentencePieceSpans
 from autotok.pipeline.pipeline import Pipeline
@@ -83,7 +83,7 @@ class FromIds:
         rows = rows or rows_of(self._engine, self._texts)
         for block, (start, end) in enumerate(pairwise(self._bounds)):
             placed = self._placed[block] = placer.place(self._texts[start:end], rows[start:end])
-            for row in placed.doubted:
+            for row in placed.needs_fallback:
                 rows[start + row] = list(self._aligned.column("ids", start + row))
         return rows
 
@@ -137,7 +137,7 @@ class FromIds:
             placed = self._placed[block] = placer.place(texts, self._of_block(placer, "ids", block), name == "words")
         values = placed.offsets() if name == "offsets" else getattr(placed, name)
         rows: list[Any] = [values[start:end].tolist() for start, end in pairwise(placed.bounds)]
-        for row in () if name == "ids" else placed.doubted:
+        for row in () if name == "ids" else placed.needs_fallback:
             rows[row] = None
         return rows
 

@@ -4,7 +4,7 @@ import base64
 
 import numpy as np
 
-from autotok.engine.precompiled import Precompiled, are_one_grapheme
+from autotok.engine.stages.precompiled import Precompiled, are_one_grapheme
 from autotok.memo import Memo
 from autotok.offsets.sheet import GAP, Array, Conversion, Rewritten, Sheet, distinct, of_characters
 from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel, parse_proto
@@ -31,7 +31,7 @@ class ByGrapheme:
         codes, joins = sheet.codes, self._joins(sheet.codes)
         pairs = np.flatnonzero((codes[:-1] == _CR) & (codes[1:] == _LF))
         if joins.any():
-            sheet.doubt(np.flatnonzero(joins & _JOINS_NEXT))
+            sheet.mark_for_fallback(np.flatnonzero(joins & _JOINS_NEXT))
             before = np.flatnonzero(joins[1:] & _JOINS_PREVIOUS)
             short = np.minimum(codes[before], codes[before + 1]) < _THREE_BYTES_FROM
             pairs = np.append(pairs, before[short & ~sheet.marks()[before]])
@@ -72,7 +72,7 @@ class ByLongestMatch:
         """`sheet` is a new one, and `marked` has the first cells of segments."""
         joined = self._joined(sheet)
         if joined and self._protected:
-            sheet.doubt(np.array([start for start, *_ in joined]))
+            sheet.mark_for_fallback(np.array([start for start, *_ in joined]))
         if self._collapses:  # the marker stands at the first character that is no space
             others = np.flatnonzero(self._is_space(sheet.codes) == 0)
             marked = others[np.searchsorted(others, marked)]

@@ -1,4 +1,4 @@
-"""Lays the tokens of a block of texts over its sheet. A text on which they do not fit exactly is doubted."""
+"""Lays the tokens of a block of texts over its sheet. The aligner takes one where they do not fit."""
 
 from collections.abc import Callable
 from itertools import chain, repeat
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autotok.engine.unicode import is_in
+from autotok.engine.stages.unicode import is_in
 from autotok.memo import lazy, look_up
 from autotok.offsets.sheet import ADDED, EDGE, GAP, Array, Sheet, Table, of_characters
 from autotok.pipeline.bytes import BYTE_TOKENS
@@ -36,12 +36,12 @@ class Tokens:
     def in_step(self, sheet: Sheet, ours: Array, theirs: Array) -> Any:
         """Given two running counts at the start of each text, what brings each token's count to that of the sheet.
 
-        A text over which they grow apart is doubted, and does not disturb those after it.
+        A text over which they grow apart is needs_fallback, and does not disturb those after it.
         """
         lead = theirs - ours
         if not lead.any():
             return 0
-        sheet.doubted.update(np.flatnonzero(np.diff(lead)).tolist())
+        sheet.needs_fallback.update(np.flatnonzero(np.diff(lead)).tolist())
         return np.repeat(lead[:-1], self.counts)
 
 
@@ -73,7 +73,7 @@ class ByLength:
     def __call__(self, sheet: Sheet, tokens: Tokens, added_ids: Array) -> Fit:
         codes = sheet.codes
         lengths, widths = self._lengths(tokens.ids), _WIDTHS(codes)
-        sheet.doubted |= tokens.rows_with(lengths == 0)
+        sheet.needs_fallback |= tokens.rows_with(lengths == 0)
         if len(added_ids):
             widths[codes == ADDED] = self._lengths(added_ids)
         unknown_tokens = np.flatnonzero(tokens.ids == self.unknown) if self.unknown is not None else np.arange(0)
@@ -89,7 +89,7 @@ class ByLength:
             at = unknown_tokens[codes[first[unknown_tokens]] != ADDED]
             runs = np.searchsorted(heads, first[at])
             on_a_run = np.append(heads, -1)[runs] == first[at]
-            sheet.doubted |= tokens.rows_of(at[~on_a_run])
+            sheet.needs_fallback |= tokens.rows_of(at[~on_a_run])
             last[at[on_a_run]] = tails[runs[on_a_run]]
         if self._is_sentencepiece and self._falls_back:  # it gives a character to its last byte alone
             last -= ends < seen[last + 1]

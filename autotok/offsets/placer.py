@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autotok.engine.added import TokenFinder
 from autotok.engine.builtin import outer_spaces
 from autotok.engine.protocol import Finders
+from autotok.engine.stages.added import TokenFinder
 from autotok.offsets import stages
 from autotok.offsets.character_maps import ByLongestMatch
 from autotok.offsets.matching import ByLength, ByWord, Fit, Tokens, of_tokens, unknown_id
@@ -22,14 +22,14 @@ _ID, _START, _END, _LEADING, _TRAILING = range(5)  # the columns of the added to
 
 
 class Placed(NamedTuple):
-    """Columns over all tokens of a block. They say nothing of the texts in `doubted`."""
+    """Columns over all tokens of a block. They say nothing of the texts in `needs_fallback`."""
 
     bounds: list[int]
     ids: Array
     starts: Array
     ends: Array
     words: Array | None
-    doubted: set[int]
+    needs_fallback: set[int]
 
     def offsets(self) -> Array:
         return as_pairs(self.starts, self.ends)
@@ -94,7 +94,7 @@ class Placer:
         numbers = fit.words
         if numbers is not None:
             numbers = numbers - np.repeat(np.append(numbers, 0)[tokens.bounds[:-1]], tokens.counts)
-        return Placed(tokens.bounds.tolist(), tokens.ids, starts, ends, numbers, sheet.doubted)
+        return Placed(tokens.bounds.tolist(), tokens.ids, starts, ends, numbers, sheet.needs_fallback)
 
     def _like_other_tokens(self) -> list[int]:
         """The added tokens that need not be looked for, as their length places them. Gemma's line break is one."""
@@ -123,7 +123,7 @@ class Placer:
                 for segment in SEGMENT.finditer(text, edges[row], edges[row + 1]):
                     tokens, at = finder.find(part := segment[0]), segment.start()
                     if any(left[_END] > right[_START] for left, right in pairwise(tokens)):
-                        sheet.doubted.add(row)  # one has swallowed the white space that is the next
+                        sheet.needs_fallback.add(row)  # one has swallowed the white space that is the next
                     else:
                         found += [
                             (id_, at + a, at + b, *(outer_spaces(part[a:b]) if trims else (0, 0)))
@@ -147,7 +147,7 @@ class Placer:
             marked |= sheet.codes[starts - 1] == EDGE
         if facts["collapse"] and (facts["prefix"] or scheme == "first"):
             marked |= self._asks_for_marker(sheet.codes[starts]) > 0
-        inner = Sheet(sheet.codes, sheet.doubted)
+        inner = Sheet(sheet.codes, sheet.needs_fallback)
         normalize(inner, starts[marked])
         fit = self._fit(inner, tokens, added_ids)
         first = inner.origins.take(fit.first)
@@ -190,5 +190,5 @@ def _on_added(sheet: Sheet, tokens: Tokens, fit: Fit, added_ids: Array) -> tuple
     cells = np.flatnonzero(sheet.codes == ADDED) if len(added_ids) else added_ids
     at = np.flatnonzero(sheet.codes.take(fit.first) == ADDED) if len(added_ids) else added_ids
     which = np.searchsorted(cells, fit.first[at])
-    sheet.doubted |= tokens.rows_of(at[tokens.ids[at] != added_ids[which]])
+    sheet.needs_fallback |= tokens.rows_of(at[tokens.ids[at] != added_ids[which]])
     return at, which

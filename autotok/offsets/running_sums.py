@@ -7,14 +7,14 @@ from itertools import accumulate, compress
 from operator import sub
 from typing import Any
 
-from autotok.engine import splitters
 from autotok.engine.builtin import outer_spaces, pieces, trimmed, without_surrogates
-from autotok.engine.normalizers import build_normalizer
 from autotok.engine.protocol import Finders
-from autotok.engine.regexes import Span
-from autotok.engine.rewriting import Origins
 from autotok.engine.sentencepiece import SentencePieceSegments
-from autotok.engine.unicode import WHITESPACE
+from autotok.engine.stages import splitters
+from autotok.engine.stages.normalizers import build_normalizer
+from autotok.engine.stages.regexes import Span
+from autotok.engine.stages.rewriting import Origins
+from autotok.engine.stages.unicode import WHITESPACE
 from autotok.memo import look_up
 from autotok.pipeline.bytes import BYTE_TOKENS, unspell
 from autotok.pipeline.patterns import drops_spaces

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from autotok.engine.builtin import without_surrogates
-from autotok.engine.rewriting import Origins
+from autotok.engine.stages.rewriting import Origins
 from autotok.memo import Memo, look_up
 
 Array = np.ndarray[Any, Any]
@@ -61,11 +61,11 @@ class Conversion:
 class Sheet:
     """One cell for each character or mark: its code, and its origin, which is a cell of the sheet as it began.
 
-    A stage that cannot vouch for a text `doubts` it. What the sheet says of that text is then not used.
+    A stage marks for fallback any text that it cannot follow. What the sheet says of that text is then not used.
     """
 
-    def __init__(self, codes: Array, doubted: set[int]) -> None:
-        self.codes, self.doubted = codes, doubted
+    def __init__(self, codes: Array, needs_fallback: set[int]) -> None:
+        self.codes, self.needs_fallback = codes, needs_fallback
         self.origins: Array = np.arange(len(codes))
 
     @classmethod
@@ -89,9 +89,9 @@ class Sheet:
         marks = self.marks()
         return np.flatnonzero(marks[:-1] > marks[1:]) + 1
 
-    def doubt(self, cells: Array) -> None:
+    def mark_for_fallback(self, cells: Array) -> None:
         if len(cells):
-            self.doubted.update((np.searchsorted(self.edges(), cells, "right") - 1).tolist())
+            self.needs_fallback.update((np.searchsorted(self.edges(), cells, "right") - 1).tolist())
 
     def keep(self, kept: Array) -> None:
         if not kept.all():

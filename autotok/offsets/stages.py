@@ -8,10 +8,10 @@ from itertools import chain
 
 import numpy as np
 
-from autotok.engine import splitters
-from autotok.engine.normalizers import Bert, build_normalizer
-from autotok.engine.rewriting import CharacterMap, Normalizer
-from autotok.engine.unicode import WHITESPACE
+from autotok.engine.stages import splitters
+from autotok.engine.stages.normalizers import Bert, build_normalizer
+from autotok.engine.stages.rewriting import CharacterMap, Normalizer
+from autotok.engine.stages.unicode import WHITESPACE
 from autotok.offsets.character_maps import ByGrapheme
 from autotok.offsets.running_sums import NoShortcutError
 from autotok.offsets.sheet import EDGE, GAP, SEGMENT, Conversion, Sheet, of_characters
@@ -137,7 +137,7 @@ def _bert(normalizer: Bert) -> Step:
     def step(sheet: Sheet) -> None:
         sheet.convert(conversion)
         if normalizer.strips_accents:  # the few marks that remain may have changed places with others
-            sheet.doubt(np.flatnonzero(is_combining(sheet.codes)))
+            sheet.mark_for_fallback(np.flatnonzero(is_combining(sheet.codes)))
 
     return step
 

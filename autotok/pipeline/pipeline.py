@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from autotok.pipeline.model import Model
 from autotok.pipeline.sentencepiece import SentencePieceModel, split_off
 from autotok.pipeline.stages import CUSTOM, Stage
-from autotok.pipeline.template import Template
+from autotok.pipeline.template import SpecialTokenTemplate
 from autotok.tokens import AddedToken, as_token
 
 
@@ -17,7 +17,7 @@ class Pipeline(NamedTuple):
     normalizers: tuple[Stage, ...] = ()
     pre_tokenizers: tuple[Stage, ...] = ()
     decoders: tuple[Stage, ...] = ()
-    template: Template | None = None  # None leaves it to the family
+    template: SpecialTokenTemplate | None = None  # None leaves it to the family
     added_tokens: Mapping[int, AddedToken] = {}
     special_tokens: Mapping[str, str] = {}  # roles that come with the vocabulary
     call_defaults: Mapping[str, Any] = {}  # such as the padding side that the file was saved with

@@ -16,7 +16,7 @@ class Slot(NamedTuple):
     type_id: int
 
 
-class Layout:
+class SpecialTokenLayout:
     """The slots for one shape of input, and the columns that follow from them."""
 
     def __init__(self, slots: Sequence[Slot]) -> None:
@@ -26,9 +26,9 @@ class Layout:
         ids = [slot.token_id for slot in slots]
         self._around = (ids[: places[0]], ids[places[0] + 1 :]) if len(places) == 1 else None
 
-    def bare(self) -> "Layout":
+    def bare(self) -> "SpecialTokenLayout":
         """The same without special tokens."""
-        return Layout([slot for slot in self.slots if slot.text is not None])
+        return SpecialTokenLayout([slot for slot in self.slots if slot.text is not None])
 
     def arrange(self, texts: Sequence[Sequence[Value]], special: Callable[[Slot], Value]) -> list[Value]:
         """One column: the values of each text in its place, and `special`'s value for each special token."""
@@ -62,7 +62,7 @@ class Layout:
         return self.arrange([[0] * len(ids) for ids in texts], lambda _: 1)
 
 
-class Template(NamedTuple):
+class SpecialTokenTemplate(NamedTuple):
     single: tuple[Slot, ...] = (Slot(0, -1, 0),)
     pair: tuple[Slot, ...] = (Slot(0, -1, 0), Slot(1, -1, 1))
 
@@ -93,7 +93,7 @@ class Template(NamedTuple):
                 return True
         return False
 
-    def replacing(self, old: int, new: int, *, leading: bool) -> "Template":
+    def replacing(self, old: int, new: int, *, leading: bool) -> "SpecialTokenTemplate":
         """Another token in each place where `old` stands before a text (`leading`) or after one."""
         step = 1 if leading else -1
 
@@ -106,9 +106,9 @@ class Template(NamedTuple):
                     result[pending], pending = result[pending]._replace(token_id=new), None
             return tuple(result[::step])
 
-        return Template(changed(self.single), changed(self.pair))
+        return SpecialTokenTemplate(changed(self.single), changed(self.pair))
 
-    def switch(self, token_id: int, on: bool, *, leading: bool, both_texts: bool = True) -> "Template":
+    def switch(self, token_id: int, on: bool, *, leading: bool, both_texts: bool = True) -> "SpecialTokenTemplate":
         """Add or remove one token on one side of the texts, and leave the rest."""
         if on == self.has(token_id, leading=leading):
             return self
@@ -129,7 +129,7 @@ class Template(NamedTuple):
                 result.append(slot)
             return tuple(result[::step])
 
-        return Template(changed(self.single), changed(self.pair))
+        return SpecialTokenTemplate(changed(self.single), changed(self.pair))
 
     def to_stage(self, token_of: Callable[[int], str]) -> Stage:
         """The post-processor of tokenizer.json that does the same."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from autotok.core.declaring import constructor_parameters
-from autotok.core.family import Family
 from autotok.core.roles import STANDARD_ROLES
+from autotok.family.declaration import Family
 from autotok.porting.compiled import PortedCompiled
 from autotok.porting.construction import taking_settings
 from autotok.porting.hooks import TARGET

@@ -13,17 +13,17 @@ from autotok.core.added import AddedTokens
 from autotok.core.compiled import Compiled, Overrides
 from autotok.core.roles import STANDARD_ROLES, Declared
 from autotok.core.state import State
-from autotok.engine.detokenizer import Detokenizer
+from autotok.engine.decoding.detokenizer import Detokenizer
 from autotok.engine.protocol import Runner
 from autotok.memo import lazy
 from autotok.pipeline import stages
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Layout, Slot
+from autotok.pipeline.template import Slot, SpecialTokenLayout
 from autotok.porting.adapter import HookAdapter, lacks
 from autotok.porting.engines import HookModel, at_start
 from autotok.porting.hooks import BUILD, JOIN, MODEL_HOOKS, PREPARE, TARGET, TYPES
-from autotok.porting.probe import probe_slots, probe_types
 from autotok.porting.target_mode import in_target_mode
+from autotok.porting.template_inference import probe_slots, probe_types
 from autotok.tokens import as_token
 
 
@@ -120,14 +120,14 @@ class PortedCompiled(Compiled):
             build = partial(in_target_mode, self._tokenizer, build)
         return probe_slots(build, pair, max(slot.type_id for slot in declared), self.cls.__name__)
 
-    def layout(self, pair: bool, special: bool = True, target: bool = False) -> Layout:
+    def layout(self, pair: bool, special: bool = True, target: bool = False) -> SpecialTokenLayout:
         if not self.hooks & {BUILD, TYPES}:
             return super().layout(pair, special, target)
-        layout = Layout(self.slots(pair, target))
+        layout = SpecialTokenLayout(self.slots(pair, target))
         return layout if special else layout.bare()
 
-    def inherited_layout(self, pair: bool) -> Layout:
-        return Layout(self._built_slots(pair))
+    def inherited_layout(self, pair: bool) -> SpecialTokenLayout:
+        return SpecialTokenLayout(self._built_slots(pair))
 
     def engine(self, target: bool = False, split_special: bool = False, prefix: bool | None = None) -> Runner:
         key = (target, split_special, prefix, self._lowercases)

@@ -12,8 +12,8 @@ from typing import Any
 from autotok.config.settings import Settings
 from autotok.core import edits
 from autotok.core.declaring import declare, take_call_defaults
-from autotok.core.family import JSON_ROLE
 from autotok.core.roles import Declared
+from autotok.family.declaration import JSON_ROLE
 
 
 class Construction:

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.normalizers import estimate_origins
 from autotok.engine.protocol import AlignedToken, Encoded, Runner
 from autotok.engine.segments import Placed
-from autotok.engine.splitters import Piece
+from autotok.engine.stages.normalizers import estimate_origins
+from autotok.engine.stages.splitters import Piece
 from autotok.errors import InputError
 from autotok.memo import lazy
 from autotok.pipeline.model import Model

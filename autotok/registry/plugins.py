@@ -13,9 +13,9 @@ ENGINES, FORMATS, CHAT_FORMATS = "autotok.engines", "autotok.formats", "autotok.
 
 _BUILT_IN: dict[str, dict[str, str]] = {
     ENGINES: {
-        "auto": "autotok.engine.auto:Fastest",
+        "auto": "autotok.engine.backends.auto:Fastest",
         "builtin": "autotok.engine.builtin:open_engine",
-        "tokenizers": "autotok.engine.on_tokenizers:open_engine",
+        "tokenizers": "autotok.engine.backends.on_tokenizers:open_engine",
     },
     # tokenizer.json, SentencePiece, rank files and vocabulary files are found through the class: see `Family`.
     # Where a folder has files of several of these, the first one counts.

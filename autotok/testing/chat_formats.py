@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from autotok.auto import AutoTokenizer
-from autotok.core.chat.formats import chat_format
+from autotok.calls.chat.formats import chat_format
 from autotok.errors import ChatTemplateError
 from autotok.testing.asserting import pytest, same
 from autotok.tokenizer.chat import chat_source

@@ -28,14 +28,9 @@ from autotok.batch.keywords import (
 )
 from autotok.batch.options import TruncationStrategy, checked_count, is_left
 from autotok.batch.tensors import id_list, to_python
-from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, check_arguments
-from autotok.core import decoding, edits
-from autotok.core.chunking import Chunk, chunks
-from autotok.core.compiled import Compiled
-from autotok.core.consistency import check_files
-from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
-from autotok.core.edits import Token
-from autotok.core.encoding import (
+from autotok.calls import decoding
+from autotok.calls.chunking import chunks
+from autotok.calls.encoding import (
     ON_TARGET_SIDE,
     CallPlan,
     Input,
@@ -46,20 +41,27 @@ from autotok.core.encoding import (
     split_inputs,
     tokens_or_ids,
 )
-from autotok.core.family import GENERIC, Family
-from autotok.core.flat import BATCH_CHARACTERS, FlatEncoder, Texts
-from autotok.core.recipes import Files
+from autotok.calls.flat import BATCH_CHARACTERS, FlatEncoder, Texts
+from autotok.calls.stream import DecodeStream, Stop, StoppingStream
+from autotok.calls.warming import warm_up_decoding, warm_up_encoding
+from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, check_arguments
+from autotok.core import edits
+from autotok.core.chunking import Chunk
+from autotok.core.compiled import Compiled
+from autotok.core.consistency import check_files
+from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
+from autotok.core.edits import Token
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
-from autotok.core.stream import DecodeStream, Stop, StoppingStream
-from autotok.core.warming import warm_up_decoding, warm_up_encoding
-from autotok.engine.decoders import clean_up_spaces
-from autotok.engine.detokenizer import Detokenizer, checked_id
+from autotok.engine.decoding.decoders import clean_up_spaces
+from autotok.engine.decoding.detokenizer import Detokenizer, checked_id
 from autotok.errors import AutotokWarning, ConfigError, InputError, InputTypeError
+from autotok.family.declaration import GENERIC, Family
+from autotok.family.recipes import Files
 from autotok.files.folder import GENERATION_CONFIG
 from autotok.files.source import Source
 from autotok.files.writing import write_files
-from autotok.interop import guise, naming
+from autotok.interop import isinstance_proxy, naming
 from autotok.interop.backend import MAYBE_EDITED, BackendAttribute, backend_name
 from autotok.loading import steps
 from autotok.loading.notices import unused_settings
@@ -1205,8 +1207,8 @@ class PreTrainedTokenizerBase:
         self.init_kwargs["processor_class"] = processor_class
 
     if not TYPE_CHECKING:
-        __class__ = property(guise.apparent_class, guise.change_class)
-        __reduce_ex__ = guise.reduce
+        __class__ = property(isinstance_proxy.apparent_class, isinstance_proxy.change_class)
+        __reduce_ex__ = isinstance_proxy.reduce
 
     def __getstate__(self) -> dict[str, Any]:
         if backend := MAYBE_EDITED.get(id(self)):

@@ -13,8 +13,8 @@ from autotok.errors import AutotokWarning, ChatTemplateError, InputError
 from autotok.files.source import Source
 
 if TYPE_CHECKING:
-    from autotok.core.chat.formats import ChatSource
-    from autotok.core.chat.stretches import StretchEncoder
+    from autotok.calls.chat.formats import ChatSource
+    from autotok.calls.chat.stretches import StretchEncoder
 
 
 class ChatOptions(NamedTuple):
@@ -42,8 +42,8 @@ class ChatOptions(NamedTuple):
 
 
 def apply_chat_template(tokenizer: Any, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
-    from autotok.core.chat import encoding as chat_encoding
-    from autotok.core.chat.requests import RenderArguments, is_batch, read_chat, read_chats
+    from autotok.calls.chat import encoding as chat_encoding
+    from autotok.calls.chat.requests import RenderArguments, is_batch, read_chat, read_chats
 
     source, single = chat_source(tokenizer), not is_batch(conversation)
     columns = {
@@ -105,15 +105,15 @@ def warm_up(tokenizer: Any) -> None:
 
 
 def chat_source(tokenizer: Any) -> "ChatSource":
-    from autotok.core.chat.formats import ChatSource
+    from autotok.calls.chat.formats import ChatSource
 
     in_code = tokenizer.chat_format, tokenizer.chat_format_settings
     return ChatSource(tokenizer._compiled, tokenizer.chat_template, tokenizer.get_chat_template, *in_code)
 
 
 def chat_encoder(tokenizer: Any, options: Options, sanitize: bool | None) -> "StretchEncoder":
-    from autotok.core.chat.control import Policy
-    from autotok.core.chat.stretches import StretchEncoder
+    from autotok.calls.chat.control import Policy
+    from autotok.calls.chat.stretches import StretchEncoder
 
     split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
     policy, listed = None, tokenizer.chat_control_tokens
@@ -166,8 +166,8 @@ def encode_chat_inputs(
     variables: dict[str, Any],
 ) -> dict[str, Any]:
     """PaddleNLP's form for training: `conversations` has the user's and the bot's ids of each [user, bot] turn."""
+    from autotok.calls.chat.requests import RenderArguments, read_chat
     from autotok.chat.turn_pairs import turn_pairs
-    from autotok.core.chat.requests import RenderArguments, read_chat
 
     variables = {**variables, "context_data": context_data}
     header_is_users = variables.pop("add_generation_prompt", None) in (None, True)

@@ -7,17 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotok.batch.tensors import to_python
-from autotok.core.decoding import listed_ids
-from autotok.core.stream import Stop, read_stops
+from autotok.calls.decoding import listed_ids
+from autotok.calls.stream import Stop, read_stops
 from autotok.errors import ChatTemplateError, InputError, InputTypeError
 from autotok.tokenizer.chat import chat_source
 
 if TYPE_CHECKING:
+    from autotok.calls.chat.reply_stream import ReplyStream, ReplyTokens
     from autotok.chat.format import ChatFormat
     from autotok.chat.replies import CompletionStream, ResponseParser
-    from autotok.core.reply_stream import ReplyStream, ReplyTokens
 
-Template = Mapping[str, Any]
+ResponseTemplateData = Mapping[str, Any]
 TextOrIds = str | list[int]
 
 
@@ -42,7 +42,7 @@ def portable_response_template(tokenizer: Any) -> dict[str, Any]:
 
 
 def get_response_parser(
-    tokenizer: Any, template: Template | None, prefix: Any, tools: Any, *, token_ids: bool, strict: bool
+    tokenizer: Any, template: ResponseTemplateData | None, prefix: Any, tools: Any, *, token_ids: bool, strict: bool
 ) -> "ResponseParser":
     from autotok.chat.replies import ResponseParser
 
@@ -53,7 +53,7 @@ def get_response_parser(
 
 
 def parse_response(
-    tokenizer: Any, response: Any, template: Template | None, prefix: Any, tools: Any, *, strict: bool
+    tokenizer: Any, response: Any, template: ResponseTemplateData | None, prefix: Any, tools: Any, *, strict: bool
 ) -> Any:
     from autotok.chat.inputs import read_tools
 
@@ -101,8 +101,8 @@ def tool_call_grammar(
     token_ids: bool,
     variables: Mapping[str, Any],
 ) -> dict[str, Any]:
+    from autotok.calls.chat.formats import chat_format
     from autotok.chat.grammar import structural_tag, with_token_ids
-    from autotok.core.chat.formats import chat_format
 
     prompt = _prompt_text(tokenizer, _one_prompt(prefix), None)
     tag = structural_tag(
@@ -112,7 +112,7 @@ def tool_call_grammar(
 
 
 def stop_token_ids(tokenizer: Any) -> list[int]:
-    from autotok.core.chat.formats import MissingChatFormat, all_chat_formats, configured_stop_ids
+    from autotok.calls.chat.formats import MissingChatFormat, all_chat_formats, configured_stop_ids
 
     ids = [*configured_stop_ids(tokenizer._compiled), tokenizer.eos_token_id]
     try:
@@ -128,9 +128,9 @@ def stop_token_ids(tokenizer: Any) -> list[int]:
 
 
 def _format_of_replies(tokenizer: Any, tools: Any) -> "ChatFormat":
+    from autotok.calls.chat.formats import all_chat_formats, chat_format
     from autotok.chat.replies.derivation import reply_syntax_of
     from autotok.chat.replies.errors import NoResponseTemplate
-    from autotok.core.chat.formats import all_chat_formats, chat_format
 
     if not tokenizer.chat_template and not all_chat_formats(chat_source(tokenizer)):
         raise NoResponseTemplate(
@@ -145,10 +145,10 @@ def _format_of_replies(tokenizer: Any, tools: Any) -> "ChatFormat":
     return chat_format(chat_source(tokenizer), None, tools)
 
 
-def _reply_stream(tokenizer: Any, template: Template, stop: Stop | None = None) -> "ReplyStream":
+def _reply_stream(tokenizer: Any, template: ResponseTemplateData, stop: Stop | None = None) -> "ReplyStream":
     """With `stop`, it serves a completion: that ends at any stop, and shows no stop token that the template ignores."""
+    from autotok.calls.chat.reply_stream import ReplyStream
     from autotok.chat.replies.template import compile_response_template
-    from autotok.core.reply_stream import ReplyStream
 
     stream, tokens = partial(tokenizer.stream, clean_up_tokenization_spaces=False), _reply_tokens(tokenizer)
     rules = compile_response_template(template).rules
@@ -165,8 +165,8 @@ def _reply_stream(tokenizer: Any, template: Template, stop: Stop | None = None) 
 
 
 def _reply_tokens(tokenizer: Any) -> "ReplyTokens":
-    from autotok.core.chat.formats import MissingChatFormat, all_chat_formats
-    from autotok.core.reply_stream import reply_tokens
+    from autotok.calls.chat.formats import MissingChatFormat, all_chat_formats
+    from autotok.calls.chat.reply_stream import reply_tokens
 
     formats = []
     with suppress(MissingChatFormat):  # a response template does without

@@ -12,8 +12,8 @@ from autotok.errors import InputError, InputTypeError
 from autotok.tokenizer.chat import ChatOptions, argument_like, chat_encoder, chat_source, sanitizing
 
 if TYPE_CHECKING:
-    from autotok.core.chat.requests import Chat
-    from autotok.core.chat.stretches import StretchEncoder
+    from autotok.calls.chat.requests import Chat
+    from autotok.calls.chat.stretches import StretchEncoder
 
 _RENDERING = ("documents", "chat_template", "adapt_messages", "template_budget")
 _OF_OTHER_CALLS = frozenset({*ChatOptions._fields, *Options._fields})
@@ -22,8 +22,8 @@ _OF_OTHER_CALLS = frozenset({*ChatOptions._fields, *Options._fields})
 def training_examples(
     tokenizer: Any, conversation: Any, tools: Any, train_on: str, keywords: dict[str, Any]
 ) -> list[dict[str, list[int]]]:
-    from autotok.core.chat import examples
-    from autotok.core.chat.requests import is_batch
+    from autotok.calls.chat import examples
+    from autotok.calls.chat.requests import is_batch
 
     if is_batch(conversation):
         raise InputError("training_examples takes one conversation, and this is a batch. Call it for each.")
@@ -41,7 +41,7 @@ def bridge_to_next_turn(
     return_tensors: str | None,
     keywords: dict[str, Any],
 ) -> BatchEncoding:
-    from autotok.core.chat.bridge import Rollout, bridge
+    from autotok.calls.chat.bridge import Rollout, bridge
 
     prompt, completion = _ids(prompt_ids, "prompt_ids"), _ids(completion_ids, "completion_ids")
     if not prompt:
@@ -71,7 +71,7 @@ def bridge_to_next_turn(
 def _read(
     tokenizer: Any, method: str, conversation: Any, tools: Any, keywords: Mapping[str, Any]
 ) -> tuple["StretchEncoder", "Chat"]:
-    from autotok.core.chat.requests import RenderArguments, read_chat
+    from autotok.calls.chat.requests import RenderArguments, read_chat
 
     variables = dict(keywords)
     sanitize = sanitizing(tokenizer, variables.pop("sanitize_control_tokens", None))

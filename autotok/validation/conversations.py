@@ -88,6 +88,6 @@ def _format(subject: Subject, template: Any) -> "ChatFormat":
 
         roles = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "pad")} | subject.declared_roles
         return template_format(template, ChatVocabulary(roles))
-    from autotok.core.chat.formats import chat_format
+    from autotok.calls.chat.formats import chat_format
 
     return chat_format(chat_source(tokenizer))

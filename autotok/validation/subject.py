@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from autotok import auto
 from autotok.config.settings import Settings, read_settings
-from autotok.core.family import RANK_FILE_NAMES, RANKS_ROLE
 from autotok.errors import (
     FileError,
     InputError,
@@ -15,6 +14,7 @@ from autotok.errors import (
     TokenizerNotFoundError,
     UnknownTokenizerError,
 )
+from autotok.family.declaration import RANK_FILE_NAMES, RANKS_ROLE
 from autotok.files import folder as names
 from autotok.files.folder import TOKENIZER_CONFIG, TOKENIZER_JSON
 from autotok.formats.model_json import check_vocab
@@ -28,7 +28,7 @@ from autotok.registry.mapping import TOKENIZER_MAPPING_NAMES, by_class_name
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.files import Files
 from autotok.validation.findings import Problem, Unavailable
-from autotok.validation.probes import PROSE
+from autotok.validation.hard_texts import PROSE
 
 Value = TypeVar("Value")
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from autotok.core.flat import FlatEncoder, Texts
-from autotok.engine.wordmodel import WordPiece
+from autotok.calls.flat import FlatEncoder, Texts
+from autotok.engine.models.wordmodel import WordPiece
 from autotok.memo import lazy
 from autotok.pipeline.model import Model
 from autotok.vocabulary.rebuilding import unknown_id

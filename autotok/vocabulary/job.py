@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from autotok.calls.flat import Texts, in_parts
 from autotok.core.compiled import Compiled
-from autotok.core.flat import Texts, in_parts
 from autotok.errors import InputError, InputTypeError
 from autotok.pipeline.pipeline import Pipeline
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from autotok.engine.bpe import PAIR, merge, merge_table
+from autotok.engine.models.bpe import PAIR, merge, merge_table
 from autotok.memo import lazy
 from autotok.pipeline.model import Model
 

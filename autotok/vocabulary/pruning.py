@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from autotok.core.family import JSON_ROLE
 from autotok.errors import ChatTemplateError, InputError
+from autotok.family.declaration import JSON_ROLE
 from autotok.files.source import Source
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
 from autotok.pipeline.model import Model, is_reserved

@@ -6,13 +6,13 @@ from typing import Any
 
 from autotok.config.settings import STOP_IDS
 from autotok.core.added import AddedTokens
-from autotok.core.family import JSON_ROLE
 from autotok.errors import InputError
+from autotok.family.declaration import JSON_ROLE
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Slot, Template
+from autotok.pipeline.template import Slot, SpecialTokenTemplate
 from autotok.tokens import AddedToken
 
 NEW_FILE = "the new vocabulary"  # what errors call a file that has not been saved yet
@@ -53,7 +53,7 @@ def with_model(
         return tuple(s._replace(token_id=new_ids[s.token_id]) if s.text is None else s for s in slots)
 
     compiled = tokenizer._compiled
-    template = old.template and Template(*map(moved, old.template))
+    template = old.template and SpecialTokenTemplate(*map(moved, old.template))
     pipeline = old._replace(model=model, added_tokens=added, template=template)
     files = {role: file for role, file in compiled.state.files.items() if role in compiled.family.optional_files}
     files.pop("merges_file", None)  # optional for some, but part of the old vocabulary

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from autotok.core.flat import Texts
-from autotok.engine import splitters
-from autotok.engine.boundaries import Boundaries
+from autotok.calls.flat import Texts
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.normalizers import build_normalizer
+from autotok.engine.shortcuts.boundaries import Boundaries
+from autotok.engine.stages import splitters
+from autotok.engine.stages.normalizers import build_normalizer
 from autotok.memo import lazy
 from autotok.pipeline.patterns import fold
 from autotok.pipeline.pipeline import Pipeline

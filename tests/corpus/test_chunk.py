@@ -6,7 +6,7 @@ import pytest
 import small
 
 from autotok import AutoTokenizer, Chunk
-from autotok.core.chunking import chunks
+from autotok.calls.chunking import chunks
 from autotok.errors import InputError, InputTypeError
 
 

@@ -5,7 +5,7 @@ import pytest
 import small
 
 from autotok import AutoTokenizer, GPT2Tokenizer
-from autotok.core.flat import Texts
+from autotok.calls.flat import Texts
 from autotok.errors import InputTypeError
 
 TEXTS = ["", "Hello world", "", " naïve 北京 🙂 \ud800", "</s> a <|endoftext|> [SEP]", ""]

@@ -6,8 +6,8 @@ import pytest
 from oracle import random_texts
 from random_pipelines import EXTRA, MODELS, ROUNDS, random_pipeline, sentencepiece
 
-from autotok.engine.boundaries import Boundaries
 from autotok.engine.builtin import BuiltinEngine
+from autotok.engine.shortcuts.boundaries import Boundaries
 from autotok.pipeline import patterns
 from autotok.pipeline.stages import pre_tokenizer, split
 

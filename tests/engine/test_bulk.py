@@ -9,8 +9,8 @@ from oracle import document, ours, random_texts
 from autotok import AutoTokenizer
 from autotok.engine import effort
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.bulk import chunks, models
-from autotok.engine.normalizers import build_normalizer
+from autotok.engine.models.bulk import chunks, models
+from autotok.engine.stages.normalizers import build_normalizer
 from autotok.errors import InputError
 from autotok.pipeline.bytes import BYTE_TOKENS
 from autotok.tokenizer.base import compiled_view

@@ -7,7 +7,7 @@ import small
 from oracle import random_texts
 
 from autotok import AddedToken, AutoTokenizer
-from autotok.engine import regexes
+from autotok.engine.stages import regexes
 from autotok.errors import FormatError
 from autotok.pipeline.stages import split
 

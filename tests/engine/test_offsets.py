@@ -25,7 +25,7 @@ def like_clip():
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "suffix"] + ["clip"])
 def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
-    base, placed_texts, doubted = like_clip() if name == "clip" else MODELS[name](), 0, 0
+    base, placed_texts, needs_fallback = like_clip() if name == "clip" else MODELS[name](), 0, 0
     for seed in range(ROUNDS):
         rng = random.Random(seed)
         pipeline = random_pipeline(base, name, rng)
@@ -41,12 +41,12 @@ def test_offsets_from_ids_under_random_stages_and_added_tokens(name):
         texts = random_texts(60, seed, MORE)
         placed = placer.place(texts, engine.rows(texts), words=seed % 2 == 1)
         offsets, words = placed.offsets().tolist(), placed.words.tolist() if seed % 2 else None
-        for row in set(range(len(texts))) - placed.doubted:
+        for row in set(range(len(texts))) - placed.needs_fallback:
             expected, part = engine.align(texts[row]), slice(*placed.bounds[row : row + 2])
             assert offsets[part] == [(token.start, token.end) for token in expected], (seed, ascii(texts[row]))
             assert words is None or words[part] == [token.word for token in expected], (seed, ascii(texts[row]))
-        placed_texts, doubted = placed_texts + len(texts), doubted + len(placed.doubted)
-    assert placed_texts - doubted > 200
+        placed_texts, needs_fallback = placed_texts + len(texts), needs_fallback + len(placed.needs_fallback)
+    assert placed_texts - needs_fallback > 200
 
 
 USUAL = {

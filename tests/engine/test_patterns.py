@@ -6,10 +6,10 @@ from itertools import product
 import pytest
 from random_pipelines import ROUNDS
 
-from autotok.engine import splitters, unicode
-from autotok.engine.native import Tiktoken
-from autotok.engine.normalizers import CollapseWhiteSpace, Replace
-from autotok.engine.regexes import Pattern
+from autotok.engine.models.native import Tiktoken
+from autotok.engine.stages import splitters, unicode
+from autotok.engine.stages.normalizers import CollapseWhiteSpace, Replace
+from autotok.engine.stages.regexes import Pattern
 from autotok.pipeline import patterns
 from autotok.pipeline.bytes import ALPHABET, unspell
 from autotok.pipeline.stages import pre_tokenizer, split

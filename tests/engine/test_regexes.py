@@ -11,7 +11,7 @@ import tiktoken
 import tokenizers
 from oracle import needs_offsets
 
-from autotok.engine.regexes import Pattern
+from autotok.engine.stages.regexes import Pattern
 from autotok.errors import UnsupportedStageError
 from autotok.formats.rank_file import in_json_dialect
 

@@ -15,11 +15,13 @@ from oracle import document, edited_merges, ours, random_texts
 from random_pipelines import BYTES, bpe
 
 from autotok import AddedToken, AutoTokenizer, cache
-from autotok.engine import fallback, native, repeats
-from autotok.engine.bpe import BPE, word_pattern
+from autotok.engine import fallback
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.fallback import runner
 from autotok.engine.lists import as_rows
+from autotok.engine.models import native
+from autotok.engine.models.bpe import BPE, word_pattern
+from autotok.engine.shortcuts import segment_cache
 from autotok.errors import FormatError
 from autotok.files.source import Source
 from autotok.formats import merge_blocks
@@ -227,8 +229,8 @@ def test_single_tokens_get_the_ids_of_one_list(make):
 
 
 def test_remembered_parts_are_the_whole_text(json_folder, load, monkeypatch):
-    monkeypatch.setattr(repeats, "MIN_LENGTH", 0)
-    monkeypatch.setattr(repeats, "MAX_BYTES", 16_000)
+    monkeypatch.setattr(segment_cache, "MIN_LENGTH", 0)
+    monkeypatch.setattr(segment_cache, "MAX_BYTES", 16_000)
     remembered = 0
     for seed in range(10):
         tokenizer, rng = load(json_folder), random.Random(seed)
@@ -245,7 +247,7 @@ def test_remembered_parts_are_the_whole_text(json_folder, load, monkeypatch):
 
 
 def test_a_growing_chat_encodes_each_turn_once_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(repeats, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(segment_cache, "MAX_BYTES", 2**20)
     tokenizer = AutoTokenizer.from_pretrained(small.EXAMPLE)
     engine, seen = compiled_view(tokenizer).engine(), []
     rows = engine.inner.rows

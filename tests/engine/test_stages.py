@@ -7,10 +7,10 @@ import pytest
 import small
 from oracle import document, needs_offsets, ours, random_texts, theirs
 
-from autotok.engine import splitters
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.detokenizer import Detokenizer
-from autotok.engine.normalizers import build_normalizer
+from autotok.engine.decoding.detokenizer import Detokenizer
+from autotok.engine.stages import splitters
+from autotok.engine.stages.normalizers import build_normalizer
 from autotok.pipeline import patterns
 from autotok.pipeline.sentencepiece import parse_proto
 from autotok.pipeline.stages import decoder, joined, normalizer, pre_tokenizer, replace, split

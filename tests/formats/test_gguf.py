@@ -9,9 +9,9 @@ import gguf
 import pytest
 import small
 import small_gguf
-import test_hub
+from files import test_hub
+from files.test_hub import hub  # noqa: F401
 from small_gguf import TEXT
-from test_hub import hub  # noqa: F401
 
 from autotok import AutoTokenizer
 from autotok.cli import main

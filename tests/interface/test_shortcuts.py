@@ -9,8 +9,8 @@ from random_pipelines import EXTRA, ROUNDS
 from records import built_in_cases
 
 from autotok import AddedToken, AutoTokenizer
-from autotok.engine import long_texts
 from autotok.engine.builtin import BuiltinEngine
+from autotok.engine.shortcuts import long_texts
 from autotok.errors import InputError
 from autotok.offsets import alignments
 from autotok.porting.engines import PreparedEngine

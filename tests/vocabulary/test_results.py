@@ -15,7 +15,7 @@ from reopened.test_reopened import reader  # noqa: F401
 
 import autotok
 from autotok import AutoTokenizer
-from autotok.core.flat import Texts
+from autotok.calls.flat import Texts
 from autotok.errors import InputError, InputTypeError
 from autotok.vocabulary.words import WordCounter
 

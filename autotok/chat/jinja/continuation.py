@@ -8,7 +8,7 @@ from typing import Any
 from autotok.chat.conversation import REASONING_FIELDS
 from autotok.chat.format import nothing_to_continue
 from autotok.chat.jinja.sandbox.traced import cut, joined, runs_of, traced
-from autotok.chat.prompt import Source
+from autotok.chat.prompt import Provenance
 from autotok.errors import ChatTemplateError
 
 _END, _SPACE = "end", "space after the end"
@@ -25,7 +25,7 @@ def mark_final_text(messages: list[dict[str, Any]], field: str) -> tuple[list[di
         raise nothing_to_continue(field)
     index = len(messages) - 1
     # No filter changes the digit, and the space is lost if the template trims.
-    pieces = [text, traced("0", Source(index, _END)), traced(" ", Source(index, _SPACE))]
+    pieces = [text, traced("0", Provenance(index, _END)), traced(" ", Provenance(index, _SPACE))]
     for name in REASONING_FIELDS if field in REASONING_FIELDS else (field,):
         if holder.get(name) == text:
             holder[name] = joined("".join(pieces), pieces)

@@ -21,7 +21,7 @@ from autotok.chat.jinja.sandbox.following import follow
 from autotok.chat.jinja.sandbox.template import compile_template
 from autotok.chat.jinja.sandbox.traced import runs_of
 from autotok.chat.probes import DOCUMENTS, TOOLS, Prober
-from autotok.chat.prompt import NO_MESSAGE, Prompt, Source, Span
+from autotok.chat.prompt import NO_MESSAGE, MessageSpan, Prompt, Provenance
 from autotok.memo import lazy
 
 _REMEMBERED = 64  # sets of variables
@@ -104,7 +104,7 @@ class JinjaFormat(ChatFormat):
         if follows or options.spans == "none":
             runs = runs_of(text)
         else:
-            runs = ((0, len(text), Source(NO_MESSAGE, parts.UNKNOWN)),)
+            runs = ((0, len(text), Provenance(NO_MESSAGE, parts.UNKNOWN)),)
         return Prompt(str.__str__(text), runs, conversation, self._turn_finder(options), variables=options.variables)
 
     render_to_the_end = render
@@ -135,17 +135,17 @@ class JinjaFormat(ChatFormat):
 
     def _traced_inputs(self, conversation: Conversation, options: RenderOptions) -> dict[str, Any]:
         inputs = {
-            "tools": sources.trace(conversation.tools, Source(NO_MESSAGE, parts.TOOLS)),
-            "documents": sources.trace(conversation.documents, Source(NO_MESSAGE, parts.DOCUMENTS)),
+            "tools": sources.trace(conversation.tools, Provenance(NO_MESSAGE, parts.TOOLS)),
+            "documents": sources.trace(conversation.documents, Provenance(NO_MESSAGE, parts.DOCUMENTS)),
         }
         for name, value in options.variables.items():
             if isroutine(value):
                 inputs[name] = _following(value)
             elif name not in _STANDARD_ROLES and name not in self.vocabulary.special_tokens:
-                inputs[name] = sources.trace(value, Source(NO_MESSAGE, parts.VARIABLE))
+                inputs[name] = sources.trace(value, Provenance(NO_MESSAGE, parts.VARIABLE))
         return inputs
 
-    def _turn_finder(self, options: RenderOptions) -> Callable[[Prompt], list[Span]]:
+    def _turn_finder(self, options: RenderOptions) -> Callable[[Prompt], list[MessageSpan]]:
         """The template's {% generation %} blocks if it has any, and otherwise what the model would have written."""
         if self.compiled.has_generation_block:
             return generation_blocks
@@ -212,8 +212,8 @@ def _found_in_order(conversation: Conversation, text: str) -> list[parts.Run] | 
 
 
 @lru_cache(maxsize=1024)
-def _content_source(index: int) -> Source:
-    return Source(index, parts.CONTENT)
+def _content_source(index: int) -> Provenance:
+    return Provenance(index, parts.CONTENT)
 
 
 def _following(function: Callable[..., Any]) -> Callable[..., Any]:

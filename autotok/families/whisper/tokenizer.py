@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
 
 from autotok.batch.tensors import id_list
+from autotok.calls.stream import DecodeStream, Stop, StoppingStream
 from autotok.core.compiled import Compiled
-from autotok.core.family import Family
-from autotok.core.recipes import ByteLevelRecipe
-from autotok.core.stream import DecodeStream, Stop, StoppingStream
-from autotok.engine.detokenizer import checked_id
+from autotok.engine.decoding.detokenizer import checked_id
 from autotok.errors import InputError
 from autotok.families.whisper import normalizing, timestamps
 from autotok.families.whisper.languages import CODES, FORMER_CODES
+from autotok.family.declaration import Family
+from autotok.family.recipes import ByteLevelRecipe
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 
 _START, _PREVIOUS, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|startofprev|>", "<|notimestamps|>"

@@ -13,7 +13,7 @@ from autotok.formats.gguf.container import extract
 from autotok.formats.gguf.metadata import ROLE_KEYS, Metadata
 from autotok.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from autotok.pipeline.pipeline import Pipeline
-from autotok.pipeline.template import Template
+from autotok.pipeline.template import SpecialTokenTemplate
 from autotok.tokens import AddedToken
 
 PRE_TOKENIZER = "gguf_pre_tokenizer"  # a setting, which `read_settings` leaves empty where the caller must give it
@@ -45,7 +45,7 @@ def read(source: Source, settings: Mapping[str, Any]) -> Pipeline:
     _ = pipeline.model.summary  # damaged tables fail now, not at the first text
     named = f" and the pre-tokenizer {facts['pre']}" if facts.get("pre") else ""
     return pipeline._replace(
-        template=Template.parse(facts["single"], facts["pair"], facts["roles"].get),
+        template=SpecialTokenTemplate.parse(facts["single"], facts["pair"], facts["roles"].get),
         added_tokens={token_id: AddedToken(*fields) for token_id, *fields in facts["added"]},
         files=(source.name,),
         reason=f"a GGUF file with a {kind.name} vocabulary{named}",

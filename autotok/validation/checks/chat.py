@@ -237,7 +237,7 @@ def masks_not_established(subject: Subject) -> Problems:
     chat = Chat(subject)
     from autotok.chat.errors import TurnsNotLocated
     from autotok.chat.probes import ANSWER
-    from autotok.validation.prompts import SAMPLES
+    from autotok.validation.samples import SAMPLES
 
     for sample in SAMPLES[1:] if ANSWER in chat.dialogue else ():
         try:

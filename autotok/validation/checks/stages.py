@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from autotok.core.recipes import ByteLevelRecipe, SentencePieceRecipe, WordPieceRecipe
 from autotok.engine.builtin import BuiltinEngine
-from autotok.engine.detokenizer import Detokenizer
-from autotok.engine.normalizers import build_normalizer
+from autotok.engine.decoding.detokenizer import Detokenizer
+from autotok.engine.stages.normalizers import build_normalizer
 from autotok.errors import FileError
+from autotok.family.recipes import ByteLevelRecipe, SentencePieceRecipe, WordPieceRecipe
 from autotok.files.folder import TOKENIZER_CONFIG
 from autotok.formats.rank_file import byte_level_splits
 from autotok.formats.stages_json import read_stages
@@ -19,7 +19,7 @@ from autotok.pipeline.patches import patch
 from autotok.pipeline.pipeline import Pipeline
 from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.probes import PROSE, first_difference
+from autotok.validation.hard_texts import PROSE, first_difference
 from autotok.validation.subject import Subject
 
 _MARKERS = re.compile(r"[ĠĊ▁]|##|</w>|@@|<0x[0-9A-F]{2}>")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from autotok.core.roles import ADDITIONAL
-from autotok.engine.detokenizer import Detokenizer
+from autotok.engine.decoding.detokenizer import Detokenizer
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
 from autotok.pipeline.model import is_unmatchable
 from autotok.pipeline.ranks import RankModel
@@ -14,8 +14,8 @@ from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
+from autotok.validation.hard_texts import PROBES, first_difference, parting, text_around
 from autotok.validation.model_config import embedding_rows
-from autotok.validation.probes import PROBES, first_difference, parting, text_around
 from autotok.validation.subject import VOCAB_JSON, VOCAB_TXT, Listed, Subject
 
 _IN_UTF8 = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]

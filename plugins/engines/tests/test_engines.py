@@ -15,7 +15,7 @@ from oracle import document, edited_merges, ours
 
 from autotok import AddedToken, AutoTokenizer, AutotokWarning
 from autotok.cli import main
-from autotok.engine.auto import Fastest
+from autotok.engine.backends.auto import Fastest
 from autotok.pipeline.bytes import ALPHABET, BYTE_TOKENS
 from autotok.plugin import Description, EngineDeclinedError, builtin_engine
 from autotok.testing import EngineSuite

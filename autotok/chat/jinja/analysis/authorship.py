@@ -13,12 +13,12 @@ from autotok.chat.format import RenderOptions
 from autotok.chat.jinja.analysis.framing import END, LATER_USER, PROMPT, START, Closing, Framing, Opening
 from autotok.chat.jinja.analysis.passages import NOT_DATA, Passage, find_passages
 from autotok.chat.markers import MARKER, find_end, first_marker, shared, starts_with
-from autotok.chat.prompt import CONTENT, LABEL, UNKNOWN, Prompt, Run, Span
+from autotok.chat.prompt import CONTENT, LABEL, UNKNOWN, MessageSpan, Prompt, Run
 
 _ROLES = (USER, ASSISTANT, TOOL, SYSTEM)
 
 
-def generation_blocks(prompt: Prompt) -> list[Span]:
+def generation_blocks(prompt: Prompt) -> list[MessageSpan]:
     """The turns of a template that marks them itself."""
     turns, messages = list(_blocks(prompt)), prompt.conversation.messages
     texts = (source.message for start, end, source in prompt.runs if start < end and source.part == CONTENT)
@@ -27,11 +27,11 @@ def generation_blocks(prompt: Prompt) -> list[Span]:
     return turns
 
 
-def located_turns(prompt: Prompt, options: RenderOptions, framing: Framing) -> list[Span]:
+def located_turns(prompt: Prompt, options: RenderOptions, framing: Framing) -> list[MessageSpan]:
     return _Search(prompt, options, framing).run()
 
 
-def _blocks(prompt: Prompt) -> Iterator[Span]:
+def _blocks(prompt: Prompt) -> Iterator[MessageSpan]:
     roles = list(map(role_of, prompt.conversation.messages))
     latest = previous_end = -1  # the last message that has been written, and where the last block ended
     for block, runs in _by_block(prompt.runs):
@@ -46,9 +46,9 @@ def _blocks(prompt: Prompt) -> Iterator[Span]:
                 owner = next((at for at in range(max(first, 0), len(roles)) if roles[at] == ASSISTANT), -1)
             for at, _, (message, part, _, _) in runs:  # a template may join replies that follow each other
                 if message > owner and roles[message] == ASSISTANT and part != LABEL:
-                    yield Span(start, at, owner)
+                    yield MessageSpan(start, at, owner)
                     start, owner = at, message
-            yield Span(start, end, owner)
+            yield MessageSpan(start, end, owner)
             messages.append(owner)
             previous_end = end
         latest = max([latest, *messages])
@@ -72,11 +72,11 @@ class _Search:
         self._passages = find_passages(prompt, self._roles)
         self._written = {passage.message for passage in self._passages}
         self._text = _without_data(prompt)
-        self._turns: list[Span] = []
+        self._turns: list[MessageSpan] = []
         self._left_open = -1  # the last message whose text follows the results of its calls, and precedes a reply
         self._from, self._previous = 0, START  # where the last data ended, and whose it was
 
-    def run(self) -> list[Span]:
+    def run(self) -> list[MessageSpan]:
         roles, passages, latest = self._roles, self._passages, -1
         if ASSISTANT not in roles and (unknown := [role for role in roles if role not in _ROLES]):
             cause = f"no message has the role 'assistant', and {unknown[-1]!r} may stand for it"
@@ -124,7 +124,7 @@ class _Search:
         if end is None:
             raise TurnsNotLocated(f"the end of the turn is missing after message {passage.message}")
         if start < end:
-            self._turns.append(Span(start, end, passage.message))
+            self._turns.append(MessageSpan(start, end, passage.message))
 
     def _add_turn_without_data(self, index: int, following: Passage) -> None:
         """An empty reply still has its end of turn, unless the template skips it."""
@@ -138,7 +138,7 @@ class _Search:
         if (start := self._start(index, following.start, False)) is None:
             return
         if (end := self._end(start, bool(message.get("tool_calls")), index, following)) is not None and start < end:
-            self._turns.append(Span(start, end, index))
+            self._turns.append(MessageSpan(start, end, index))
             self._from, self._previous = start, ASSISTANT
 
     def _start(self, index: int, limit: int, has_data: bool) -> int | None:

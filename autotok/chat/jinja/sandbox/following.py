@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from autotok.chat.jinja.sandbox.budget import active_budget
 from autotok.chat.jinja.sandbox.traced import cut, joined, origin_of, runs_of, stretches, traced
-from autotok.chat.prompt import NO_MESSAGE, UNKNOWN, Source
+from autotok.chat.prompt import NO_MESSAGE, UNKNOWN, Provenance
 
 Operation = Callable[..., Any]
 
@@ -106,21 +106,21 @@ def _collect(values: Collection[Any], texts: list[str]) -> None:
             _collect(value, texts)
 
 
-def _only_source(texts: list[str]) -> Source | None:
+def _only_source(texts: list[str]) -> Provenance | None:
     source = origin_of(texts[0])
     for text in texts:
         if getattr(text, "_origin", None) is not source:
             return None
-    return source if type(source) is Source else None
+    return source if type(source) is Provenance else None
 
 
-def _common_source(texts: list[str]) -> Source:
+def _common_source(texts: list[str]) -> Provenance:
     """One message's, if the template added nothing that could be a marker. Otherwise unknown."""
     sources = [source for text in texts for _, _, source in runs_of(text)]
     own = "".join(piece for text in texts for piece, source in stretches(text) if source is None)
-    mixed = any(type(origin_of(text)) is not Source and origin_of(text) for text in texts)
+    mixed = any(type(origin_of(text)) is not Provenance and origin_of(text) for text in texts)
     if mixed or _BRACKET.search(own) or len({source.message for source in sources}) > 1:
-        return Source(NO_MESSAGE, UNKNOWN)
+        return Provenance(NO_MESSAGE, UNKNOWN)
     return sources[-1]
 
 

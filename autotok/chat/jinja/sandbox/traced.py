@@ -11,7 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from autotok.chat.jinja.sandbox.budget import Budget, active_budget
-from autotok.chat.prompt import NO_MESSAGE, TEMPLATE, Run, Source
+from autotok.chat.prompt import NO_MESSAGE, TEMPLATE, Provenance, Run
 
 # One source for the whole string, a tuple of runs, or a list of (start, end, origin) that nobody has flattened yet.
 # The last makes joining cheap however many runs the pieces have.
@@ -49,14 +49,14 @@ class TracedMarkup(Markup):
 
 
 class _TracedInteger(int):
-    _origin: Source
+    _origin: Provenance
 
 
 class _TracedFloat(float):
-    _origin: Source
+    _origin: Provenance
 
 
-def traced_number(number: float, source: Source) -> float:
+def traced_number(number: float, source: Provenance) -> float:
     """A number whose digits have this source when it is written out."""
     result = _TracedInteger(number) if isinstance(number, int) else _TracedFloat(number)
     result._origin = source
@@ -88,7 +88,7 @@ def joined(text: str, pieces: Iterable[str]) -> str:
 def runs_of(text: str) -> tuple[Run, ...]:
     """The stretches that have a source, in order. An empty value that was written leaves an empty run."""
     origin = origin_of(text)
-    if type(origin) is Source:
+    if type(origin) is Provenance:
         return ((0, len(text), origin),)
     if type(origin) is list:
         origin = text._origin = _flattened(origin)  # type: ignore[attr-defined]
@@ -100,7 +100,7 @@ def _flattened(parts: list[Any]) -> tuple[Run, ...]:
     while stack:
         shift, rest = stack[-1]
         for start, end, origin in rest:
-            if type(origin) is Source:
+            if type(origin) is Provenance:
                 runs.append((shift + start, shift + end, origin))
             else:
                 if budget and len(stack) > 1:  # a value that is doubled again and again has runs past counting
@@ -115,7 +115,7 @@ def _flattened(parts: list[Any]) -> tuple[Run, ...]:
 def cut(text: str, start: int, end: int) -> str:
     """`text[start:end]`, with its origins."""
     part, origin = str.__getitem__(text, slice(start, end)), origin_of(text)
-    if type(origin) is Source:
+    if type(origin) is Provenance:
         return traced(part, origin)
     runs, kept = runs_of(text), []
     for index in range(bisect_left(runs, start, key=_END), len(runs)):
@@ -127,7 +127,7 @@ def cut(text: str, start: int, end: int) -> str:
     return traced(part, tuple(kept)) if kept else part
 
 
-def stretches(text: str) -> Iterator[tuple[str, Source | None]]:
+def stretches(text: str) -> Iterator[tuple[str, Provenance | None]]:
     """The whole text in plain pieces, each with its source or, for the template's own, None."""
     plain, done = str.__str__(text), 0
     for start, end, source in runs_of(text):
@@ -144,11 +144,11 @@ def in_block(text: str, budget: Budget) -> str:
     if not (budget.tracing and text):
         return text
     budget.blocks += 1
-    own, runs, done = Source(NO_MESSAGE, TEMPLATE, 0, budget.blocks), [], 0
+    own, runs, done = Provenance(NO_MESSAGE, TEMPLATE, 0, budget.blocks), [], 0
     for start, end, (message, part, call, _) in runs_of(text):
         if done < start:
             runs.append((done, start, own))
-        runs.append((start, end, Source(message, part, call, own.block)))
+        runs.append((start, end, Provenance(message, part, call, own.block)))
         done = end
     if done < len(text):
         runs.append((done, len(text), own))
@@ -158,7 +158,7 @@ def in_block(text: str, budget: Budget) -> str:
 
 def _item(text: str, key: Any) -> str:
     part = str.__getitem__(text, key)
-    if type(origin := origin_of(text)) is Source:
+    if type(origin := origin_of(text)) is Provenance:
         return traced(part, origin)
     places = range(len(text))[key]
     if isinstance(places, int):

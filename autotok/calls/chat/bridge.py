@@ -1,0 +1,167 @@
+"""`bridge_to_next_turn`: the ids that follow a sampled reply.
+
+The history is only ids, so the new messages are rendered after a short stand-in for it. Other stand-ins then show
+whether the format's text depends on the history, and if it does there is an error.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby, takewhile
+from typing import NamedTuple
+
+from autotok.calls.chat.requests import Chat
+from autotok.calls.chat.stretches import StretchEncoder
+from autotok.calls.chat.training.pieces import cut, preceded, unchecked, with_messages
+from autotok.calls.chat.training.reasoning import SWITCHES
+from autotok.calls.chat.training.seam import Sampled, Seam, seam_of, sewn
+from autotok.chat import probes
+from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, calls_of, function_of, role_of
+from autotok.chat.errors import MessageError
+from autotok.chat.markers import MARKER
+from autotok.chat.probes import ANSWERED, ASKED, CALLED, said
+from autotok.chat.prompt import Prompt
+from autotok.core.compiled import Compiled
+from autotok.errors import AutotokError, ChatTemplateError, InputError
+
+_NAME, _ID = "zqcalled", "zqid"  # of a call that the new messages say nothing about
+_END_OF_PROMPT = 48  # tokens, which hold any generation prompt
+_OTHER_HISTORIES = (
+    [said(SYSTEM, probes.INSTRUCTION), ASKED],
+    [ASKED, ANSWERED, ASKED],
+    [ASKED, CALLED, probes.result()],
+)
+
+
+class Rollout(NamedTuple):
+    prompt_ids: list[int]
+    completion_ids: list[int]
+    decode: Callable[[list[int]], str]
+    parse: Callable[[list[int]], Message]  # the completion as a message, given the end of the prompt
+    history: Sequence[Message] | None  # the messages behind `prompt_ids`, if the caller gave them
+
+
+def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rollout) -> list[int]:
+    """`chat` has the new messages."""
+    for index, message in enumerate(chat.conversation.messages):
+        if role_of(message) == ASSISTANT:
+            raise MessageError(
+                f"New message {chat.conversation.origin(index)} is the assistant's. Pass what the model wrote as "
+                "completion_ids, and only what others then said as new_messages."
+            )
+    sampled = Sampled(
+        _text(compiled, rollout, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout, rollout.completion_ids)
+    )
+    _check_switches(chat, sampled)
+    reply, prompt, seam = _rendered(chat, rollout)
+    if rollout.history is None:
+        _check_history_is_needless(chat, reply, prompt.text[seam.start :])
+    closing, start = sewn(chat, sampled, prompt, seam)
+    ids = rollout.prompt_ids + rollout.completion_ids
+    ids += encoder.ids_after(chat, ids, preceded(cut(prompt, start), closing))
+    return ids
+
+
+def _text(compiled: Compiled, rollout: Rollout, ids: list[int]) -> str:
+    """A control token that the model spelled out of other tokens is not one, so it is blanked out."""
+    added, pieces = compiled.added, []
+    for is_added, group in groupby(ids, added.tokens.__contains__):
+        if is_added:
+            pieces += [added.tokens[token_id].content for token_id in group]
+        else:
+            text = rollout.decode(list(group))
+            pieces.append(MARKER.sub(lambda found: "\0" if found[0] in added.ids else found[0], text))
+    return "".join(pieces)
+
+
+def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
+    """The completion is parsed only if the calls matter: for their order, or for a name or an id that is written."""
+    history = [ASKED] if rollout.history is None else rollout.history
+    results = list(takewhile(lambda message: role_of(message) == TOOL, chat.conversation.messages))
+    if results and _writes_no_calls(chat):  # then a call is part of the reply's text
+        results = []
+    made = _calls_made(rollout) if len(results) > 1 else []
+    while True:
+        reply = _stand_in(results, made) | {"reasoning_content": ""}  # some templates demand the field
+        prompt = _after(chat, [*history, reply]).prompt("exact")
+        seam = seam_of(chat, prompt, len(history))
+        own = "".join(prompt.text[max(start, seam.start) : end] for start, end, _ in prompt.runs)
+        if _NAME not in own and _ID not in own:
+            return reply, prompt, seam
+        if made or not (made := _calls_made(rollout)):
+            what, field = ("name", "name") if _NAME in own else ("id", "tool_call_id")
+            raise MessageError(
+                f"The chat template writes the {what} of the call beside its result, and the completion does not show "
+                f"it. Give each tool message its `{field}`."
+            )
+
+
+def _writes_no_calls(chat: Chat) -> bool:
+    prober = probes.Prober(chat.format, chat.options, probes.TOOLS if chat.conversation.tools else None)
+    text = prober.text([ASKED, CALLED, probes.result()])
+    return probes.RESULT in text and probes.WORDS[0] not in text
+
+
+def _calls_made(rollout: Rollout) -> list[Message]:
+    try:
+        return calls_of(rollout.parse(rollout.prompt_ids[-_END_OF_PROMPT:]))
+    except AutotokError:  # a malformed call may get a result all the same
+        return []
+
+
+def _stand_in(results: list[Message], made: list[Message]) -> Message:
+    """A reply with a call for each result, in the order in which the model made them."""
+    if not results:
+        return ANSWERED
+    ids, names = [call.get("id") for call in made], [function_of(call).get("name") for call in made]
+    waiting, calls = list(range(len(made))), []
+    for number, result in enumerate(results):
+        given_id, name = result.get("tool_call_id"), result.get("name")
+        fitting = [at for at in waiting if given_id is not None and ids[at] == given_id]
+        if len(made) == len(results) or len(set(names)) == 1 or name:
+            fitting += [at for at in waiting if name in (None, names[at])]
+        at = fitting[0] if fitting else len(made) + number
+        if fitting:
+            waiting.remove(at)
+            given_id, name = given_id or ids[at], name or names[at]
+        function = {"name": name or _NAME, "arguments": probes.ARGUMENTS}
+        calls.append((at, {"id": given_id or f"{_ID}{number:05}", "type": "function", "function": function}))
+    return said(ASSISTANT, "", tool_calls=[call for _, call in sorted(calls, key=lambda pair: pair[0])])
+
+
+def _after(chat: Chat, earlier: Sequence[Message]) -> Chat:
+    new = chat.conversation
+    origins = [*range(len(earlier)), *map(new.origin, range(len(new.messages)))]
+    return with_messages(chat._replace(conversation=new._replace(origins=origins)), [*earlier, *new.messages], True)
+
+
+def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> None:
+    for history in _OTHER_HISTORIES:
+        with suppress(ChatTemplateError):  # then no rollout has such a history
+            if not unchecked(_after(chat, [*history, reply])).text.endswith(following):
+                break
+    else:
+        return
+    raise ChatTemplateError(
+        "What the chat template writes for the new messages depends on the earlier ones. "
+        "Pass the messages that prompt_ids were made of as `history`."
+    )
+
+
+def _check_switches(chat: Chat, sampled: Sampled) -> None:
+    """A switch that the caller gave for the first prompt, and forgot here, would change the model's mode."""
+    switches = [name for name in SWITCHES if name in chat.format.variables]
+    if not switches or not chat.options.variables.keys().isdisjoint(switches):
+        return
+    prober = probes.Prober(chat.format, chat.options)
+
+    def header(variables: dict[str, bool]) -> str:
+        text = prober.with_variables(variables).text([said(USER, probes.QUESTION)], prompt=True)
+        return "".join(text.rpartition(probes.QUESTION)[2].split())
+
+    end, usual = "".join(sampled.end_of_prompt.split()), header({})
+    for value in () if end.endswith(usual) else (False, True):
+        if (switched := header(dict.fromkeys(switches, value))) and end.endswith(switched):
+            raise InputError(
+                f"prompt_ids end as with {switches[0]}={value}, which is not the chat template's default. "
+                f"Pass {switches[0]} here too."
+            )

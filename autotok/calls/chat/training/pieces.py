@@ -1,0 +1,50 @@
+"""Cuts and joins prompts, which go on knowing who wrote each character."""
+
+from collections.abc import Sequence
+
+from autotok.calls.chat.requests import Chat
+from autotok.chat.conversation import Message
+from autotok.chat.prompt import TEMPLATE, Prompt, Provenance
+
+
+def cut(prompt: Prompt, start: int, end: int | None = None) -> Prompt:
+    end = len(prompt.text) if end is None else end
+    runs = [(max(a, start) - start, min(b, end) - start, s) for a, b, s in prompt.runs if a < end and start < b]
+    return prompt._replace(text=prompt.text[start:end], runs=runs)
+
+
+def joined(first: Prompt, second: Prompt) -> Prompt:
+    """With the conversation of the second."""
+    shift = len(first.text)
+    runs = [*first.runs, *((start + shift, end + shift, source) for start, end, source in second.runs)]
+    return second._replace(text=first.text + second.text, runs=runs)
+
+
+def preceded(prompt: Prompt, text: str, source: Provenance | None = None) -> Prompt:
+    """Without a `source`, the text is the format's own."""
+    return joined(prompt._replace(text=text, runs=[(0, len(text), source)] if source else []), prompt)
+
+
+def own_text_before(prompt: Prompt, place: int) -> str:
+    """What the format wrote between the last of the caller's data and this place."""
+    ends = (end for start, end, source in reversed(prompt.runs) if start < min(end, place) and source.part != TEMPLATE)
+    return prompt.text[next(ends, 0) : place]
+
+
+def own_text_after(prompt: Prompt, place: int) -> str:
+    starts = (start for start, end, source in prompt.runs if max(start, place) < end and source.part != TEMPLATE)
+    return prompt.text[place : next(starts, None)]
+
+
+def with_messages(chat: Chat, messages: Sequence[Message], prompted: bool) -> Chat:
+    """The chat's own messages keep their places, so that errors name them rightly."""
+    conversation = chat.conversation._replace(messages=list(messages))
+    return Chat(chat.format, conversation, chat.options._replace(add_generation_prompt=prompted))
+
+
+def unchecked(chat: Chat, spans: bool = False) -> Prompt:
+    """As `Chat.prompt`, but without an error for what the format leaves out."""
+    conversation, options = chat.conversation, chat.options._replace(spans="exact" if spans else "none")
+    if options.adapt_messages or not chat.format.takes_raw_messages:
+        conversation = chat.format.forms_for(conversation, options).adapt(conversation)
+    return chat.format.render(conversation, options)

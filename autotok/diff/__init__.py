@@ -1,0 +1,1 @@
+"""What changed between two tokenizers, for `autotok diff`."""

@@ -1,0 +1,1 @@
+"""Ways to encode less text for the same ids."""

@@ -1,0 +1,1 @@
+"""The reference stages in Python: added tokens, normalizers and pre-tokenizers."""

@@ -1,0 +1,1 @@
+"""What a family of tokenizers declares, and the recipes that make a pipeline of its files."""
