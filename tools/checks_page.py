@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from autotok.validation.checks import CHECKS, GROUPS, checks_in
+from autotok.validation.checks import GROUPS, checks_in
 
 PAGE = Path(__file__).parent.parent / "docs" / "checks.md"
 HEAD = """\
@@ -12,18 +12,11 @@ HEAD = """\
 
 What [`autotok validate`](validation.md) looks for. An **error** means that the folder does not load or gives wrong
 results, a **warning** that it is wrong for some uses, and a **note** that it is right but easy to misuse. `--select`
-and `--ignore` take a code, the start of one, or a name.
-
-| Code | Name | Level | Summary |
-|---|---|---|---|"""
+and `--ignore` take a code, the start of one, or a name. `autotok validate --list` prints one line for each check."""
 
 
 def page() -> str:
-    rows = [
-        f"| [{c.code}](#{c.code.lower()}-{c.name}) | {c.name} | {c.severity} | " + c.summary.replace("|", r"\|") + " |"
-        for c in CHECKS
-    ]
-    blocks = ["\n".join([HEAD, *rows])]
+    blocks = [HEAD]
     for group in GROUPS:
         checks = checks_in(group)
         blocks.append(f"## {checks[0].code[:3]}: {group.__doc__.rstrip('.')}")

@@ -20,14 +20,14 @@ HEAD = """\
 
 <!-- Written by tools/support_table.py. -->
 
-autotok knows {count} model types. `autotok plugins` shows their state in your environment. Those outside the
-distribution `autotokenizer` need a [plugin](plugins.md) from the repository: `pip install ./plugins/moses` installs
+autotok knows {count} model types. `autotok plugins` shows their state in your environment. Those with a
+distribution beside their name need that [plugin](plugins.md) from the repository: `pip install ./plugins/moses` installs
 `autotokenizer-moses`. A type without a slow class runs on the slow engine through the generic class.
 
 | Checked on | Meaning |
 |---|---|
 | published files | The ids of a published model of this type were compared with those of transformers 4.57. |
-| a small vocabulary | The tests compare the class with a record of the named library on a vocabulary made for them. |
+| a small vocabulary | The tests compare the class with a record of transformers 4.57, or of the named library, on a vocabulary made for them. |
 | tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
 | its published code | The folder [ships its own code](loading.md#folders-that-ship-their-own-code), which was read. |
 | its published vocabulary | Also, the ids on that vocabulary were compared with tiktoken's or sentencepiece's. |
@@ -37,8 +37,8 @@ Some classes take [further inputs and settings](families.md). Where transformers
 for a type, autotok follows 4.57. To list the types that a newer transformers has and autotok lacks, run
 `tools/missing_model_types.py` with an interpreter that has that version.
 
-| Model types | Slow class | Fast class | Distribution | Checked on |
-|---|---|---|---|---|
+| Model types | Slow class | Fast class | Checked on |
+|---|---|---|---|
 """
 
 
@@ -70,6 +70,8 @@ def checked_on(model_type, row):
         return "tokenizer.json alone"
     if slow and entries.is_refused(slow):
         return "refused"
+    if references == {"transformers"}:
+        return "a small vocabulary"
     names = " and ".join(sorted(REFERENCES.get(name, name) for name in references))
     return f"a small vocabulary ({names})" if names else "nothing"
 
@@ -81,7 +83,10 @@ def page():
         groups.setdefault((row[0] or "-", row[1] or "-", row[2], checked_on(model_type, row)), []).append(
             f"`{model_type}`"
         )
-    lines = [f"| {' | '.join([', '.join(types), *cells])} |\n" for cells, types in groups.items()]
+    lines = []
+    for (slow, fast, distribution, checked), types in groups.items():
+        plugin = "" if distribution == "autotokenizer" else f" ({distribution})"
+        lines.append(f"| {', '.join(types)}{plugin} | {slow} | {fast} | {checked} |\n")
     return HEAD.format(count=sum(map(len, groups.values()))) + "".join(lines)
 
 

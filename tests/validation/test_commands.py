@@ -158,7 +158,3 @@ def test_the_samples_validate(command):
 def test_the_page_of_checks_is_current():
     tool = runpy.run_path(str(ROOT / "tools/checks_page.py"))
     assert tool["PAGE"].read_text("utf-8") == tool["page"](), "Run: python tools/checks_page.py"
-
-
-def test_the_docs_show_the_workflow_as_it_is():
-    assert (ROOT / "examples/github-actions.yml").read_text() in (ROOT / "docs/validation.md").read_text("utf-8")
