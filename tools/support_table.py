@@ -21,13 +21,13 @@ HEAD = """\
 <!-- Written by tools/support_table.py. -->
 
 autotok knows {count} model types. `autotok plugins` shows their state in your environment. Those with a
-distribution beside their name need that [plugin](plugins.md) from the repository: `pip install ./plugins/moses` installs
-`autotokenizer-moses`. A type without a slow class runs on the slow engine through the generic class.
+distribution beside their name need that [plugin](plugins.md): in the repository, `pip install ./plugins/moses`
+installs `autotokenizer-moses`. A type without a slow class runs on the slow engine through the generic class.
 
 | Checked on | Meaning |
 |---|---|
 | published files | The ids of a published model of this type were compared with those of transformers 4.57. |
-| a small vocabulary | The tests compare the class with a record of transformers 4.57, or of the named library, on a vocabulary made for them. |
+| a small vocabulary | Tests compare it with a record of transformers 4.57, or of the named library, on a made-up one. |
 | tokenizer.json alone | The type has no class of its own, in transformers either. The generic class runs its file. |
 | its published code | The folder [ships its own code](loading.md#folders-that-ship-their-own-code), which was read. |
 | its published vocabulary | Also, the ids on that vocabulary were compared with tiktoken's or sentencepiece's. |
