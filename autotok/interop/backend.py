@@ -1,6 +1,7 @@
 """`backend_tokenizer` and `_tokenizer`: a `tokenizers.Tokenizer` whose edits reach the tokenizer or are errors."""
 
 import importlib.util
+import os
 import sys
 import weakref
 from collections.abc import Callable, Collection
@@ -17,6 +18,7 @@ from autotok.errors import AutotokError, InputError
 from autotok.family.declaration import DESCRIBED, JSON_ROLE
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, read_tokenizer_json, write_tokenizer_json
+from autotok.memo import once
 from autotok.pipeline.patches import PATCHES
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.stages import CUSTOM
@@ -155,9 +157,17 @@ class _Built:
         self._handed_out: dict[str, tuple[Any, object]] = {}
         self._exposed: dict[str, object] | None = None  # once others hold `native`: its parts as we last saw them
         self.edits = 0  # of any object of tokenizers
+        self.unlock()
+
+    def unlock(self) -> None:
         self._lock, self._is_comparing = RLock(), False
 
     def refresh(self, compiled: Compiled) -> None:
+        """One thread builds the object, and the others wait for it."""
+        with self._lock:
+            self._refresh(compiled)
+
+    def _refresh(self, compiled: Compiled) -> None:
         import tokenizers
 
         if (inputs := (compiled.current(), compiled.template())) == self._made_from:
@@ -244,11 +254,28 @@ class _Built:
 
 
 def _current(tokenizer: Any) -> _Built:
-    if (built := _BUILT.get(key := id(tokenizer))) is None:
-        built = _BUILT[key] = _Built()
-        weakref.finalize(tokenizer, lambda: (_BUILT.pop(key, None), MAYBE_EDITED.pop(key, None)))
+    def new() -> _Built:
+        weakref.finalize(tokenizer, _drop, id(tokenizer))
+        return _Built()
+
+    built = once(_BUILT, id(tokenizer), new)
     built.refresh(tokenizer._compiled)
     return built
+
+
+def _drop(key: int) -> None:
+    _BUILT.pop(key, None)
+    MAYBE_EDITED.pop(key, None)
+
+
+def _unlock_all() -> None:
+    """A forked child lacks the threads that hold the locks."""
+    for built in _BUILT.copy().values():
+        built.unlock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_all)
 
 
 @cache

@@ -3,10 +3,14 @@
 import copy
 import gc
 import json
+import multiprocessing
+import os
 import pickle
 import sys
+import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
 
 import pytest
 import small
@@ -252,3 +256,44 @@ def test_a_new_model_on_the_real_object_is_an_error_and_changes_nothing(bert):
     with pytest.raises(InputError, match="model was edited"):
         bert("a")
     assert bert.encode(TEXT) == ids(bert._tokenizer, TEXT) == before
+
+
+@pytest.fixture
+def held_build(monkeypatch):
+    """The first build of a backend sets `started`, and waits for `go_on`. `builds` counts them all."""
+    held = SimpleNamespace(started=threading.Event(), go_on=threading.Event(), builds=0)
+    write = backend_module.write_tokenizer_json
+
+    def waiting(pipeline):
+        held.builds += 1
+        if not held.started.is_set():
+            held.started.set()
+            held.go_on.wait(10)
+        return write(pipeline)
+
+    monkeypatch.setattr(backend_module, "write_tokenizer_json", waiting)
+    return held
+
+
+def test_threads_that_ask_together_share_one_backend(bert, held_build):
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(lambda: ids(bert._tokenizer, TEXT))
+        assert held_build.started.wait(10)
+        second = pool.submit(lambda: ids(bert._tokenizer, TEXT))
+        wait([second], timeout=0.2)  # long enough for it to run, if nothing holds it back
+        held_build.go_on.set()
+    assert first.result() == second.result() == bert.encode(TEXT)
+    assert held_build.builds == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_during_the_build_of_a_backend_builds_its_own(bert, held_build):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: bert.backend_tokenizer.to_str())
+        assert held_build.started.wait(10)
+        child = multiprocessing.get_context("fork").Process(target=lambda: bert.backend_tokenizer.to_str(), daemon=True)
+        child.start()
+        held_build.go_on.set()
+    child.join(30)
+    assert child.exitcode == 0
