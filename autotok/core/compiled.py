@@ -243,7 +243,10 @@ class Compiled:
         return SpecialTokenTemplate(self.slots(False, target), self.slots(True, target))
 
     def layout(self, pair: bool, special: bool = True, target: bool = False) -> SpecialTokenLayout:
-        spelled = self.spelled_template(target)
+        return self.layout_of(self.spelled_template(target), pair, special)
+
+    def layout_of(self, spelled: tuple[str, str] | None, pair: bool, special: bool) -> SpecialTokenLayout:
+        """`spelled` is an answer of `template_for`."""
         key = (pair, special, spelled and tuple(spelled))
         if key not in self._layouts:
             layout = SpecialTokenLayout(declared_template(self, spelled)[pair])

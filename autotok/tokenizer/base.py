@@ -669,9 +669,10 @@ class PreTrainedTokenizerBase:
         special, spelled = options.add_special_tokens, self.template_for(target)
         key = (target, split, prefix, pair, special, spelled and tuple(spelled))
         if (plan := compiled.call_plans.get(key)) is None:
-            plan = compiled.engine(target, split, prefix), compiled.layout(pair, special, target)
-            if not compiled.has_hooks:  # those may read any attribute
-                compiled.call_plans[key] = plan
+            engine = compiled.engine(target, split, prefix)
+            if compiled.has_hooks:  # those may read any attribute
+                return engine, compiled.layout(pair, special, target)
+            plan = compiled.call_plans[key] = engine, compiled.layout_of(spelled, pair, special)
         return plan
 
     def _flat_encoder(self, special: bool, batch_size: int = BATCH_CHARACTERS) -> FlatEncoder:

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import small
 
+from autotok import BertTokenizer
+
 # In a process of its own, so that the engines' thread pools start in the parent and nowhere else.
 FORK = """
 import multiprocessing, sys
@@ -84,3 +86,19 @@ def test_a_copy_is_edited_alone(letters, clone):
     assert len(twin) == len(letters) + 1
     assert twin.encode("ab", add_special_tokens=False) == [len(letters)]
     assert (letters.encode("ab"), letters.cls_token, letters.padding_side) == ([2, 5, 16, 3], "[CLS]", "right")
+
+
+def test_a_template_that_changes_during_a_call_spoils_no_later_call(tmp_path):
+    class Switching(BertTokenizer):
+        last, then = "sep", None
+
+        def template_for(self, target):
+            answer = f"A {self.last}", f"A B {self.last}"
+            self.last, self.then = self.then or self.last, None  # as another thread may do at this moment
+            return answer
+
+    tokenizer = Switching.from_pretrained(small.wordpiece(tmp_path))
+    tokenizer.then = "mask"
+    tokenizer.encode("")
+    tokenizer.last = "sep"
+    assert tokenizer.encode("") == [tokenizer.sep_token_id]
