@@ -51,7 +51,7 @@ def _imported(name: str, *modules: str) -> type | None:
 
 
 def _real(cls: Any) -> Any:
-    return type.__getattribute__(cls, "__bases__")[0] if isinstance(cls, _Guise) else cls
+    return type.__getattribute__(cls, "__bases__")[0] if isinstance(cls, _ProxyType) else cls
 
 
 class _Quiet:
@@ -59,7 +59,7 @@ class _Quiet:
         """Keeps the making of a proxy class from the `__init_subclass__` of its bases."""
 
 
-class _Guise(type):
+class _ProxyType(type):
     def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any], **options: Any) -> Any:
         """For `class Own(tokenizer.__class__)`."""
         return type(name, tuple(map(_real, bases)), members, **options)
@@ -99,6 +99,6 @@ class _Guise(type):
 
 @cache
 def _proxy_class(real: type, theirs: type) -> type:
-    meta = type("Guise", (_Guise, type(real)), {})
+    meta = type("ProxyType", (_ProxyType, type(real)), {})
     copyreg.pickle(meta, lambda _: (operator.getitem, ((real,), 0)))  # a proxy class is pickled as the real class
     return type.__new__(meta, real.__name__, (real, theirs), {})

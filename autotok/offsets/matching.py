@@ -36,7 +36,7 @@ class Tokens:
     def in_step(self, sheet: Sheet, ours: Array, theirs: Array) -> Any:
         """Given two running counts at the start of each text, what brings each token's count to that of the sheet.
 
-        A text over which they grow apart is needs_fallback, and does not disturb those after it.
+        A text over which they grow apart goes to the aligner, and does not disturb those after it.
         """
         lead = theirs - ours
         if not lead.any():
