@@ -104,13 +104,14 @@ class BuiltinEngine:
         word = 0
         for added_id, part, origins, first in pieces(without_surrogates(text), self._normalizer, self.finders):
             if added_id is not None:
-                tokens.append(AlignedToken(added_id, *self._trimmed(part, origins[0], origins[-1] + 1), word, None))
+                start, end = self._trimmed(part, origins[0], origins[-1] + 1, not tokens)
+                tokens.append(AlignedToken(added_id, start, end, word, None))
                 word += 1
                 continue
             for placed in self._segments.align((part, origins), first):
                 for id_, start, end, unknown in placed:
                     if self.pipeline.trim_offsets:
-                        start, end = self._trimmed(self.pipeline.model.token_of(id_) or "", start, end)
+                        start, end = self._trimmed(self.pipeline.model.token_of(id_) or "", start, end, not tokens)
                     tokens.append(AlignedToken(id_, start, end, word, unknown))
                 word += 1
         return tokens
@@ -148,10 +149,10 @@ class BuiltinEngine:
             return True
         return 0 in self._normalizer.align(text[: len(text) - len(text.lstrip()) + 16])[1][:1]
 
-    def _trimmed(self, token: str, start: int, end: int) -> tuple[int, int]:
+    def _trimmed(self, token: str, start: int, end: int, is_first: bool) -> tuple[int, int]:
         if not self.pipeline.trim_offsets:
             return start, end
-        return trimmed(outer_spaces(token), start, end, self.pipeline.keep_prefix_offset)
+        return trimmed(outer_spaces(token), start, end, self.pipeline.keep_prefix_offset, is_first)
 
 
 def outer_spaces(token: str) -> tuple[int, int]:
@@ -159,10 +160,10 @@ def outer_spaces(token: str) -> tuple[int, int]:
     return len(token) - len(token.lstrip(_SPACES)), len(token) - len(token.rstrip(_SPACES))
 
 
-def trimmed(spaces: tuple[int, int], start: int, end: int, keep_prefix: bool) -> tuple[int, int]:
-    """A token's span without its `outer_spaces`."""
+def trimmed(spaces: tuple[int, int], start: int, end: int, keep_prefix: bool, is_first: bool) -> tuple[int, int]:
+    """A token's span without its `outer_spaces`. `is_first` says that no token of the text comes before it."""
     leading, trailing = spaces
-    if not (keep_prefix and start == 0 and leading == 1):
+    if not (keep_prefix and (is_first or start == 0) and leading == 1):
         start = min(start + leading, end)
     return start, max(end - trailing, start) if end >= trailing else end
 

@@ -88,7 +88,9 @@ class Placer:
             leading, trailing = self._leading(tokens.ids), self._trailing(tokens.ids)
             leading[at_added], trailing[at_added] = added[which, _LEADING], added[which, _TRAILING]
             if self._pipeline.keep_prefix_offset:
-                leading[(starts == 0) & (leading == 1)] = 0
+                at_start = starts == 0
+                at_start[tokens.bounds[:-1][tokens.counts > 0]] = True
+                leading[at_start & (leading == 1)] = 0
             starts = np.minimum(starts + leading, ends)
             ends = np.where(ends >= trailing, np.maximum(ends - trailing, starts), ends)
         numbers = fit.words

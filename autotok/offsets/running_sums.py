@@ -72,12 +72,12 @@ class RunningSums:
             if added_id is not None:
                 if ids[done : done + 1] != [added_id] or not lengths[done]:
                     return None
-                spans.append(self._of_added(part, origins[0], origins[-1] + 1))
+                spans.append(self._of_added(part, origins[0], origins[-1] + 1, not done))
             else:
                 origins = self._seen(part, origins, first)
                 end = bisect_right(sums, sums[done] + len(origins), done)
                 if sums[end - 1] - sums[done] == len(origins):
-                    spans += self._placed(ids[done : end - 1], sums[done:end], origins)
+                    spans += self._placed(ids[done : end - 1], sums[done:end], origins, not done)
                 elif found := self._with_unknown_words(part, first, ids, done, origins):
                     spans += found
                 else:
@@ -106,7 +106,7 @@ class RunningSums:
             seen += origins[start:end]
         return seen
 
-    def _placed(self, ids: list[int], sums: list[int], origins: Origins) -> list[Span]:
+    def _placed(self, ids: list[int], sums: list[int], origins: Origins, starts_text: bool) -> list[Span]:
         base, starts, ends = sums[0], map(sub, sums, look_up(self._starts_inside, ids)), sums[1:]
         if isinstance(origins, range) and origins.start == base:
             spans = list(zip(starts, ends, strict=False))
@@ -116,10 +116,10 @@ class RunningSums:
             found = look_up(self._spaces, ids)
             for at, spaces in compress(enumerate(found), found):
                 start, end = spans[at]
-                if spaces == (1, 0) and 0 < start < end:  # as before most words
+                if spaces == (1, 0) and at and 0 < start < end:  # as before most words
                     spans[at] = start + 1, end
                 else:
-                    spans[at] = trimmed(spaces, start, end, self._pipeline.keep_prefix_offset)
+                    spans[at] = trimmed(spaces, start, end, self._pipeline.keep_prefix_offset, starts_text and not at)
         return spans
 
     def _with_unknown_words(self, text: str, first: bool, ids: list[int], at: int, origins: Origins) -> list[Span]:
@@ -134,12 +134,12 @@ class RunningSums:
                 length = size_at.get(sums[-1], length)
             sums.append(sums[-1] + length)
             end += 1
-        return self._placed(ids[at:end], sums, origins) if sums[-1] == sum(sizes) == len(origins) else []
+        return self._placed(ids[at:end], sums, origins, not at) if sums[-1] == sum(sizes) == len(origins) else []
 
-    def _of_added(self, token: str, start: int, end: int) -> Span:
+    def _of_added(self, token: str, start: int, end: int, is_first: bool) -> Span:
         if not self._pipeline.trim_offsets:
             return start, end
-        return trimmed(outer_spaces(token), start, end, self._pipeline.keep_prefix_offset)
+        return trimmed(outer_spaces(token), start, end, self._pipeline.keep_prefix_offset, is_first)
 
     def _measure(self, ids: Iterable[int]) -> None:
         for token_id in ids:

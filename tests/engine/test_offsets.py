@@ -76,3 +76,19 @@ def test_running_sums_under_random_stages_and_added_tokens(name):
                 assert spans == [(token.start, token.end) for token in engine.align(text)], (seed, ascii(text))
                 placed += bool(ids)
     assert placed > 100
+
+
+def test_the_first_token_keeps_its_first_letter_where_the_start_of_the_text_is_stripped():
+    """Its space was put there, and stands for no character. tokenizers gives these spans too."""
+    model = {"type": "BPE", "vocab": numbered(ALPHABET, ["Ġa"]), "merges": [["Ġ", "a"]]}
+    pipeline = ours(document(model))._replace(
+        normalizers=(normalizer("Strip"),),
+        pre_tokenizers=(pre_tokenizer("ByteLevel", add_prefix_space=True),),
+        trim_offsets=True,
+        keep_prefix_offset=True,
+    )
+    engine, text, expected = BuiltinEngine(pipeline), "  ab a", [(2, 3), (3, 4), (5, 6)]
+    assert [(token.start, token.end) for token in engine.align(text)] == expected
+    assert sums_for(engine).spans(text, engine.rows([text])[0]) == expected
+    texts = ["", text, text, ""]
+    assert placer_for(engine).place(texts, engine.rows(texts)).offsets().tolist() == expected * 2
