@@ -17,6 +17,9 @@ _BUILDING: dict[tuple[int, object], RLock] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_BUILDING.clear)
 
+# Guards the methods of a subclass that has a target mode. A build may call those, so its holder waits for no build.
+TARGET_MODE_LOCK: Any = RLock()
+
 
 class Memo(dict[Key, Value]):
     """A function's results, looked up at the speed of a dict and bounded in memory."""
@@ -41,6 +44,8 @@ def look_up(table: Sequence[Value] | Mapping[Any, Value], keys: Sequence[Any]) -
 def once(store: MutableMapping[Key, Any], key: Key, build: Callable[[], Value]) -> Value:
     """`store[key]`. Where that is missing, one thread builds it while the others wait."""
     if key not in store:
+        if TARGET_MODE_LOCK._is_owned():
+            return store.setdefault(key, build())  # type: ignore[no-any-return]
         name = id(store), key
         with _BUILDING.setdefault(name, RLock()):
             try:

@@ -4,11 +4,11 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Collection
-from threading import RLock
 from typing import Any
 
-# One for all instances, since copies may share what a switch changes.
-_LOCK = RLock()
+from autotok.memo import TARGET_MODE_LOCK
+
+_LOCK = TARGET_MODE_LOCK  # one for all instances, since copies may share what a switch changes
 if hasattr(os, "register_at_fork"):  # a child must not inherit the target mode
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 

@@ -12,6 +12,7 @@ import small
 
 from autotok import AddedToken, BertTokenizer, GPT2Tokenizer, LlamaTokenizer, PreTrainedTokenizer
 from autotok.errors import InputError, PluginError
+from autotok.porting.adapter import HookAdapter
 from autotok.testing import TokenizerSuite
 
 WORDS = ["<unk>", "<pad>", "<s>", "</s>", "the", "river", "rises", "in", "northern", "hills"]
@@ -283,6 +284,34 @@ def test_no_thread_sees_the_target_mode_of_another(folder):
         go_on.set()
     assert target.result()["input_ids"] == [5, 4, 2]
     assert [source.result() for source in sources] == [[4, 5, 3]] * len(calls)
+
+
+def test_a_locked_method_waits_for_no_build_that_waits_for_it(folder, monkeypatch):
+    building, entered, vocab = threading.Event(), threading.Event(), HookAdapter._vocab
+
+    class Translating(SuperLast):
+        def _switch_to_target_mode(self): ...
+        def _switch_to_input_mode(self): ...
+
+        def language_id(self):
+            entered.set()
+            return self.convert_tokens_to_ids("hills")
+
+    def vocab_once_entered(adapter):
+        building.set()
+        entered.wait(10)
+        return vocab(adapter)
+
+    tok, found = copy.copy(Translating.from_pretrained(folder)), {}  # a copy has built nothing
+    monkeypatch.setattr(HookAdapter, "_vocab", vocab_once_entered)
+    builder = threading.Thread(target=lambda: found.update(river=tok.convert_tokens_to_ids("river")), daemon=True)
+    caller = threading.Thread(target=lambda: found.update(hills=tok.language_id()), daemon=True)
+    builder.start()
+    assert building.wait(10)
+    caller.start()
+    for thread in (builder, caller):
+        thread.join(10)
+    assert found == {"river": 5, "hills": 9}
 
 
 def test_one_hook_over_a_family(folder):
