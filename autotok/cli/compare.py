@@ -30,8 +30,7 @@ def compare(parser: ArgumentParser) -> Run:
     meaning = "files, folders, or - for standard input"
     parser.add_argument("--on", dest="paths", action="extend", nargs="+", required=True, metavar="INPUT", help=meaning)
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_reading_arguments(parser)
-    parser.set_defaults(special=False)  # a BOS says nothing of a vocabulary
+    add_reading_arguments(parser, adds_special=False)  # a BOS says nothing of a vocabulary
 
     def run(options: Namespace) -> None:
         corpus, names = CorpusFiles(options), [options.tokenizer, *options.others]

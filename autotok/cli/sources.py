@@ -30,8 +30,11 @@ def add_source_arguments(parser: ArgumentParser) -> None:
     add_reading_arguments(parser)
 
 
-def add_reading_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--no-special", dest="special", action="store_false", help="add no special tokens")
+def add_reading_arguments(parser: ArgumentParser, adds_special: bool = True) -> None:
+    if adds_special:
+        parser.add_argument("--no-special", dest="special", action="store_false", help="add no special tokens")
+    else:
+        parser.set_defaults(special=False)
     parser.add_argument(
         "--split-special-tokens", action=BooleanOptionalAction, help="text that spells one is ordinary text"
     )

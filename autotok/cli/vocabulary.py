@@ -37,7 +37,7 @@ def vocab(parser: ArgumentParser) -> Run:
     meaning = "for train: the most letters that get a token"
     parser.add_argument("--limit-alphabet", type=int, metavar="N", help=meaning)
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_reading_arguments(parser)
+    add_reading_arguments(parser, adds_special=False)
 
     def run(options: Namespace) -> None:
         _check_numbers(options)

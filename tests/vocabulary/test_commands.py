@@ -120,3 +120,10 @@ def test_compare_has_no_ratios_for_an_empty_file(run, letters, tmp_path):
     small.write(tmp_path, "empty.txt", "")
     assert run("compare", "ab", "--on", "empty.txt", "one.txt").out.splitlines()[1].split()[2:] == ["0", "-", "-", "-"]
     assert "holds no text" in run("compare", "ab", "--on", "empty.txt", status=2).err
+
+
+@pytest.mark.parametrize("arguments", ["vocab prune ab one.txt -o out", "compare ab --on one.txt"])
+def test_an_option_without_effect_is_refused(run, letters, capsys, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        run(*arguments.split(), "--no-special")
+    assert "unrecognized arguments: --no-special" in capsys.readouterr().err
