@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from autotok.corpus.inputs import Block
 from autotok.corpus.packing import Job, fill, fingerprint, inputs
 from autotok.corpus.tasks import Tasks
 from autotok.corpus.workers import Workers
-from autotok.errors import InputError
+from autotok.errors import FileError, InputError
 from autotok.optional import require
 
 SUFFIX = ".parquet"
@@ -31,6 +32,7 @@ def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Wor
     require("pyarrow.parquet", "Packing conversations", "pyarrow")
     tokenizer, reading = tasks.tokenizer, tasks.reading
     files, left_out = inputs(paths, prefix, reading, [SUFFIX])
+    _check_replaceable(prefix + SUFFIX)
     identity = {"fingerprint": fingerprint(Tasks(tokenizer, False)), "vocab_size": len(tokenizer)}
     settings = json.dumps([getattr(tokenizer, name) for name in _SETTINGS], sort_keys=True, default=str)
     job = Job(tasks.pack, _add, None, [identity, settings, tasks.keywords, tasks.max_length])
@@ -50,6 +52,17 @@ def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Wor
         _write(draft.folder / f"corpus{SUFFIX}", _groups(draft), facts)
         os.replace(draft.folder / f"corpus{SUFFIX}", prefix + SUFFIX)
     return facts
+
+
+def _check_replaceable(path: str) -> None:
+    """A data set has files such as train.parquet too, and `inputs` would take one for an earlier result."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return
+    parquet = require("pyarrow.parquet", "Packing conversations", "pyarrow")
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        if b"autotok" in (parquet.read_schema(file).metadata or {}):
+            return
+    raise FileError(path, "this file is no earlier pack, and would be overwritten", "Give another --out, or delete it.")
 
 
 def _add(draft: Draft, mark: Mark, block: Block, packed: Packed) -> Mark:

@@ -100,3 +100,13 @@ def test_workers_and_a_resumed_run_write_the_same_file(run, small_parts, monkeyp
         run("pack", small.EXAMPLE, "in.jsonl", "-o", "again", "--workers", 1, status=2)
     assert "Going on after" in run("pack", small.EXAMPLE, "in.jsonl", "-o", "again", "--workers", 1).err
     assert Path("again.parquet").read_bytes() == Path("out.parquet").read_bytes()
+
+
+def test_a_data_set_is_not_overwritten_but_an_earlier_pack_is(run):
+    Path("data").mkdir()
+    for name in ("train", "test"):
+        parquet.write_table(arrow.Table.from_pylist([PLAIN]), f"data/{name}.parquet")
+    assert "would be overwritten" in run("pack", small.EXAMPLE, "data", "-o", "data/train", status=2).err
+    assert parquet.read_table("data/train.parquet").to_pylist() == [PLAIN]
+    for _ in range(2):
+        assert "2 rows of 2 conversations" in run("pack", small.EXAMPLE, "data", "-o", "data/packed").out
