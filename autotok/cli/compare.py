@@ -33,7 +33,7 @@ def compare(parser: ArgumentParser) -> Run:
     add_reading_arguments(parser, adds_special=False)  # a BOS says nothing of a vocabulary
 
     def run(options: Namespace) -> None:
-        corpus, names = CorpusFiles(options), [options.tokenizer, *options.others]
+        corpus, names = CorpusFiles(options, reports_each_file=True), [options.tokenizer, *options.others]
         loaded = [load_tasks(Namespace(**vars(options) | {"tokenizer": name})) for name in names]
         # Each tokenizer has its own places to cut a large text file at. A pipe can be read only once, and is not cut.
         passes = [[tasks] for tasks in loaded] if all(map(os.path.isfile, corpus.files)) else [loaded]

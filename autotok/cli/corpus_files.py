@@ -6,15 +6,18 @@ from collections.abc import Iterator
 
 from autotok.cli.sources import check_field, left_out_note, reading_of
 from autotok.corpus.inputs import Cut, read_blocks
-from autotok.corpus.listing import list_files
+from autotok.corpus.listing import list_files, refuse_stray_files
 from autotok.corpus.progress import Progress
 from autotok.corpus.workers import Done, Task, Workers, process
 
 
 class CorpusFiles:
-    def __init__(self, options: Namespace) -> None:
+    def __init__(self, options: Namespace, reports_each_file: bool = False) -> None:
         reading = reading_of(options)
         listings = [list_files(path, reading) for path in options.paths]
+        if not reports_each_file:  # a stray file would go unseen
+            for path, listing in zip(options.paths, listings, strict=True):
+                refuse_stray_files(path, listing.files, reading)
         self.files = [file for files, _ in listings for file in files]
         check_field(reading, self.files)
         if left_out := [file for _, files in listings for file in files]:

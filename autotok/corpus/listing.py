@@ -45,14 +45,18 @@ def list_files(path: str, reading: Reading) -> Listing:
     return Listing(files, [file for file in found if file not in taken])
 
 
-def stray_files(files: list[str], reading: Reading) -> list[str]:
+def refuse_stray_files(path: str, files: list[str], reading: Reading) -> None:
     """Among files of records, those of plain text, such as a script. A subfolder of .txt files is taken as meant."""
     records = {file for file in files if format_of(file, reading) != "text"}
     if not records:
-        return []
+        return
     with_records = {folder for file in records for folder in PurePath(file).parents}
     plain = (file for file in files if file not in records)
-    return [file for file in plain if split_suffixes(file)[0] != ".txt" or PurePath(file).parent in with_records]
+    strays = [file for file in plain if split_suffixes(file)[0] != ".txt" or PurePath(file).parent in with_records]
+    if strays:
+        more = f", like {len(strays) - 1:,} more," if strays[1:] else ""
+        cause = f"this file{more} is plain text among files of records, so it may not be part of the corpus"
+        raise FileError(strays[0], cause, f"Instead of {path}, name the files or subfolders to read.")
 
 
 def _walk(path: str, above: tuple[str, ...] = ()) -> list[str]:

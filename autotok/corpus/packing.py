@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from autotok import __version__
 from autotok.corpus.draft import DRAFT_SUFFIX, SUFFIXES, Draft, Mark, open_draft
 from autotok.corpus.inputs import BLOCK_SIZE, Block, Cut, Reading, read_blocks
-from autotok.corpus.listing import Listing, list_files, stray_files
+from autotok.corpus.listing import Listing, list_files, refuse_stray_files
 from autotok.corpus.progress import Progress
 from autotok.corpus.streams import STANDARD_INPUT
 from autotok.corpus.tasks import Tasks
@@ -129,10 +129,7 @@ def inputs(paths: Sequence[str], prefix: str, reading: Reading, suffixes: Sequen
     for path in paths:
         listing = list_files(path, reading)
         found = [file for file in listing.files if not is_own(file)]
-        if strays := stray_files(found, reading):
-            more = f", like {len(strays) - 1:,} more," if strays[1:] else ""
-            cause = f"this file{more} is plain text among files of records, so it may not be part of the corpus"
-            raise FileError(strays[0], cause, f"Instead of {path}, name the files or subfolders to pack.")
+        refuse_stray_files(path, found, reading)
         files += found
         left_out += [file for file in listing.left_out if not is_own(file)]
     return Listing(sorted(files, key=PurePath), sorted(left_out, key=PurePath))

@@ -127,3 +127,11 @@ def test_an_option_without_effect_is_refused(run, letters, capsys, arguments):
     with pytest.raises(SystemExit, match="2"):
         run(*arguments.split(), "--no-special")
     assert "unrecognized arguments: --no-special" in capsys.readouterr().err
+
+
+def test_a_script_among_records_is_not_learned_from(run, tmp_path):
+    small.write(tmp_path, "data/a.jsonl", '{"text": "river"}\n')
+    small.write(tmp_path, "data/download.py", "import os")
+    error = run("vocab", "prune", small.EXAMPLE, "data", "-o", "out", status=2).err
+    assert "download.py: this file is plain text among files of records" in error
+    assert "download.py" in run("compare", small.EXAMPLE, "--on", "data").out
