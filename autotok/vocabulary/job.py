@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 _BATCH_CHARACTERS = 2**20
 _COST_OF_A_TEXT = 16  # in characters, so that empty texts fill a batch too
+_PASS_A_COLUMN = "Pass the column that has the text."
 
 
 class VocabularyChange(NamedTuple):
@@ -77,12 +78,14 @@ class Job(Generic[Result]):
 
 
 def each_text(texts: Corpus) -> Iterator[str]:
+    if _has_columns(texts):
+        raise InputTypeError(f"Expected an iterable of texts, and got a {type(texts).__name__}. {_PASS_A_COLUMN}")
     if isinstance(texts, str) or not _is_series(texts):
         raise InputTypeError(f"Expected an iterable of texts, and got {texts!r:.60}. Put a single text in a list.")
     for index, item in enumerate(texts):
         for text in item if _is_series(item) else [item]:
             if not isinstance(text, str):
-                fix = "Pass the column that has the text." if isinstance(text, Mapping) else "Leave it out."
+                fix = _PASS_A_COLUMN if _has_columns(text) else "Leave it out."
                 raise InputTypeError(f"Expected texts or batches of texts, and item {index} has {text!r:.60}. {fix}")
             yield str.__str__(text)
 
@@ -97,7 +100,12 @@ def positive(name: str, value: Any) -> int:
 
 def _is_series(value: Any) -> bool:
     is_iterable = hasattr(value, "__iter__") or hasattr(value, "__getitem__")
-    return is_iterable and not isinstance(value, str | bytes | Mapping)
+    return is_iterable and not isinstance(value, str | bytes) and not _has_columns(value)
+
+
+def _has_columns(value: Any) -> bool:
+    """Iterating over a record or a data frame gives the names of its columns, which would pass for texts."""
+    return isinstance(value, Mapping) or hasattr(value, "columns")
 
 
 def _described(compiled: Compiled, verb: str, kinds: tuple[str, ...]) -> Pipeline:

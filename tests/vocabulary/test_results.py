@@ -124,6 +124,15 @@ def test_a_corpus_without_text_is_refused(make, change, texts, error, message):
 
 
 @pytest.mark.parametrize("change", CHANGES)
+def test_a_data_frame_is_not_taken_for_the_names_of_its_columns(make, change, invented):
+    old, frame = make("gpt2"), pytest.importorskip("pandas").DataFrame({"text": invented[:50]})
+    for texts in (frame, [frame]):
+        with pytest.raises(InputTypeError, match="Pass the column"):
+            CHANGES[change](old, texts)
+    assert CHANGES[change](old, frame["text"]).get_vocab() == CHANGES[change](old, invented[:50]).get_vocab()
+
+
+@pytest.mark.parametrize("change", CHANGES)
 def test_a_class_that_tokenizes_in_python_is_refused(change):
     with pytest.raises(InputError, match="ByT5Tokenizer has steps that no tokenizer"):
         CHANGES[change](autotok.ByT5Tokenizer(), ["text"])
