@@ -45,7 +45,7 @@ class Pruning(Job[VocabularyChange]):
             names += BYTE_TOKENS
         ids = reserved_ids(self.tokenizer, self.pipeline) | _ids_of(model, names)
         if isinstance(own, SentencePieceModel):  # the family counts on their places
-            ids |= _ids_of(model, [*own.facts["control"], *own.layout.head, *own.layout.tail])
+            ids |= _ids_of(model, [*own.facts["control"], *own.layout.head])
         ordinary = self._chat_ids() - self.pipeline.added_tokens.keys()
         if model.kind == "BPE":  # a reserved token may be one that merges build
             return self._parts.closure(ids | ordinary)

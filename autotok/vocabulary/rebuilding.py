@@ -12,6 +12,7 @@ from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, write_tokenizer_json
 from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
+from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.template import Slot, SpecialTokenTemplate
 from autotok.tokens import AddedToken
 
@@ -39,6 +40,8 @@ def reserved_ids(tokenizer: Any, pipeline: Pipeline) -> set[int]:
         is_marker = not token.content.isspace() and token.content in chat
         if token.special or token.single_word or is_marker or model.token_of(token_id) != token.content:
             ids.add(token_id)
+    if isinstance(own := compiled.pipeline.model, SentencePieceModel):  # such as ChatGLM's roles, which no text gives
+        ids.update(token_id for name in own.layout.tail if (token_id := model.id_of(name)) is not None)
     if (unknown := unknown_id(model)) is not None:
         ids.add(unknown)
     return {token_id for token_id in ids if compiled.token_of(token_id) is not None}

@@ -78,6 +78,14 @@ def test_every_family_keeps_the_promises_or_is_refused(case, invented, lines, tm
                 assert new.decode(new.encode(text)) == old.decode(old.encode(text))
 
 
+@pytest.mark.parametrize("change", ["train", "prune"])
+def test_the_commands_that_a_class_puts_after_its_pieces_stay(change, invented, tmp_path):
+    small.KINDS["llama"](tmp_path)
+    new = CHANGES[change](autotok.ChatGLMTokenizer(str(tmp_path / "tokenizer.model")), invented[:30])
+    assert {"[MASK]", "eop", "<|user|>", "<|observation|>"} <= new.get_vocab().keys()
+    assert "<|user|>" not in new.tokenize("<|user|>")
+
+
 def test_the_same_input_gives_the_same_bytes(invented, tmp_path):
     script = """
 import sys
