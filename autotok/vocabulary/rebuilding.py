@@ -41,7 +41,7 @@ def reserved_ids(tokenizer: Any, pipeline: Pipeline) -> set[int]:
         if token.special or token.single_word or is_marker or model.token_of(token_id) != token.content:
             ids.add(token_id)
     if isinstance(own := compiled.pipeline.model, SentencePieceModel):  # such as ChatGLM's roles, which no text gives
-        ids.update(token_id for name in own.layout.tail if (token_id := model.id_of(name)) is not None)
+        ids.update(found for name in own.layout.tail if (found := model.id_of(name)) is not None)
     if (unknown := unknown_id(model)) is not None:
         ids.add(unknown)
     return {token_id for token_id in ids if compiled.token_of(token_id) is not None}
