@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -16,13 +17,16 @@ from autotok.cli.sources import add_reading_arguments
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import Block
 from autotok.errors import FileError, InputError
-from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS
+from autotok.files.folder import GENERATION_CONFIG, MODEL_CONFIGS, Folder
 from autotok.files.writing import write_files
+from autotok.loading.formats import TEKKEN_JSON
 from autotok.loading.plan import LoadPlan
+from autotok.tokenizer.base import compiled_view
 from autotok.vocabulary import Extension, Job, Pruning, Training, VocabularyChange
 from autotok.vocabulary.job import TextCounter
 
 SOURCE_IDS = "source_ids.json"
+_VOCABULARY_FILES = ("*.model", "*.tiktoken", "vocab.txt", "vocab.json", "merges.txt", TEKKEN_JSON)
 
 
 def vocab(parser: ArgumentParser) -> Run:
@@ -45,7 +49,7 @@ def vocab(parser: ArgumentParser) -> Run:
         tokenizer, plan = load(options)
         if plan.holds_tokenizers:
             raise InputError(f"{options.tokenizer} holds several tokenizers. Name one of them with --subfolder.")
-        _check_out(options.out, plan)
+        _check_out(options.out, plan, compiled_view(tokenizer).file_names.values())
         as_loaded = tokenizer.split_special_tokens
         if options.split_special_tokens is not None:
             tokenizer.split_special_tokens = options.split_special_tokens
@@ -91,8 +95,8 @@ def _check_numbers(options: Namespace) -> None:
         raise InputError("--limit-alphabet is for train. Leave it out.")
 
 
-def _check_out(out: str, plan: LoadPlan) -> None:
-    """Before the corpus is read, as that may take long."""
+def _check_out(out: str, plan: LoadPlan, own_files: Collection[str]) -> None:
+    """Before the corpus is read, as that may take long. Saving replaces or removes `own_files`."""
     path, fix = os.path.expanduser(out) or ".", "Give another folder with --out."
     if not os.path.exists(path):
         return
@@ -104,3 +108,6 @@ def _check_out(out: str, plan: LoadPlan) -> None:
     for name in (*MODEL_CONFIGS, GENERATION_CONFIG):
         if os.path.exists(os.path.join(path, name)):
             raise FileError(out, f"this folder holds a model's {name}, whose ids belong to another vocabulary", fix)
+    for name in (name for pattern in _VOCABULARY_FILES for name in Folder(path, path).names(pattern)):
+        if name not in own_files:
+            raise FileError(out, f"this folder holds {name}, which would stay beside the new vocabulary", fix)

@@ -135,3 +135,11 @@ def test_a_script_among_records_is_not_learned_from(run, tmp_path):
     error = run("vocab", "prune", small.EXAMPLE, "data", "-o", "out", status=2).err
     assert "download.py: this file is plain text among files of records" in error
     assert "download.py" in run("compare", small.EXAMPLE, "--on", "data").out
+
+
+def test_no_vocabulary_of_another_class_stays_in_the_result(run, corpus, tmp_path):
+    source = small.KINDS["llama"](tmp_path / "source")
+    for _ in range(2):
+        run("vocab", "prune", source, corpus, "-o", "out")
+    other = small.KINDS["gpt2"](tmp_path / "other")
+    assert "holds tokenizer.model" in run("vocab", "prune", other, corpus, "-o", "out", status=2).err
