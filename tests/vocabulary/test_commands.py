@@ -120,3 +120,26 @@ def test_compare_has_no_ratios_for_an_empty_file(run, letters, tmp_path):
     small.write(tmp_path, "empty.txt", "")
     assert run("compare", "ab", "--on", "empty.txt", "one.txt").out.splitlines()[1].split()[2:] == ["0", "-", "-", "-"]
     assert "holds no text" in run("compare", "ab", "--on", "empty.txt", status=2).err
+
+
+@pytest.mark.parametrize("arguments", ["vocab prune ab one.txt -o out", "compare ab --on one.txt"])
+def test_an_option_without_effect_is_refused(run, letters, capsys, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        run(*arguments.split(), "--no-special")
+    assert "unrecognized arguments: --no-special" in capsys.readouterr().err
+
+
+def test_a_script_among_records_is_not_learned_from(run, tmp_path):
+    small.write(tmp_path, "data/a.jsonl", '{"text": "river"}\n')
+    small.write(tmp_path, "data/download.py", "import os")
+    error = run("vocab", "prune", small.EXAMPLE, "data", "-o", "out", status=2).err
+    assert "download.py: this file is plain text among files of records" in error
+    assert "download.py" in run("compare", small.EXAMPLE, "--on", "data").out
+
+
+def test_no_vocabulary_of_another_class_stays_in_the_result(run, corpus, tmp_path):
+    source = small.KINDS["llama"](tmp_path / "source")
+    for _ in range(2):
+        run("vocab", "prune", source, corpus, "-o", "out")
+    other = small.KINDS["gpt2"](tmp_path / "other")
+    assert "holds tokenizer.model" in run("vocab", "prune", other, corpus, "-o", "out", status=2).err

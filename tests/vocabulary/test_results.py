@@ -78,6 +78,14 @@ def test_every_family_keeps_the_promises_or_is_refused(case, invented, lines, tm
                 assert new.decode(new.encode(text)) == old.decode(old.encode(text))
 
 
+@pytest.mark.parametrize("change", ["train", "prune"])
+def test_the_commands_that_a_class_puts_after_its_pieces_stay(change, invented, tmp_path):
+    small.KINDS["llama"](tmp_path)
+    new = CHANGES[change](autotok.ChatGLMTokenizer(str(tmp_path / "tokenizer.model")), invented[:30])
+    assert {"[MASK]", "eop", "<|user|>", "<|observation|>"} <= new.get_vocab().keys()
+    assert "<|user|>" not in new.tokenize("<|user|>")
+
+
 def test_the_same_input_gives_the_same_bytes(invented, tmp_path):
     script = """
 import sys
@@ -121,6 +129,15 @@ for kind in ("gpt2", "llama", "bert", "t5"):
 def test_a_corpus_without_text_is_refused(make, change, texts, error, message):
     with pytest.raises(error, match=message):
         CHANGES[change](make("gpt2"), texts)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_data_frame_is_not_taken_for_the_names_of_its_columns(make, change, invented):
+    old, frame = make("gpt2"), pytest.importorskip("pandas").DataFrame({"text": invented[:50]})
+    for texts in (frame, [frame]):
+        with pytest.raises(InputTypeError, match="Pass the column"):
+            CHANGES[change](old, texts)
+    assert CHANGES[change](old, frame["text"]).get_vocab() == CHANGES[change](old, invented[:50]).get_vocab()
 
 
 @pytest.mark.parametrize("change", CHANGES)
