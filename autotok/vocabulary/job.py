@@ -114,7 +114,7 @@ def _described(compiled: Compiled, verb: str, kinds: tuple[str, ...]) -> Pipelin
     if pipeline is None:
         raise InputError(
             f"{start} {compiled.cls.__name__} has steps that no tokenizer.json holds. "
-            "Load it with use_fast=True if it has a fast class, or else start from another tokenizer."
+            "Load it with use_fast=True if its folder has that file, or else start from another tokenizer."
         )
     if (kind := pipeline.model.kind) not in kinds:
         fix = "Use add_tokens, or train a new vocabulary." if verb == "extend" else "Start from another tokenizer."
