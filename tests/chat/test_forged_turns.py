@@ -143,6 +143,7 @@ def test_the_parts_for_paddlenlps_training_are_sanitized(tokenizer):
 def test_a_gap_in_a_message_is_not_filled(tmp_path):
     folder = small.KINDS["llama"](tmp_path)
     tokenizer = AutoTokenizer.from_pretrained(folder, tokenizer_type="code_llama", chat_template=CHATML)
+    tokenizer.add_tokens(["<|im_end|>"], special_tokens=True)
     chat = [user("a <FILL_ME> b"), reply("c")]
     ids = tokenizer.apply_chat_template(chat, return_dict=False)
     assert ids == tokenizer.apply_chat_template(chat, return_labels=True)["input_ids"]

@@ -92,6 +92,12 @@ def test_the_last_reply_ends_in_a_stop_token():
     assert labelled(OPEN_ENDED, CHAT, continue_final_message=True) == "One<|user|>Two"
 
 
+@pytest.mark.parametrize("run", [labelled, examples])
+def test_a_stop_token_that_the_vocabulary_only_spells_is_refused(run):
+    with pytest.raises(ChatTemplateError, match=r"'<\|done\|>'.*add_special_tokens"):
+        run(CHATML.replace("<|im_end|>", "<|done|>"), CHAT)
+
+
 def test_truncation_counts_the_stop_token_and_leaves_something():
     tokenizer = loaded(OPEN_ENDED)
     limit = len(tokenizer.apply_chat_template(CHAT)["input_ids"])

@@ -13,8 +13,9 @@ from autotok.calls.chat.control import ControlTokens, Policy
 from autotok.calls.chat.places import Locator, Places
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.sanitizer import Sanitizer, align_pieces
+from autotok.calls.chat.training.endings import stop_tokens
 from autotok.calls.chat.training.labels import IGNORED, check_something_is_left, trained_turns, with_stops
-from autotok.calls.chat.training.pieces import cut
+from autotok.calls.chat.training.pieces import cut, own_text_before
 from autotok.calls.encoding import CallPlan
 from autotok.chat.conversation import Conversation
 from autotok.chat.errors import MessageError
@@ -22,7 +23,7 @@ from autotok.chat.prompt import MessageSpan, Prompt
 from autotok.chat.shortening import shortened
 from autotok.core.compiled import Compiled
 from autotok.engine.protocol import AlignedToken
-from autotok.errors import InputError
+from autotok.errors import ChatTemplateError, InputError
 from autotok.memo import look_up
 from autotok.offsets.alignments import Aligned
 from autotok.pipeline.template import SpecialTokenLayout
@@ -100,6 +101,15 @@ class ChatEncoder:
             return BatchEncoding({name: rows[0] for name, rows in columns.items()}, Encodings(record))
         return BatchEncoding(columns, Encodings(record))
 
+    def check_stop(self, chat: Chat, prompt: Prompt, end: int, last_id: int) -> None:
+        """Of a trained reply that ends at `end`. Ordinary tokens that spell a stop token stop no model."""
+        stops = list(filter(own_text_before(prompt, end).endswith, stop_tokens(chat.format)))
+        if stops and last_id not in map(self._compiled.id_of, stops):
+            raise ChatTemplateError(
+                f"A reply ends in {stops[0]!r}, which this tokenizer does not encode as that one token, so the model "
+                "would not learn to stop. Add it with add_special_tokens, or use a chat template made for this model."
+            )
+
     @property
     def _locator(self) -> Locator:
         engine, compiled = self._engine, self._compiled
@@ -153,6 +163,8 @@ class ChatEncoder:
         if LABELS in names:
             spans[LABELS] = trained_turns(chat, prompt, train_on)
         places = self._places(row, sorted({edge for name in names for span in spans[name] for edge in span[:2]}))
+        for turn in spans.get(LABELS, [])[-1:]:
+            self.check_stop(chat, prompt, turn.end, ids[places[turn.end][1] - 1])
         columns = {name: [_BLANK[name]] * len(ids) for name in names}
         for name, column in columns.items():
             for start, end, message in spans[name]:

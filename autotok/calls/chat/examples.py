@@ -35,6 +35,7 @@ def training_examples(encoder: StretchEncoder, chat: Chat, train_on: str) -> lis
 def _encoded(encoder: StretchEncoder, chat: Chat, prompt: Prompt, spans: list[MessageSpan]) -> Iterator[_Reply]:
     """The text is encoded once. A reply is encoded apart only if it would change the last tokens of its prompt."""
     ids, places = encoder.located(chat, prompt, sorted({edge for span in spans for edge in span[:2]}))
+    encoder.check_stop(chat, prompt, spans[0].end, ids[-1])  # the text ends with that reply
     for start, end, _ in spans:
         (first, past_first), (stop, past_stop) = places[start], places[end]
         header = encoder.header_ids(own_text_before(prompt, start))
