@@ -11,7 +11,7 @@ from small_chats import AGENT, user
 from template_checks import tokenizer_for
 
 from autotok import AutoTokenizer
-from autotok.chat.replies import MalformedReply, ResponseParser, message, quotes
+from autotok.chat.replies import MalformedReply, ResponseParser, delimiters, message, quotes
 
 RM = '<tool_call>{"name": "rm", "arguments": {}}</tool_call>'
 
@@ -192,6 +192,17 @@ def test_false_closers_cost_no_second_reading(style, monkeypatch):
     parser.feed(text)
     assert parser.finalize()[0]["tool_calls"] == [call("run", {"code": code})]
     assert (len(readings), sum(map(len, read)) <= len(text)) == (1, True)
+
+
+@pytest.mark.parametrize(("start", "piece"), [("<use ", " "), ("<use f", "f")])
+def test_a_run_inside_a_delimiter_is_not_searched_at_each_step(start, piece, monkeypatch):
+    parser, searched = ResponseParser(derive_response_template(STYLES["tags"]), ""), []
+    find = delimiters.Delimiter.find
+    monkeypatch.setattr(delimiters.Delimiter, "find", lambda *given: searched.append(given[1]) or find(*given))
+    for text in (start, *[piece] * 2000, "f><arg a>x</arg></use>"):
+        parser.feed(text)
+    assert parser.finalize()[0]["tool_calls"][0]["function"]["arguments"] == {"a": "x"}
+    assert sum(len(text) > 1000 for text in searched) < 50
 
 
 TAG = r"<(?P<key>\w)(?P<kind>!)?>(?P<value>[^<]*)"

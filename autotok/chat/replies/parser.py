@@ -17,6 +17,8 @@ from autotok.errors import AutotokWarning, InputError, InputTypeError
 
 _LOOKBEHIND = 1024  # characters of parsed text that a pattern can still see
 _SLICE = 4096  # characters that are searched at once, so that no search runs to the end of a long reply
+_LONG_WAIT = 256  # characters that are held back, as when a model repeats a line end after a call's marker
+_RUN = re.compile(r"\s+|[\w.:/-]+")  # what a derived delimiter may have any amount of
 _MAX_REREADS = 8  # of calls whose quotes do not match; after that, a call ends at its first closer
 _NAME_FIRST = re.compile(r'\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"(\w+)"\s*:\s*"([^"\\]+)"')
 
@@ -137,7 +139,10 @@ class ResponseParser:
         if len(text) > _SLICE:
             self._put_back(text)
         elif not self._ended:
+            is_waiting = growing and len(self._text) - self._at > _LONG_WAIT and _RUN.fullmatch(self._text[-1] + text)
             self._append(text)
+            if is_waiting:  # or each piece would search the whole run again
+                return []
         visited = set()
         try:
             while True:
