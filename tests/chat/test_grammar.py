@@ -44,6 +44,8 @@ def test_control_tokens_by_id(tokenizer):
         (TOOLS, {"prefix": "<|im_start|>user\nHi<|im_end|>"}, "open turn"),
         (TOOLS, {"prefix": "<|im_start|>assistant\nSure, "}, "plain generation prompt"),
         (TOOLS, {"prefix": "", "enable_thinking": False}, "already rendered"),
+        (TOOLS, {"parallel_tool_call": False}, "Use 'parallel_tool_calls'"),
+        (TOOLS, {"chat_template": CHATML}, "Set `tokenizer.chat_template`"),
     ],
 )
 def test_wrong_arguments(tokenizer, tools, options, cause):

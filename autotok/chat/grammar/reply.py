@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from autotok.chat.conversation import function_of
@@ -30,6 +31,7 @@ from autotok.chat.replies.template import compile_response_template
 from autotok.errors import InputError
 
 _AUTO, _REQUIRED, _NONE = "auto", "required", "none"
+_ARGUMENTS = ("tool_choice", "prefix", "parallel_tool_calls", "token_ids")
 _NAME = re.compile("|".join(NAMES))
 _VARYING = re.compile(rf"({'|'.join([*NAMES, *IDS])}|(?<![^\W_])\d+(?![^\W_]))")  # the last is a call's number
 
@@ -44,6 +46,7 @@ def structural_tag(
 ) -> Format:
     """Without a `prompt`, the reply follows the generation prompt that the `variables` give."""
     mode, callable_tools = _read_choice(tool_choice, parameters_by_tool(tools))
+    _check_variables(chat_format, variables)
     if isinstance(syntax := reply_syntax_of(chat_format), str):
         raise no_grammar(syntax)
     if not syntax.calls:
@@ -54,6 +57,17 @@ def structural_tag(
         raise InputError(f"`prefix` is already rendered, so {', '.join(variables)} would do nothing. Pass only one.")
     grammar = _ReplyGrammar(syntax, syntax.calls, callable_tools, parallel and mode in (_AUTO, _REQUIRED))
     return {"type": "structural_tag", "format": grammar.after(prompt, may_answer=mode in (_AUTO, _NONE))}
+
+
+def _check_variables(chat_format: ChatFormat, variables: Mapping[str, Any]) -> None:
+    """Any keyword may be a variable, so a wrong argument would otherwise go unnoticed."""
+    for name in variables:
+        if name == "chat_template":
+            raise InputError("tool_call_grammar has no argument 'chat_template'. Set `tokenizer.chat_template`.")
+        if name not in chat_format.variables and (meant := get_close_matches(name, _ARGUMENTS, 1, 0.85)):
+            raise InputError(
+                f"tool_call_grammar has no argument {name!r}, and the template does not read it. Use {meant[0]!r}."
+            )
 
 
 def _read_choice(tool_choice: Any, tools: dict[str, Schema]) -> tuple[str | None, dict[str, Schema]]:
