@@ -5,7 +5,7 @@ import importlib
 import pytest
 import small
 import small_tekken
-from chat.test_derived_replies import STYLES
+from chat.test_derived_replies import STYLES, call, written
 from chat.test_published_templates import COUNT, DEEPSEEK_R1, templates  # noqa: F401
 from mistral_common.tokens.tokenizers.base import SpecialTokens
 from template_checks import ERROR, RIGHT, grammars, tokenizer_for
@@ -37,6 +37,32 @@ def test_each_style_of_call(style):
         assert [verdict for verdict in verdicts if verdict.outcome != RIGHT] == []
 
 
+@pytest.mark.parametrize("style", ["an object", "tags"])
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"type": "object", "required": ["k"]}, {"k": 1, "more": 2}, {}),
+        ({"type": "array", "items": {"$ref": "#/properties/n"}}, [1], ["x"]),
+        ({"type": "array", "items": {"$ref": "#"}}, [{"n": 2}], [[]]),
+    ],
+)
+def test_references_and_required_names_in_a_value(style, schema, good, bad):
+    tokenizer = tokenizer_for(STYLES[style])[0]
+    parameters = {"type": "object", "properties": {"n": {"type": "integer"}, "a": schema}, "required": ["n"]}
+    tag = tokenizer.tool_call_grammar([{"name": "f", "parameters": parameters}], "required")
+    for value in (good, bad):
+        text = written(
+            STYLES[style], {"role": "assistant", "content": "", "tool_calls": [call("f", {"n": 1, "a": value})]}
+        )
+        text = text.partition(tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids[-1]))[0]
+        assert grammars.Engine(tokenizer).accepts(tag, text) == (value is good)
+
+
+def test_a_part_that_requires_a_name_keeps_its_type():
+    schema = {"allOf": [{"$ref": "#"}, {"type": "object", "required": ["n"]}]}
+    test_references_and_required_names_in_a_value("tags", schema, {"n": 1}, {"n": "x"})
+
+
 @pytest.mark.parametrize("name", ["deepseek_v4", "deepseek_v41", "v3", "v7", "v11", "v13"])
 def test_a_format_that_is_code(name, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(small.EXAMPLE.parents[1] / "plugins/chat/tests")
@@ -53,13 +79,13 @@ def test_a_format_that_is_code(name, tmp_path, monkeypatch):
         ("forecast", {"zip": "01067"}, False),
         ("other", {}, False),
     ]:
-        call = {"id": "abcDEF123", "type": "function", "function": {"name": tool, "arguments": arguments}}
-        reply = {"role": "assistant", "tool_calls": [call, call | {"id": "abcDEF124"}]}
+        made = {"id": "abcDEF123", "type": "function", "function": {"name": tool, "arguments": arguments}}
+        reply = {"role": "assistant", "tool_calls": [made, made | {"id": "abcDEF124"}]}
         chat = [question, reply | ({"reasoning_content": "Hm."} if name.startswith("deepseek") else {})]
         ids = tokenizer.apply_chat_template(chat, grammars.TOOLS).input_ids[len(prompt) :]
         assert all(map(engine.matcher(tag).accept_token, ids)) == is_valid
         parsed = tokenizer.parse_response(ids, prefix=prompt, tools=grammars.TOOLS)
-        assert [found["function"] for found in parsed["tool_calls"]] == [call["function"]] * 2
+        assert [found["function"] for found in parsed["tool_calls"]] == [made["function"]] * 2
 
 
 def mistral_file(version, folder):

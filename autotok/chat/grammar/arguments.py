@@ -25,6 +25,9 @@ _STYLE_OF_QUOTE = {'<|"|>': "gemma"}  # xgrammar's JSON with bare keys and other
 _DEFINITIONS = ("$defs", "definitions")
 _NAMED_SCHEMAS = ("properties", "patternProperties", *_DEFINITIONS)
 _SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
+_COMBINING = ("$ref", "anyOf", "oneOf", "allOf")
+_OUTSIDE_DEFINITIONS = re.compile(r"#(?:$|/(?!\$defs/|definitions/))")
+_ROOT = "autotok_parameters"  # the definition that holds the whole schema, for references into it
 _MAX_DEPTH = 4  # of a value in Python's spelling; below that, it is JSON
 
 _PYTHON_STRING = r"""'([^'\\\n]|\\[\\'"nrt]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4})*'"""
@@ -53,6 +56,8 @@ class ArgumentGrammar:
 
     def of(self, name: str, parameters: Schema) -> Format:
         root = self._normalized(parameters)
+        if f"'#/$defs/{_ROOT}" in repr(root):
+            root["$defs"] = root.get("$defs", {}) | {_ROOT: dict(root)}
         shapes = [shape for shape in alternatives(root, root) if shape.get("type", "object") == "object"]
         if not shapes:
             raise InputError(f"The parameters of the tool {name!r} allow no object. Give them the type 'object'.")
@@ -62,14 +67,24 @@ class ArgumentGrammar:
         return one_of(self._json(shape | {"properties": self._properties(shape)}, root) for shape in closed)
 
     def _normalized(self, schema: Any) -> Any:
-        """With the keys in the template's order, and without `nullable`, which xgrammar does not know."""
+        """With the keys in the template's order, and in a form that xgrammar reads rightly.
+
+        It knows no `nullable`, and passes over a required name that is no property. A part of the schema may become
+        its root, so each reference has to lead through the definitions, which go with every part.
+        """
         if isinstance(schema, list):
             return list(map(self._normalized, schema))
         if not isinstance(schema, dict):
             return schema
         result = schema | {key: self._normalized(schema[key]) for key in _SUBSCHEMAS if key in schema}
+        if isinstance(reference := schema.get("$ref"), str) and _OUTSIDE_DEFINITIONS.match(reference):
+            result["$ref"] = f"#/$defs/{_ROOT}{reference[1:]}"
+        if isinstance(properties := schema.get("properties"), dict):
+            result["properties"] = {name: _with_required(value) for name, value in properties.items()}
+        if "items" in schema:
+            result["items"] = _with_required(result["items"])
         for key in _NAMED_SCHEMAS:
-            if isinstance(named := schema.get(key), dict):
+            if isinstance(named := result.get(key), dict):
                 result[key] = {name: self._normalized(named[name]) for name in self._ordered(named)}
         return {"anyOf": [result, {"type": "null"}]} if result.pop("nullable", False) else result
 
@@ -149,6 +164,13 @@ class ArgumentGrammar:
         if kind in ("array", "object", None) and schema.keys() <= {"type", "description", "title", "default"}:
             return {"type": "grammar", "grammar": f"root ::= {kind or 'value'}{_PYTHON_VALUES}"}
         return None
+
+
+def _with_required(schema: Any) -> Any:
+    """Only for the whole schema of a value: beside a part of one, another part may declare the names."""
+    if not (isinstance(schema, dict) and required_of(schema) and schema.keys().isdisjoint(_COMBINING)):
+        return schema
+    return {"additionalProperties": "properties" not in schema} | schema | {"properties": properties_of(schema)}
 
 
 def _members(items: dict[str, Format], required: list[str], separator: Format) -> Format:
