@@ -147,6 +147,9 @@ class Unigram(WordModel):
 class CustomModel(WordModel):
     """A family's own function from a word to its tokens."""
 
+    def warm_up(self) -> None:
+        self.model.id_of("")  # builds a table only if look-ups need one, which CANINE's do not
+
     def encode(self, word: str) -> list[int]:
         return [self._id(token) for token in self.options["function"](word)]
 
