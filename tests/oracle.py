@@ -13,6 +13,9 @@ from autotok.formats.tokenizer_json import read_tokenizer_json
 needs_offsets = pytest.mark.skipif(
     hasattr(tokenizers.Tokenizer, "compile"), reason="tokenizers 1.x has no offsets and takes fewer stages"
 )
+needs_single_stages = pytest.mark.skipif(
+    hasattr(tokenizers.Tokenizer, "compile"), reason="tokenizers 1.x cannot run a model or a pre-tokenizer alone"
+)
 
 _WORDS = (small.DATA / "corpus.txt").read_text(encoding="utf-8").split()
 _TRICKY = [

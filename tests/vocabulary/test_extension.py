@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 import pytest
+from oracle import needs_single_stages
 
 from autotok.errors import InputError
 from autotok.vocabulary.merging import PairCounts
@@ -24,6 +25,14 @@ def test_new_tokens_follow_the_old_ones_and_only_join_them(make, kind, invented,
         assert [old_id for token_id in ids for old_id in source_ids[token_id]] == old.encode(text)
         assert new.decode(ids) == old.decode(old.encode(text))
     assert len(new.encode(" ".join(invented), verbose=False)) < 0.7 * len(old.encode(" ".join(invented), verbose=False))
+
+
+@needs_single_stages
+@pytest.mark.parametrize("kind", BPE_KINDS)
+def test_merges_reach_every_new_token(make, kind, invented):
+    old = make(kind)
+    old.add_tokens(["<added>"])
+    new = old.extend_vocabulary(invented, 150).tokenizer
     model = copy.deepcopy(new.backend_tokenizer).model
     model.ignore_merges = False
     for token_id in range(len(old), len(new)):

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 import small
+from oracle import needs_single_stages
 from records import built_in_cases
 from reopened.reader import results
 from reopened.test_reopened import reader  # noqa: F401
@@ -154,6 +155,7 @@ def test_a_long_text_is_read_in_parts(make, change, invented, monkeypatch):
     assert CHANGES[change](old, [text]).get_vocab() == whole.get_vocab()
 
 
+@needs_single_stages
 @pytest.mark.parametrize("kind", ["bert", "t5", "llama"])
 def test_words_are_those_of_tokenizers(make, kind, lines):
     tokenizer, texts = make(kind), [*lines, *lines[:2]]

@@ -5,11 +5,13 @@ from collections import Counter
 import pytest
 import small
 import tokenizers
-from tokenizers import pre_tokenizers, trainers
+from tokenizers import pre_tokenizers
 
 from autotok import AddedToken
 from autotok.errors import InputError, InputTypeError, MissingDependencyError
 from autotok.vocabulary.training import _Sample
+
+trainers = pytest.importorskip("tokenizers.trainers", reason="tokenizers 1.x has no trainers")
 
 
 def trained_by_tokenizers(tokenizer, texts, size, **options):
