@@ -1,5 +1,6 @@
 """Cuts and joins prompts, which go on knowing who wrote each character."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from autotok.calls.chat.requests import Chat
@@ -27,13 +28,19 @@ def preceded(prompt: Prompt, text: str, source: Provenance | None = None) -> Pro
 
 def own_text_before(prompt: Prompt, place: int) -> str:
     """What the format wrote between the last of the caller's data and this place."""
-    ends = (end for start, end, source in reversed(prompt.runs) if start < min(end, place) and source.part != TEMPLATE)
-    return prompt.text[next(ends, 0) : place]
+    for index in reversed(range(bisect_left(prompt.runs, place, key=lambda run: run[0]))):
+        start, end, source = prompt.runs[index]
+        if start < end and source.part != TEMPLATE:
+            return prompt.text[end:place]
+    return prompt.text[:place]
 
 
 def own_text_after(prompt: Prompt, place: int) -> str:
-    starts = (start for start, end, source in prompt.runs if max(start, place) < end and source.part != TEMPLATE)
-    return prompt.text[place : next(starts, None)]
+    for index in range(bisect_right(prompt.runs, place, key=lambda run: run[1]), len(prompt.runs)):
+        start, end, source = prompt.runs[index]
+        if start < end and source.part != TEMPLATE:
+            return prompt.text[place:start]
+    return prompt.text[place:]
 
 
 def with_messages(chat: Chat, messages: Sequence[Message], prompted: bool) -> Chat:
