@@ -176,21 +176,21 @@ class Encodings:
     """The `Encoding` of each row, made when it is first asked for."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self._numbers = rows, range(len(rows))
+        self.rows = rows
         self.made: dict[int, Encoding] = {}
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return len(self.rows)
 
     def column(self, row: int, name: str) -> list[Any]:
         """A new list of one field of a row, without making its `Encoding`."""
         if row in self.made:
             return list(getattr(self.made[row], name))
-        return self.rows.column(self._numbers[row], name)  # type: ignore[no-any-return]
+        return self.rows.column(range(len(self.rows))[row], name)  # type: ignore[no-any-return]
 
     def __getitem__(self, row: int) -> Encoding:
         if row not in self.made:
-            row, encoding = self._numbers[row], Encoding.__new__(Encoding)
+            row, encoding = range(len(self.rows))[row], Encoding.__new__(Encoding)
             vars(encoding).update(_column=partial(self.rows.column, row), n_sequences=len(self.rows.sides))
             self.made.setdefault(row, encoding)
         return self.made[row]

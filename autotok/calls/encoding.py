@@ -8,13 +8,13 @@ from typing import Any
 from autotok.batch.alignment import Encodings, Rows
 from autotok.batch.assembly import assemble, plan_truncation
 from autotok.batch.batch_encoding import BatchEncoding
-from autotok.batch.defaults import Defaults
+from autotok.batch.defaults import Defaults, is_wanted, note_length
 from autotok.batch.keywords import Options
 from autotok.batch.tensors import to_python
 from autotok.calls.early_cut import encode_kept
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
-from autotok.offsets.alignments import Alignment, encode_texts
+from autotok.offsets.alignments import Alignment, FromIds, encode_texts, ids_and_offsets
 from autotok.pipeline.template import SpecialTokenLayout
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
@@ -22,6 +22,10 @@ Inputs = list[list[Any]]  # the first texts, and for pairs the second texts
 CallPlan = tuple[Runner, SpecialTokenLayout]  # what gives the ids of each text, and what goes around them
 
 _LONG = 500  # characters; of a shorter text, an early cut saves nothing
+ONE_ROW_KEYWORDS = frozenset(
+    {"add_special_tokens", "return_tensors", "verbose"}
+    | {"return_token_type_ids", "return_attention_mask", "return_offsets_mapping"}
+)
 
 # The tokenizers inside `as_target_tokenizer`, for this thread or task alone.
 ON_TARGET_SIDE: ContextVar[tuple[object, ...]] = ContextVar("on_target_side", default=())
@@ -56,6 +60,26 @@ def encode_inputs(defaults: Defaults, plan: CallPlan, inputs: Inputs, options: O
     if single and options.return_tensors is None and not options.return_overflowing_tokens:
         return BatchEncoding({name: rows[0] for name, rows in columns.items()}, encodings)
     return BatchEncoding(columns, encodings, options.return_tensors)
+
+
+def encode_text(defaults: Defaults, plan: CallPlan, text: str, options: Options) -> BatchEncoding:
+    """`encode_inputs` for one text and `ONE_ROW_KEYWORDS`. The lists of a batch would double a short call's time."""
+    engine, layout = plan
+    if len(text) >= _LONG or engine.finders is None or is_wanted(defaults, "position_ids", None):
+        return encode_inputs(defaults, plan, [[text]], options, True)
+    ids, offsets = ids_and_offsets(engine, text) if options.return_offsets_mapping else (engine.rows([text])[0], None)
+    row: dict[str, Any] = {"input_ids": ids}
+    if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
+        row["token_type_ids"] = layout.type_ids([ids])
+    row["input_ids"] = ids = layout.wrap([ids])
+    if is_wanted(defaults, "attention_mask", options.return_attention_mask):
+        row["attention_mask"] = [1] * len(ids)
+    if offsets is not None:
+        row["offset_mapping"] = layout.arrange([offsets], lambda _: (0, 0))
+    if options.verbose:
+        note_length(defaults, len(ids))
+    encodings = Encodings(Rows(engine.pipeline, layout, [FromIds(engine, [text])], 1))
+    return BatchEncoding(row, encodings, options.return_tensors, prepend_batch_axis=True)
 
 
 def _encode_sides(

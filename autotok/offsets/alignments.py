@@ -1,14 +1,15 @@
 """The tokens of many texts, column by column. Each column is worked out when it is first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from autotok.engine.protocol import Align, AlignedToken, Finders, Runner
 from autotok.engine.shortcuts.long_texts import rows_of
-from autotok.memo import lazy, look_up, once
+from autotok.engine.stages.regexes import Span
+from autotok.memo import lazy, once
 from autotok.offsets.running_sums import NoShortcutError, RunningSums, SentencePieceSpans
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
@@ -43,6 +44,23 @@ def encode_texts(engine: Runner, texts: list[str], offsets: bool) -> tuple[list[
     return alignment.with_offsets() if offsets else rows_of(engine, texts), alignment
 
 
+def ids_and_offsets(engine: Runner, text: str, ids: list[int] | None = None) -> tuple[list[int], list[Span]]:
+    """Of one text, without NumPy. `ids` are its ids, where those are at hand."""
+    sums = sums_for(engine)
+    if isinstance(sums, RunningSums):
+        ids = ids or engine.rows([text])[0]
+        if (spans := sums.spans(text, ids)) is not None:
+            return ids, spans
+    elif sums:
+        return sums.encode(text)
+    tokens = _align(engine, text)
+    return _PICK["ids"](tokens), _PICK["offsets"](tokens)
+
+
+def _align(engine: Runner, text: str) -> list[AlignedToken]:
+    return engine.encode([text], True).align(0)  # type: ignore[misc]
+
+
 class Aligned:
     """What the Python aligner says, which is the reference."""
 
@@ -68,31 +86,38 @@ _PICK: dict[Column, Callable[[list[AlignedToken]], list[Any]]] = {
 
 
 class FromIds:
-    """Places a few texts by `RunningSums`, and many in blocks by a `Placer`. The aligner does what they cannot."""
+    """Places a few texts by running sums, and many in blocks by a `Placer`. The aligner does what they cannot."""
 
     def __init__(self, engine: Runner, texts: list[str]) -> None:
         self._engine, self._texts, self._size = engine, texts, sum(map(len, texts))
         self._columns: dict[tuple[Column, int], list[Any]] = {}  # by the number of the block
         self._placed: dict[int, Placed] = {}
-        self._summed: dict[int, dict[Column, list[Any]]] = {}  # by the number of the text
+        self._summed: dict[int, tuple[list[int], list[Span]]] = {}  # by the number of the text
 
     def with_offsets(self, rows: list[list[int]] | None = None) -> list[list[int]]:
         """New lists of the ids, which may be `rows`. Their offsets are worked out now, before anyone changes them."""
+        engine, texts = self._engine, self._texts
         if (placer := self._placer("offsets")) is None:
-            return [list(columns["ids"]) for columns in self._by_sums(range(len(self._texts)), rows)]
-        rows = rows or rows_of(self._engine, self._texts)
+            if not rows and isinstance(sums_for(engine), RunningSums):
+                rows = rows_of(engine, texts)
+            for at, text in enumerate(texts):
+                self._summed[at] = ids_and_offsets(engine, text, rows[at] if rows else None)
+            return [list(ids) for ids, _ in self._summed.values()]
+        rows = rows or rows_of(engine, texts)
         for block, (start, end) in enumerate(pairwise(self._bounds)):
-            placed = self._placed[block] = placer.place(self._texts[start:end], rows[start:end])
+            placed = self._placed[block] = placer.place(texts[start:end], rows[start:end])
             for row in placed.needs_fallback:
                 rows[start + row] = list(self._aligned.column("ids", start + row))
         return rows
 
     def column(self, name: Column, text: int) -> list[Any]:
-        if name in self._summed.get(text, ()):
-            return self._summed[text][name]
-        if (placer := self._placer(name)) is None:
-            if name in ("ids", "offsets"):
-                return self._by_sums([text], None)[0][name]
+        placer = self._placer(name)
+        if name in ("ids", "offsets") and (placer is None or text in self._summed):
+            if text not in self._summed:
+                self._summed[text] = ids_and_offsets(self._engine, self._texts[text])
+            ids, offsets = self._summed[text]
+            return ids if name == "ids" else offsets
+        if placer is None:
             return self._aligned.column(name, text)
         block = bisect_right(self._bounds, text) - 1
         found = self._of_block(placer, name, block)[text - self._bounds[block]]
@@ -102,21 +127,6 @@ class FromIds:
         if self._size < (_FEWEST_FOR_WORDS if name == "words" else _FEWEST_FOR_OFFSETS):
             return None
         return placer_for(self._engine) if self._size >= _FEWEST_TO_BUILD else _PLACERS.get(self._engine)
-
-    def _by_sums(self, numbers: Sequence[int], rows: list[list[int]] | None) -> list[dict[Column, list[Any]]]:
-        """The ids and offsets of these texts. `rows` has their ids, where those are at hand."""
-        sums, texts = sums_for(self._engine), look_up(self._texts, numbers)
-        found: Iterable[tuple[list[int], Any]]
-        if isinstance(sums, RunningSums):
-            rows = rows or rows_of(self._engine, texts)
-            found = zip(rows, map(sums.spans, texts, rows), strict=True)
-        else:
-            found = map(sums.encode, texts) if sums else [([], None)] * len(texts)
-        for text, (ids, spans) in zip(numbers, found, strict=True):
-            if spans is None:
-                ids, spans = self._aligned.column("ids", text), self._aligned.column("offsets", text)
-            self._summed[text] = {"ids": ids, "offsets": spans}
-        return look_up(self._summed, numbers)
 
     def _of_block(self, placer: "Placer", name: Column, block: int) -> list[Any]:
         if (name, block) not in self._columns:
@@ -144,7 +154,7 @@ class FromIds:
     @lazy
     def _aligned(self) -> Aligned:
         engine, texts = self._engine, self._texts
-        return Aligned(lambda text: engine.encode([texts[text]], True).align(0))  # type: ignore[misc]
+        return Aligned(lambda text: _align(engine, texts[text]))
 
     @lazy
     def _bounds(self) -> list[int]:

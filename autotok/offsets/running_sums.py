@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, compress
+from itertools import accumulate, compress, pairwise
 from operator import sub
 from typing import Any
 
@@ -23,8 +23,8 @@ from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 
 _WORDS = re.compile(f"[^{WHITESPACE}]+")
-_SPACES = frozenset(WHITESPACE)
-_IS_SEEN = bytes(chr(byte) not in _SPACES for byte in range(256))
+_WIDE_SPACE = re.compile(f"[{''.join(space for space in WHITESPACE if not space.isascii())}]")
+_IS_SEEN = bytes(chr(byte) not in WHITESPACE for byte in range(256))
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _BYTES = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
 _NOT_MEASURED = -1
@@ -54,8 +54,8 @@ class RunningSums:
         self._unknown_token = model.options.get("unk_token") if unknown is None else model.token_of(unknown)
         size = max(model.end, max(pipeline.added_tokens, default=0) + 1)
         self._lengths = [_NOT_MEASURED] * size  # by id: how many characters start within the token
-        self._starts_inside = bytearray(size)  # and whether it starts within a character
         self._spaces: list[Any] = [None] * size if pipeline.trim_offsets else []  # and its outer spaces, if any
+        self._start_inside: set[int] = set()  # the tokens that start within a character
 
     def warm_up(self) -> None:
         self._measure(range(len(self._lengths)))
@@ -77,7 +77,8 @@ class RunningSums:
                 origins = self._seen(part, origins, first)
                 end = bisect_right(sums, sums[done] + len(origins), done)
                 if sums[end - 1] - sums[done] == len(origins):
-                    spans += self._placed(ids[done : end - 1], sums[done:end], origins, not done)
+                    own = [total - sums[done] for total in sums[done:end]] if done else sums[:end]
+                    spans += self._placed(ids[done : end - 1], own, origins, not done)
                 elif found := self._with_unknown_words(part, first, ids, done, origins):
                     spans += found
                 else:
@@ -95,9 +96,8 @@ class RunningSums:
                 return origins
             return [origins[0], *origins]
         if not marker:
-            if text.isascii():
-                return list(compress(origins, text.encode().translate(_IS_SEEN)))
-            return [at for at, character in zip(origins, text, strict=True) if character not in _SPACES]
+            narrow = text if text.isascii() else _WIDE_SPACE.sub(" ", text)
+            return list(compress(origins, narrow.encode("ascii", "replace").translate(_IS_SEEN)))
         seen: list[int] = []
         for word in _WORDS.finditer(text):
             start, end = word.span()
@@ -107,11 +107,15 @@ class RunningSums:
         return seen
 
     def _placed(self, ids: list[int], sums: list[int], origins: Origins, starts_text: bool) -> list[Span]:
-        base, starts, ends = sums[0], map(sub, sums, look_up(self._starts_inside, ids)), sums[1:]
-        if isinstance(origins, range) and origins.start == base:
-            spans = list(zip(starts, ends, strict=False))
+        """`sums` run from the first of `origins`."""
+        bounds: Iterable[Span] = pairwise(sums)
+        if not self._start_inside.isdisjoint(ids):
+            starts = map(sub, sums, map(self._start_inside.__contains__, ids))
+            bounds = zip(starts, sums[1:], strict=True)
+        if origins == range(len(origins)):
+            spans = list(bounds)
         else:
-            spans = [(origins[a - base], origins[b - base - 1] + 1) for a, b in zip(starts, ends, strict=False)]
+            spans = [(origins[start], origins[end - 1] + 1) for start, end in bounds]
         if self._pipeline.trim_offsets:
             found = look_up(self._spaces, ids)
             for at, spaces in compress(enumerate(found), found):
@@ -147,7 +151,8 @@ class RunningSums:
                 data = self._spelled(token := self._model.token_of(token_id) or "")
                 if self._spaces and any(spaces := outer_spaces(token)):
                     self._spaces[token_id] = spaces
-                self._starts_inside[token_id] = bool(data and data[0] in _CONTINUATION_BYTES)
+                if data and data[0] in _CONTINUATION_BYTES:
+                    self._start_inside.add(token_id)
                 self._lengths[token_id] = len(data.translate(None, _CONTINUATION_BYTES)) if data else _UNKNOWN_LENGTH
 
     def _spelled(self, token: str) -> bytes | None:

@@ -32,11 +32,13 @@ from autotok.calls import decoding
 from autotok.calls.chunking import chunks
 from autotok.calls.encoding import (
     ON_TARGET_SIDE,
+    ONE_ROW_KEYWORDS,
     CallPlan,
     Input,
     Inputs,
     by_row,
     encode_inputs,
+    encode_text,
     listed,
     split_inputs,
     tokens_or_ids,
@@ -563,6 +565,8 @@ class PreTrainedTokenizerBase:
         options = read_options(keywords, positional)
         words = options.is_split_into_words
         if type(text) is str and text_pair is None and text_target is None and not words:
+            if not positional and ONE_ROW_KEYWORDS.issuperset(keywords):
+                return encode_text(self, self._plan_call(options), text, options)
             return encode_inputs(self, self._plan_call(options), [[text]], options, True)
         if text is None:
             if text_target is None:

@@ -52,5 +52,6 @@ def test_alignment_grows_linearly(make, monkeypatch, kind, job, shortcuts):
     tok = make(kind)
     for limit in ("_FEWEST_FOR_WORDS", "_FEWEST_FOR_OFFSETS", "_FEWEST_TO_BUILD"):
         monkeypatch.setattr(alignments, limit, 0 if shortcuts else 10**9)
-    job(tok, 30)  # builds the tables
-    assert lines_run(lambda: job(tok, 30)) < 13 * lines_run(lambda: job(tok, 3))
+    job(tok, 100)  # builds the tables
+    # Both sizes are past those of a short call, which takes another way.
+    assert lines_run(lambda: job(tok, 100)) < 11 * lines_run(lambda: job(tok, 10))

@@ -9,6 +9,7 @@ from random_pipelines import EXTRA, ROUNDS
 from records import built_in_cases
 
 from autotok import AddedToken, AutoTokenizer
+from autotok.calls.encoding import ONE_ROW_KEYWORDS
 from autotok.engine.builtin import BuiltinEngine
 from autotok.engine.shortcuts import long_texts
 from autotok.errors import InputError
@@ -86,6 +87,31 @@ def test_random_calls(any_tokenizer):
         assert outcome(tok, *call) == without_shortcuts(tok, *call), seed
 
 
+def random_call_on_one_text(rng, extra):
+    text = "".join(random_texts(rng.choice([0, 1, 5]), rng.random(), extra))
+    switches = sorted(ONE_ROW_KEYWORDS - {"return_tensors"})
+    return [text], {name: rng.random() < 0.6 for name in rng.sample(switches, rng.randint(0, len(switches)))}
+
+
+def test_random_calls_on_one_text(any_tokenizer):
+    tok = any_tokenizer
+    tok.add_tokens(["the river", AddedToken("<x>", lstrip=True, rstrip=True, normalized=False)])
+    for seed in range(ROUNDS):
+        call = random_call_on_one_text(random.Random(seed), [*EXTRA, *tok.all_special_tokens[:3]])
+        got, expected = outcome(tok, *call), without_shortcuts(tok, *call)
+        assert got == expected, seed
+        assert list(got[0]) == list(expected[0]), seed  # the order of the columns
+
+
+@pytest.mark.parametrize("text", ["", SENTENCE])
+def test_the_tensors_of_one_text_are_those_of_a_batch_of_one(any_tokenizer, text):
+    options = {"return_tensors": "np", "return_offsets_mapping": True}
+    one, batch = any_tokenizer(text, **options), any_tokenizer([text], **options)
+    assert list(one) == list(batch)
+    for name, column in batch.items():
+        assert (one[name].dtype, one[name].tolist()) == (column.dtype, column.tolist())
+
+
 def test_texts_with_next_to_no_tokens(any_tokenizer):
     tok = any_tokenizer
     for texts in ([" " * 50], ["\0" * 50, ""], ["\u0301" * 50], [tok.all_special_tokens[0] * 20], ["", "\ud800" * 50]):
@@ -100,8 +126,9 @@ def test_every_family(case, tmp_path):
     tok = AutoTokenizer.from_pretrained(case.write_folder(tmp_path))
     for seed in range(ROUNDS // 25):
         inputs, options = random_call(random.Random(f"{seed} {case.name}"), [*EXTRA, *tok.all_special_tokens[:3]])
-        call = inputs, options | {"padding": False}
-        assert outcome(tok, *call) == without_shortcuts(tok, *call), seed
+        one_text = random_call_on_one_text(random.Random(f"{seed} {case.name}"), EXTRA)
+        for call in ((inputs, options | {"padding": False}), one_text):
+            assert outcome(tok, *call) == without_shortcuts(tok, *call), seed
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

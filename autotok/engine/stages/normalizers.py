@@ -38,7 +38,7 @@ class UnicodeForm(Normalizer):
         self._form = form
 
     def apply(self, text: str) -> str:
-        normal = self._normalize(text)
+        normal = text if text.isascii() else self._normalize(text)
         if normal == text:
             return text
         parts = _newer_characters().split(text)
@@ -48,7 +48,7 @@ class UnicodeForm(Normalizer):
         return "".join(parts)
 
     def _normalize(self, text: str) -> str:
-        if len(text) >= _MANY_MARKS and not text.isascii():
+        if len(text) >= _MANY_MARKS:
             text = _long_runs_of_marks().sub(self._in_order, text)
         return unicodedata.normalize(self._form, text)
 
