@@ -77,13 +77,18 @@ def assemble(
         if record is not None:
             record.windows = cuts
     columns: Columns = {"input_ids": []}
-    if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
+    has_types = is_wanted(defaults, "token_type_ids", options.return_token_type_ids)
+    if has_types and layout.only_type_id is None:
         columns["token_type_ids"] = list(map(layout.type_ids, zip(*encoded, strict=True)))
     special = list(map(layout.special_mask, zip(*encoded, strict=True))) if options.return_special_tokens_mask else None
     columns["input_ids"] = ids = list(map(layout.wrap, zip(*encoded, strict=True)))
     lengths = list(map(len, ids))
+    constants: dict[str, int] = {}
+    if has_types and layout.only_type_id is not None:
+        constants["token_type_ids"] = layout.only_type_id
     if is_wanted(defaults, "attention_mask", options.return_attention_mask):
-        columns["attention_mask"] = _ones(lengths)
+        constants["attention_mask"] = 1
+    columns |= _constant_columns(constants, lengths)
     if special is not None:
         columns["special_tokens_mask"] = special
     if is_wanted(defaults, "position_ids", options.return_position_ids):
@@ -103,9 +108,10 @@ def assemble(
     return columns
 
 
-def _ones(lengths: list[int]) -> list[list[int]]:
+def _constant_columns(values: dict[str, int], lengths: list[int]) -> Columns:
     """New lists set off the garbage collector, which reads all their items. So they grow only once all are made."""
-    return list(map(imul, [[1] for _ in lengths], lengths))
+    seeds = {name: [[value] for _ in lengths] for name, value in values.items()}
+    return {name: list(map(imul, rows, lengths)) for name, rows in seeds.items()}
 
 
 def shortened(

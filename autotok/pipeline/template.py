@@ -22,6 +22,7 @@ class SpecialTokenLayout:
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.slots = tuple(slots)
         self.special_count = sum(slot.text is None for slot in slots)
+        self.only_type_id = slots[0].type_id if len({slot.type_id for slot in slots}) == 1 else None
         places = [at for at, slot in enumerate(slots) if slot.text is not None]
         ids = [slot.token_id for slot in slots]
         self._around = (ids[: places[0]], ids[places[0] + 1 :]) if len(places) == 1 else None
