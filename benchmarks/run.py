@@ -76,7 +76,8 @@ def documents_by_job(files):
             size -= sum(map(len, more))
     # The beginnings of many documents, so that no one script fills it.
     page = "\n\n".join(text.encode()[:700].decode(errors="ignore") for text in islice(following, 200))
-    return shares | {"start-offsets": page.encode()[:20_000].decode(errors="ignore"), "start-batch": shares["batch"]}
+    shares["start-offsets"] = page.encode()[:20_000].decode(errors="ignore")
+    return shares | {"start-batch": shares["batch"], "checksum": shares["batch"]}
 
 
 class Runner:
@@ -129,7 +130,7 @@ class Runner:
             self.measure(trio, folder, jobs)
             for start in (job for job in STARTS if job in wanted):
                 self.measure(trio, folder, [start])
-            self.measure(["auto", *NATIVE], folder, ["batch"] * ("engines" in wanted))
+            self.measure(["auto", *NATIVE], folder, ["batch", "checksum"] * ("engines" in wanted))
             self.measure(trio[1:], folder, ["growth"] * ("growth" in wanted and number == 0))
         for folder in options.large * ("first" in wanted):
             self.measure(trio, folder, ["start-offsets"], "first ", cold=True)

@@ -53,19 +53,29 @@ def print_tables(samples, megabytes):
     batch = results.get("batch", {})
     _by_library(f"A batch of {megabytes:.1f} MB, MB/s", batch, lambda value: f"{megabytes / value:.1f}")
     if "auto" in batch:
-        natives = [batch[library] for library in NATIVE if library in batch]
-        best = {model: min(row[model] for row in natives if model in row) for model in batch["auto"]}
-        rows = [
-            [library, *(f"{best[m] / row[m]:.2f}" if m in row else "-" for m in best), _ratio(best, row)]
-            for library, row in batch.items()
-            if library != PEER
-        ]
-        _table(["Share of the best native library's speed", *best, "Mean"], rows)
+        checksums, right = results["checksum"], {}
+        for library in filter(batch.__contains__, NATIVE):
+            same = (model for model in batch[library] if checksums[library][model] == checksums["auto"][model])
+            right[library] = {model: batch[library][model] for model in same}
+        _shares("Share of the speed of the best native library with the same ids", batch, right.values())
+        _shares("The same, whatever its ids", batch, [batch[library] for library in right])
+        rows = [[library, ", ".join(batch[library].keys() - row.keys())] for library, row in right.items()]
+        _table(["Library", "Gives other ids for"], rows)
 
     growth = {name: found for name, found in results.items() if name.startswith("growth")}
     ranges = {name: [value for row in found.values() for value in row.values()] for name, found in growth.items()}
     rows = [[name.removeprefix("growth of "), f"{min(v):.1f} to {max(v):.1f}"] for name, v in ranges.items()]
     _table(["Ten times the", "Times the time"], rows)
+
+
+def _shares(title, batch, natives):
+    best = {model: min(row[model] for row in natives if model in row) for model in batch["auto"]}
+    rows = [
+        [library, *(f"{best[m] / row[m]:.2f}" if m in row else "-" for m in best), _ratio(best, row)]
+        for library, row in batch.items()
+        if library != PEER
+    ]
+    _table([title, *best, "Mean"], rows)
 
 
 def _by_library(title, found, show):

@@ -7,6 +7,7 @@ import marshal
 import os
 import sys
 import time
+import zlib
 
 library, folder, texts_folder, wanted = sys.argv[1:]
 clock = time.process_time if os.environ.get("BENCHMARK_CPU_TIME") else time.perf_counter
@@ -37,11 +38,16 @@ def load_native():
     if library == "gigatoken":
         from gigatoken import Tokenizer
 
-        return Tokenizer(file).encode_batch_list
+        encode = Tokenizer(file).encode_batch_list  # it adds no special tokens
+        return lambda texts, **_: encode(texts)
     cls = __import__(library).Tokenizer
     tokenizer = cls.from_json(file) if library == "tokie" else cls.from_file(file)
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-    return lambda texts: [encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=True)]
+
+    def encode(texts, add_special_tokens=True):
+        return [encoding.ids for encoding in tokenizer.encode_batch(texts, add_special_tokens=add_special_tokens)]
+
+    return encode
 
 
 def seconds(action, *arguments, **keywords):
@@ -66,6 +72,12 @@ def cut(texts, size, count):
 
 def batch(tokenizer, texts):
     return {"batch": seconds(tokenizer, texts)}
+
+
+def checksum(tokenizer, texts):
+    """Of the ids without special tokens, which tells whether two libraries did the same job."""
+    rows = tokenizer(texts, add_special_tokens=False)
+    return {"checksum": zlib.crc32(repr(rows if isinstance(rows, list) else rows["input_ids"]).encode())}
 
 
 def offsets(tokenizer, texts):
@@ -178,7 +190,7 @@ def growth(tokenizer, texts):
 
 
 # In the order in which they run. Those that change the tokenizer come last.
-JOBS = [batch, offsets, words, windows, characters, truncated, growing, lines, calls, adding, growth]
+JOBS = [batch, checksum, offsets, words, windows, characters, truncated, growing, lines, calls, adding, growth]
 
 if wanted.startswith("start"):
     _kept = load()(SHORT if wanted == "start" else texts_of(wanted), return_offsets_mapping=wanted == "start-offsets")
