@@ -10,9 +10,8 @@ from typing import Any
 
 from autotok.calls.flat import Texts
 from autotok.cli import Run
-from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments
-from autotok.cli.sources import add_reading_arguments, load_tasks
+from autotok.cli.sources import Sources, add_reading_arguments, corpus_sources, load_tasks
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import Block
 from autotok.corpus.tasks import Tasks
@@ -33,7 +32,7 @@ def compare(parser: ArgumentParser) -> Run:
     add_reading_arguments(parser, adds_special=False)  # a BOS says nothing of a vocabulary
 
     def run(options: Namespace) -> None:
-        corpus, names = CorpusFiles(options, reports_each_file=True), [options.tokenizer, *options.others]
+        corpus, names = corpus_sources(options, refuses_strays=False), [options.tokenizer, *options.others]
         loaded = [load_tasks(Namespace(**vars(options) | {"tokenizer": name})) for name in names]
         # Each tokenizer has its own places to cut a large text file at. A pipe can be read only once, and is not cut.
         passes = [[tasks] for tasks in loaded] if all(map(os.path.isfile, corpus.files)) else [loaded]
@@ -55,11 +54,11 @@ def compare(parser: ArgumentParser) -> Run:
     return run
 
 
-def _measure_files(corpus: CorpusFiles, group: list[Tasks]) -> list[list[Counter[str]]]:
+def _measure_files(corpus: Sources, group: list[Tasks]) -> list[list[Counter[str]]]:
     """For each tokenizer, the sums of each file."""
     sums: list[list[Counter[str]]] = [[] for _ in group]
     task = partial(_measure, [(tasks, _unknown_id(tasks.tokenizer)) for tasks in group])
-    for done in corpus.run(task, group[0].encoder.cut if len(group) == 1 else None):
+    for done in corpus.run(task, group[0].encoder.cut if len(group) == 1 else None, prints=False):
         for by_file, counts in zip(sums, done.result, strict=True):
             if not done.block.number:
                 by_file.append(Counter())

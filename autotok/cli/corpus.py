@@ -10,10 +10,11 @@ from autotok.cli import Run
 from autotok.cli.chat_options import add_chat_arguments, chat_tasks, reads_chats
 from autotok.cli.loading import add_tokenizer_arguments
 from autotok.cli.sources import (
-    Sources,
     add_reading_arguments,
     add_source_arguments,
+    argument_sources,
     check_field,
+    corpus_reading,
     left_out_note,
     load_tasks,
     reading_of,
@@ -49,8 +50,7 @@ def pack(parser: ArgumentParser) -> Run:
             return
         if options.split_special_tokens is None:
             options.split_special_tokens = True  # or a document that spells the eos would become two
-        # With a field, standard input is JSON Lines.
-        reading = reading._replace(blank_lines=False, field=reading.field or (None if reading.lines else "text"))
+        reading = corpus_reading(reading)
         tokenizer, workers = load_tasks(options).tokenizer, Workers(options.workers, options.ray)
         eos = None if options.no_eos else _eos_id(tokenizer, options.eos)
         facts = packing.pack(tokenizer, options.paths, options.out, reading, workers, options.special, eos)
@@ -96,7 +96,7 @@ def chunk(parser: ArgumentParser) -> Run:
     parser.add_argument("--overlap", type=int, default=0, metavar="N", help="the most that it repeats of the last")
 
     def run(options: Namespace) -> None:
-        sources, tasks = Sources(options, bare_names=True), load_tasks(options)
+        sources, tasks = argument_sources(options, bare_names=True), load_tasks(options)
         tasks.tokenizer.chunk("", options.max_length, options.overlap, add_special_tokens=options.special)  # checks
         for done in sources.run(partial(tasks.chunk, options.max_length, options.overlap)):
             for line in done.result:

@@ -10,7 +10,7 @@ from typing import Any
 
 from autotok.cli import Run
 from autotok.cli.chat_options import add_chat_arguments, chat_tasks, reads_chats
-from autotok.cli.sources import Sources, add_source_arguments, load_tasks
+from autotok.cli.sources import add_source_arguments, argument_sources, load_tasks
 from autotok.cli.terminal import printable
 from autotok.corpus.workers import Done
 from autotok.errors import InputError
@@ -26,7 +26,7 @@ def count(parser: ArgumentParser) -> Run:
     add_chat_arguments(parser, "say how many rows have more tokens")
 
     def run(options: Namespace) -> None:
-        sources, tasks = Sources(options, bare_names=True), load_tasks(options)
+        sources, tasks = argument_sources(options, bare_names=True), load_tasks(options)
         by_line, lengths = options.lines and not options.histogram, Counter[int]()
         of_chats = Counter[str]()
         if is_chat := reads_chats(options, sources.files, sources.reading):

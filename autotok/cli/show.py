@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from autotok.batch.alignment import Encoding
 from autotok.cli import Run
-from autotok.cli.sources import Sources, add_source_arguments, load_tasks
+from autotok.cli.sources import add_source_arguments, argument_sources, load_tasks
 from autotok.cli.terminal import printable, wants_color
 from autotok.corpus.inputs import Block
 from autotok.tokenizer.base import PreTrainedTokenizerBase
@@ -30,7 +30,7 @@ def show(parser: ArgumentParser) -> Run:
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
 
     def run(options: Namespace) -> None:
-        sources, tokenizer = Sources(options, bare_names=False), load_tasks(options).tokenizer
+        sources, tokenizer = argument_sources(options, bare_names=False), load_tasks(options).tokenizer
         for index, text in enumerate(text for done in sources.run(_texts) for text in done.result):
             row = tokenizer(text, add_special_tokens=options.special, verbose=False)[0]
             if options.json:

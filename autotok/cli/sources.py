@@ -4,13 +4,13 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from autotok.cli.chat_options import positive
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import FORMATS, Block, Cut, Reading, format_of, read_blocks
-from autotok.corpus.listing import list_files
+from autotok.corpus.listing import list_files, refuse_stray_files
 from autotok.corpus.progress import Progress
 from autotok.corpus.streams import STANDARD_INPUT, is_undecoded
 from autotok.corpus.tasks import Tasks
@@ -48,7 +48,14 @@ def add_reading_arguments(parser: ArgumentParser, adds_special: bool = True) -> 
 
 
 def reading_of(options: Namespace) -> Reading:
-    return Reading(options.format, options.field, options.lines, True, options.keep_bytes, options.skip_bad)
+    return Reading(
+        options.format, options.field, lines=options.lines, keep_bytes=options.keep_bytes, skip_bad=options.skip_bad
+    )
+
+
+def corpus_reading(reading: Reading) -> Reading:
+    """A corpus has no blank lines. Without --lines it gets a field, which makes standard input JSON Lines."""
+    return reading._replace(blank_lines=False, field=reading.field or (None if reading.lines else "text"))
 
 
 def load_tasks(options: Namespace) -> Tasks:
@@ -69,49 +76,69 @@ def left_out_note(files: list[str]) -> str:
 
 
 class Sources:
-    """The texts and files among the arguments, in their order. Those of --file stand before the first other path.
+    """The texts and files that a command reads, in their order."""
 
-    With `bare_names`, any argument that exists is a path. Without, `docs` and `.` stay texts, as they may well be.
-    """
-
-    def __init__(self, options: Namespace, bare_names: bool) -> None:
+    def __init__(self, options: Namespace, given: Iterable[Block | str], refuses_strays: bool = False) -> None:
+        """`given` has the paths, and a block for each text. `refuses_strays` is for where one would go unseen."""
         self.reading, self._workers = reading_of(options), Workers(options.workers)
         self._inputs: list[Block | str] = []  # a text, or the name of a file
         self.left_out: list[str] = []
-        self.has_folder, named = False, list(options.file)
-        for word in options.words:
-            exists = not options.text and bool(word.strip("/")) and os.path.exists(word)
-            if exists and (bare_names or re.search(r"\w[./\\]|[./\\]\w", word)):
-                self._add_paths([*named, word])
-                named = []
-                continue
-            if is_undecoded(word):
-                raise InputError(f"The argument {word!r:.60} is not UTF-8 text. Convert it, or check the locale.")
-            if exists and os.path.isfile(word):
-                print(f"warning: {printable(word)} is taken as text; to read the file, use --file", file=sys.stderr)
-            elif not options.text and not exists and _LIKE_A_PATH.fullmatch(word):
-                raise FileError(word, "there is no such file or folder", "Check the path, or pass --text for a text.")
-            self._inputs.append(Block(word, "argument", [word]))
-        self._add_paths(named)
-        if not (options.words or options.file):
-            self._inputs.append(STANDARD_INPUT)
-        self.files = [given for given in self._inputs if isinstance(given, str)]
-        self.has_texts = len(self.files) < len(self._inputs)
+        folders: dict[str, list[str]] = {}
+        for item in given:
+            if isinstance(item, str) and item != STANDARD_INPUT:
+                files, left_out = list_files(item, self.reading)
+                self._inputs += files
+                self.left_out += left_out
+                if os.path.isdir(item):
+                    folders[item] = files
+            else:
+                self._inputs.append(item)
+        if refuses_strays:
+            for folder, files in folders.items():
+                refuse_stray_files(folder, files, self.reading)
+        self.files = [item for item in self._inputs if isinstance(item, str)]
+        self.has_folder, self.has_texts = bool(folders), len(self.files) < len(self._inputs)
         check_field(self.reading, self.files)
         if self.left_out:
             print(left_out_note(self.left_out), file=sys.stderr)
 
-    def blocks(self, cut: Cut | None = None) -> Iterator[Block]:
-        for given in self._inputs:
-            yield from read_blocks(given, self.reading, cut) if isinstance(given, str) else [given]
-
     def run(self, task: Task, cut: Cut | None = None, prints: bool = True) -> Iterator[Done]:
         with Progress(self.files, prints=prints) as progress:
-            yield from progress.follow(process(task, self.blocks(cut), self.reading, self._workers))
+            yield from progress.follow(process(task, self._blocks(cut), self.reading, self._workers))
 
-    def _add_paths(self, paths: list[str]) -> None:
-        self.has_folder |= any(map(os.path.isdir, paths))
-        for path in paths:
-            files, left_out = list_files(path, self.reading)
-            self._inputs += files
-            self.left_out += left_out
+    def _blocks(self, cut: Cut | None) -> Iterator[Block]:
+        for item in self._inputs:
+            yield from read_blocks(item, self.reading, cut) if isinstance(item, str) else [item]
+
+
+def corpus_sources(options: Namespace, refuses_strays: bool) -> Sources:
+    """For commands that take only paths, and read them as `pack` does."""
+    sources = Sources(options, options.paths, refuses_strays)
+    sources.reading = corpus_reading(sources.reading)
+    return sources
+
+
+def argument_sources(options: Namespace, bare_names: bool) -> Sources:
+    """With `bare_names`, any argument that exists is a path. Without, `docs` and `.` stay texts, as they may be."""
+    return Sources(options, _texts_and_paths(options, bare_names))
+
+
+def _texts_and_paths(options: Namespace, bare_names: bool) -> Iterator[Block | str]:
+    """The paths of --file stand before the first other path."""
+    named = options.file
+    for word in options.words:
+        exists = not options.text and bool(word.strip("/")) and os.path.exists(word)
+        if exists and (bare_names or re.search(r"\w[./\\]|[./\\]\w", word)):
+            yield from (*named, word)
+            named = []
+            continue
+        if is_undecoded(word):
+            raise InputError(f"The argument {word!r:.60} is not UTF-8 text. Convert it, or check the locale.")
+        if exists and os.path.isfile(word):
+            print(f"warning: {printable(word)} is taken as text; to read the file, use --file", file=sys.stderr)
+        elif not options.text and not exists and _LIKE_A_PATH.fullmatch(word):
+            raise FileError(word, "there is no such file or folder", "Check the path, or pass --text for a text.")
+        yield Block(word, "argument", [word])
+    yield from named
+    if not (options.words or options.file):
+        yield STANDARD_INPUT

@@ -9,7 +9,7 @@ from functools import partial
 
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
-from autotok.cli.sources import Sources, add_source_arguments, load_tasks
+from autotok.cli.sources import add_source_arguments, argument_sources, load_tasks
 from autotok.cli.terminal import print_data
 from autotok.corpus.inputs import read_text
 from autotok.corpus.streams import STANDARD_INPUT
@@ -21,7 +21,7 @@ def encode(parser: ArgumentParser) -> Run:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
     def run(options: Namespace) -> None:
-        sources, tasks = Sources(options, bare_names=False), load_tasks(options)
+        sources, tasks = argument_sources(options, bare_names=False), load_tasks(options)
         start, separator, end = ("[", ", ", "]\n") if options.json else ("", " ", "\n")
         has_ids = False  # on the line that is being written
         for block, rows, _ in sources.run(partial(tasks.spell, separator), tasks.encoder.cut):

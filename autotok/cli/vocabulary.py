@@ -11,9 +11,8 @@ from typing import Any
 
 from autotok.calls.flat import Texts
 from autotok.cli import Run
-from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments, load
-from autotok.cli.sources import add_reading_arguments
+from autotok.cli.sources import add_reading_arguments, corpus_sources
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import Block
 from autotok.errors import FileError, InputError
@@ -45,7 +44,7 @@ def vocab(parser: ArgumentParser) -> Run:
 
     def run(options: Namespace) -> None:
         _check_numbers(options)
-        corpus = CorpusFiles(options)
+        corpus = corpus_sources(options, refuses_strays=True)
         tokenizer, plan = load(options)
         if plan.holds_tokenizers:
             raise InputError(f"{options.tokenizer} holds several tokenizers. Name one of them with --subfolder.")
@@ -54,7 +53,7 @@ def vocab(parser: ArgumentParser) -> Run:
         if options.split_special_tokens is not None:
             tokenizer.split_special_tokens = options.split_special_tokens
         job = _job(options, tokenizer)
-        for done in corpus.run(partial(_count, job.counter), job.counter.cut):
+        for done in corpus.run(partial(_count, job.counter), job.counter.cut, prints=False):
             job.add(done.result)
         if sys.stderr.isatty():
             print("The corpus is read. Building the vocabulary...", file=sys.stderr)
