@@ -16,9 +16,10 @@ from autotok.chat.conversation import ASSISTANT, role_of
 from autotok.chat.dialects import read_request
 from autotok.cli import Run
 from autotok.cli.chat_options import add_template_arguments, chosen_template
-from autotok.cli.conversations import Record, Skip, read_conversations
+from autotok.cli.conversations import Record, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable, wants_color
+from autotok.corpus.inputs import Skip
 from autotok.corpus.progress import Progress
 from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
@@ -69,7 +70,7 @@ def chat(parser: ArgumentParser) -> Run:
             except AutotokError as error:
                 if not skip:
                     raise InputError(f"{place}: {error}") from error
-                skip(FileError(place, str(error).removesuffix("."), ""))
+                skip(FileError(place, str(error), ""))
 
     return run
 

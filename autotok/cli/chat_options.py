@@ -8,7 +8,7 @@ from typing import Any
 
 from autotok.calls.chat.formats import all_chat_formats
 from autotok.corpus.chats import ChatTasks
-from autotok.corpus.inputs import Reading, documents, format_of, is_conversation, read_blocks
+from autotok.corpus.inputs import Reading, documents, format_of, is_conversation, is_message, read_blocks
 from autotok.corpus.streams import STANDARD_INPUT
 from autotok.errors import FileError, InputError
 from autotok.files.source import Source
@@ -97,7 +97,7 @@ def _starts_with_a_chat(files: list[str], reading: Reading) -> bool:
 def _has_messages(value: Any) -> bool:
     """A bare list may also be a whole file of texts in JSON."""
     if isinstance(value, list):
-        return any(isinstance(item, dict) and ("role" in item or "from" in item) for item in value)
+        return any(map(is_message, value))
     return is_conversation(value)
 
 

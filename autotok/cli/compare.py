@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from autotok.calls.flat import Texts
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments
 from autotok.cli.sources import Sources, add_reading_arguments, corpus_sources, load_tasks
@@ -75,7 +74,7 @@ def _measure(
         size, words = size - len(texts[0][0].encode()), words - 1
     found = []
     for tasks, unknown in group:
-        ids = tasks.encoder.arrays(Texts(texts, block.continued, block.open))[0]
+        ids = tasks.encoder.arrays(block.as_texts(texts))[0]
         found.append({"bytes": size, "words": words, "tokens": len(ids), "unknown": int((ids == unknown).sum())})
     return found
 

@@ -2,19 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autotok.corpus.inputs import MAX_DOCUMENT, Reading, documents, format_of, is_conversation, read_blocks
+from autotok.corpus.inputs import MAX_DOCUMENT, Reading, Skip, format_of, is_conversation, is_message, read_records
 from autotok.corpus.streams import STANDARD_INPUT
 from autotok.errors import FileError
 
 _FORMS = 'Write a list of messages, or an object with "messages"; for several, put one on each line.'
 _START = re.compile(r"[^\s\ufeff]")  # files that were joined have a byte-order mark in the middle
-
-
-Skip = Callable[[FileError], None]  # is told of a bad record, which is then left out
 
 
 class Record(NamedTuple):
@@ -34,25 +31,19 @@ def read_conversations(path: str, skip: Skip | None = None) -> Iterator[Record]:
         is_damaged = True
         skip(error)
 
-    def records(reading: Reading) -> Iterator[tuple[int, Any]]:
-        reading = reading._replace(skip_bad=True) if skip else reading
-        for block in read_blocks(path, reading):
-            values, lines, bad = documents(block, reading)
-            for error in bad:
-                refuse(error)
-            yield from zip(lines, values, strict=True)
-
+    on_bad_line = refuse if skip else None
     if format_of(path, Reading()) == "parquet":
-        unit, values = "row", records(Reading(whole=True))
+        unit, values = "row", read_records(path, Reading(whole=True), on_bad_line)
     else:
-        unit, values = "line", _json_values(name, records(Reading("text", lines=True, whole=True)), refuse)
+        lines = read_records(path, Reading("text", lines=True, whole=True), on_bad_line)
+        unit, values = "line", _json_values(name, lines, refuse)
     loose, line = [], 0  # messages, one on each line
     for line, value in values:
         is_batch = isinstance(value, list) and value and all(map(is_conversation, value))
         for number, item in enumerate(value if is_batch else [value], 1):
             if is_conversation(item):
                 yield Record(f"{name}, {unit} {line}" + (f", conversation {number}" if is_batch else ""), item)
-            elif isinstance(item, dict) and ("role" in item or "from" in item):
+            elif is_message(item):
                 loose.append(item)
             else:
                 refuse(FileError(name, f"{unit} {line} is no conversation", _FORMS))

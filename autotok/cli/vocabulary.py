@@ -9,7 +9,6 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from autotok.calls.flat import Texts
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.sources import add_reading_arguments, corpus_sources
@@ -73,7 +72,7 @@ def vocab(parser: ArgumentParser) -> Run:
 
 
 def _count(counter: TextCounter, block: Block, texts: list[str], lines: list[int]) -> Counter[Any]:
-    return counter.count(Texts(texts, block.continued, block.open))
+    return counter.count(block.as_texts(texts))
 
 
 def _job(options: Namespace, tokenizer: Any) -> Job[Any]:

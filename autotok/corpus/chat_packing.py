@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autotok.corpus.chats import ChatTasks, Packed
-from autotok.corpus.draft import Draft, Mark, open_draft
+from autotok.corpus.draft import Draft, Mark, open_draft, sync
 from autotok.corpus.inputs import Block
 from autotok.corpus.packing import Job, fill, fingerprint, inputs
 from autotok.corpus.tasks import Tasks
@@ -29,17 +29,16 @@ _SETTINGS = (
 
 def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Workers) -> dict[str, Any]:
     """Write PREFIX.parquet, and give the facts that its metadata holds."""
-    require("pyarrow.parquet", "Packing conversations", "pyarrow")
+    parquet = require("pyarrow.parquet", "Packing conversations", "pyarrow")
     tokenizer, reading = tasks.tokenizer, tasks.reading
     files, left_out = inputs(paths, prefix, reading, [SUFFIX])
-    _check_replaceable(prefix + SUFFIX)
+    _check_replaceable(parquet, prefix + SUFFIX)
     identity = {"fingerprint": fingerprint(Tasks(tokenizer, False)), "vocab_size": len(tokenizer)}
     settings = json.dumps([getattr(tokenizer, name) for name in _SETTINGS], sort_keys=True, default=str)
     job = Job(tasks.pack, _add, None, [identity, settings, tasks.keywords, tasks.max_length])
     with open_draft(prefix, _TOKEN) as draft:
         mark = fill(draft, job, files, reading, workers)
         if not mark.tokens:
-            draft.rewind(lambda _: False)
             if mark.too_long:
                 raise InputError(
                     f"None of the {mark.too_long:,} rows fits, so nothing was written. Raise --max-length."
@@ -49,16 +48,15 @@ def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Wor
         facts |= {"trained_tokens": mark.trained, "max_length": tasks.max_length, "rows_too_long": mark.too_long}
         facts |= {"files": len(files), "left_out": left_out, "skipped_lines": mark.skipped}
         facts |= {"tokenizer": {"name": str(tokenizer.name_or_path), **identity}}
-        _write(draft.folder / f"corpus{SUFFIX}", _groups(draft), facts)
+        _write(parquet, draft.folder / f"corpus{SUFFIX}", _groups(draft), facts)
         os.replace(draft.folder / f"corpus{SUFFIX}", prefix + SUFFIX)
     return facts
 
 
-def _check_replaceable(path: str) -> None:
+def _check_replaceable(parquet: Any, path: str) -> None:
     """A data set has files such as train.parquet too, and `inputs` would take one for an earlier result."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return
-    parquet = require("pyarrow.parquet", "Packing conversations", "pyarrow")
     with suppress(OSError, ValueError), open(path, "rb") as file:
         if b"autotok" in (parquet.read_schema(file).metadata or {}):
             return
@@ -86,8 +84,8 @@ def _groups(draft: Draft) -> Iterator[tuple[Any, Any]]:
             done, ends = int(ends[count - 1]), ends[count:]
 
 
-def _write(path: Path, groups: Iterable[tuple[Any, Any]], facts: dict[str, Any]) -> None:
-    arrow, parquet = (require(name, "Packing conversations", "pyarrow") for name in ("pyarrow", "pyarrow.parquet"))
+def _write(parquet: Any, path: Path, groups: Iterable[tuple[Any, Any]], facts: dict[str, Any]) -> None:
+    arrow = require("pyarrow", "Packing conversations")
     fields = [(name, arrow.list_(arrow.int32())) for name in ("input_ids", "labels")]
     schema = arrow.schema(fields, {"autotok": json.dumps(facts)})
 
@@ -99,5 +97,4 @@ def _write(path: Path, groups: Iterable[tuple[Any, Any]], facts: dict[str, Any])
             for tokens, bounds in groups:
                 columns = [arrow.ListArray.from_arrays(numbers(bounds), numbers(values)) for values in tokens.T]
                 writer.write_batch(arrow.RecordBatch.from_arrays(columns, schema=schema))
-        file.flush()
-        os.fsync(file.fileno())
+        sync(file)

@@ -1,6 +1,6 @@
 """What a worker does with the conversations of one block."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -38,30 +38,31 @@ class ChatTasks:
     max_length: int | None = None
 
     def count(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
-        bad: list[FileError] = []
-        found = list(self._examples(block, records, lines, bad))
-        lengths = [len(row["labels"]) for _, rows in found for row in rows]
-        ignored = sum(row["labels"].count(IGNORED) for _, rows in found for row in rows)
-        origins = [line for line, rows in found for _ in rows]
+        found, bad = self._examples(block, records, lines)
+        labels = [row["labels"] for rows in found.values() for row in rows]
+        lengths, ignored = list(map(len, labels)), sum(row.count(IGNORED) for row in labels)
+        origins = [line for line, rows in found.items() for _ in rows]
         return Rejecting(Counted(lengths, origins, sum(lengths) - ignored, len(found)), bad)
 
     def pack(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
         """A row that is too long is left out whole, since a reply without its end teaches the model not to stop."""
         import numpy as np
 
-        bad: list[FileError] = []
-        found = [rows for _, rows in self._examples(block, records, lines, bad)]
-        kept = [row for row in chain(*found) if self.max_length is None or len(row["labels"]) <= self.max_length]
+        found, bad = self._examples(block, records, lines)
+        rows = list(chain(*found.values()))
+        kept = [row for row in rows if self.max_length is None or len(row["labels"]) <= self.max_length]
         ends = np.cumsum([len(row["labels"]) for row in kept], dtype=np.int64)
         columns = [
             np.fromiter(chain.from_iterable(row[name] for row in kept), "<i4") for name in ("input_ids", "labels")
         ]
-        trained, too_long = int((columns[1] != IGNORED).sum()), sum(map(len, found)) - len(kept)
+        trained, too_long = int((columns[1] != IGNORED).sum()), len(rows) - len(kept)
         return Rejecting(Packed(np.stack(columns, axis=1), ends, trained, len(found), too_long), bad)
 
     def _examples(
-        self, block: Block, records: list[Any], lines: list[int], bad: list[FileError]
-    ) -> Iterator[tuple[int, list[dict[str, list[int]]]]]:
+        self, block: Block, records: list[Any], lines: list[int]
+    ) -> tuple[dict[int, list[dict[str, list[int]]]], list[FileError]]:
+        """The rows of each good record by its line, and an error for each that was left out."""
+        found, bad = {}, []
         for record, line in zip(records, lines, strict=True):
             if (field := self.reading.field) and isinstance(record, dict):
                 record = record | {"messages": record.get(field), "conversations": None}
@@ -69,8 +70,7 @@ class ChatTasks:
                 bad.append(leave_out(block.file, line, self.reading, "this is no conversation", FORMS))
                 continue
             try:
-                yield line, self.tokenizer.training_examples(record, **self.keywords)
+                found[line] = self.tokenizer.training_examples(record, **self.keywords)
             except (ChatTemplateError, InputError, TypeError) as error:
-                bad.append(
-                    leave_out(block.file, line, self.reading, str(error).removesuffix("."), "Correct the record")
-                )
+                bad.append(leave_out(block.file, line, self.reading, str(error), "Correct the record"))
+        return found, bad

@@ -61,7 +61,7 @@ class Draft:
         for file, size in ((self._journal, length), *self._sizes(mark)):
             file.truncate(size)
             file.seek(size)
-            _sync(file)
+            sync(file)
         return mark
 
     def append(self, ids: Any, ends: Any) -> None:
@@ -69,8 +69,8 @@ class Draft:
         self._ends.write(ends.astype(_END).tobytes())
 
     def keep(self, mark: Mark) -> None:
-        _sync(self._ids)
-        _sync(self._ends)
+        sync(self._ids)
+        sync(self._ends)
         self._journal.write(f"{json.dumps(mark)}\n".encode())
         self._journal.flush()
 
@@ -79,8 +79,8 @@ class Draft:
         with open(self.folder / "corpus.idx", "wb") as index, open(self.folder / "corpus.meta.json", "wb") as meta:
             write_index(index, self._dtype, self.read_ends)
             meta.write(f"{json.dumps(facts, indent=2)}\n".encode())
-            _sync(index)
-            _sync(meta)
+            sync(index)
+            sync(meta)
         self._ids.close()
         for suffix in SUFFIXES[:0:-1]:
             Path(self._prefix + suffix).unlink(missing_ok=True)
@@ -129,6 +129,6 @@ def open_draft(prefix: str, dtype: str) -> Iterator[Draft]:
                 shutil.rmtree(folder)
 
 
-def _sync(file: IO[bytes]) -> None:
+def sync(file: IO[bytes]) -> None:
     file.flush()
     os.fsync(file.fileno())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import filterfalse
 from typing import IO, Any, NamedTuple
 
-from autotok.calls.flat import in_parts
+from autotok.calls.flat import Texts, in_parts
 from autotok.corpus.streams import STANDARD_INPUT, decoded, is_undecoded, opened, split_suffixes
 from autotok.errors import FileError
 from autotok.optional import require
@@ -21,6 +21,7 @@ _PARQUET_ROWS = 32
 _NOT_UTF8 = ("not UTF-8 text", "Save it as UTF-8")
 
 Cut = Callable[[Iterable[str], int], Iterator[str]]  # `FlatEncoder.cut`
+Skip = Callable[[FileError], None]  # is told of a bad record, which is then left out
 
 
 class Reading(NamedTuple):
@@ -49,6 +50,10 @@ class Block(NamedTuple):
     bad: tuple[FileError, ...] = ()  # lines that were left out
     held: int = 0  # the bytes of a content that is no text
 
+    def as_texts(self, texts: list[str]) -> Texts:
+        """Its documents for an encoder, which has to know whether they are whole."""
+        return Texts(texts, self.continued, self.open)
+
 
 class Rejecting(NamedTuple):
     """The result of a task that may find bad records of its own."""
@@ -62,6 +67,10 @@ def is_conversation(value: Any) -> bool:
     if isinstance(value, dict):
         return any(isinstance(value.get(key), list) for key in ("messages", "conversations"))
     return isinstance(value, list)
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and ("role" in value or "from" in value)
 
 
 def format_of(file: str, reading: Reading) -> str:
@@ -86,10 +95,15 @@ def read_blocks(file: str, reading: Reading, cut: Cut | None = None) -> Generato
             yield block._replace(number=index, size=position - before)
 
 
-def read_records(file: str, reading: Reading) -> Iterator[tuple[int, Any]]:
-    """Each document of a file with its line or row, as they are needed."""
+def read_records(file: str, reading: Reading, skip: Skip | None = None) -> Iterator[tuple[int, Any]]:
+    """Each document of a file with its line or row, as they are needed. Without `skip`, a bad line is an error."""
+    if skip:
+        reading = reading._replace(skip_bad=True)
     for block in read_blocks(file, reading):
-        values, lines, _ = documents(block, reading)
+        values, lines, bad = documents(block, reading)
+        if skip:
+            for error in bad:
+                skip(error)
         yield from zip(lines, values, strict=True)
 
 

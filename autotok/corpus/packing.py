@@ -58,7 +58,6 @@ def pack(
     with open_draft(prefix, dtype) as draft:
         mark = fill(draft, job, files, reading, workers)
         if not mark.tokens:  # an empty file cannot be mapped into memory
-            draft.rewind(lambda _: False)
             raise InputError("The input holds no tokens, so nothing was written. Check the paths and --field.")
         facts: dict[str, Any] = {"documents": mark.documents, "tokens": mark.tokens}
         facts |= {"files": len(files), "left_out": left_out, "skipped_lines": mark.skipped}
@@ -98,7 +97,10 @@ def fill(draft: Draft, job: Job, files: list[str], reading: Reading, workers: Wo
                 with suppress(OSError):  # the disk may be what failed
                     draft.keep(mark)
             raise
-    draft.keep(mark)
+    if mark.tokens:
+        draft.keep(mark)
+    else:  # there is nothing to go on from, so the draft is removed
+        draft.rewind(lambda _: False)
     return mark
 
 

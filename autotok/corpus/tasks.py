@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from autotok.calls.chunking import chunks
-from autotok.calls.flat import FlatEncoder, Texts
+from autotok.calls.flat import FlatEncoder
 from autotok.corpus.inputs import BLOCK_SIZE, Block
 from autotok.engine.stages.added import TokenFinder
 from autotok.errors import InputError
@@ -42,18 +42,15 @@ class Tasks:
 
     def count(self, block: Block, texts: list[str], lines: list[int]) -> tuple[list[int], list[int]]:
         """The number of tokens of each text, and its line."""
-        return self._encoder_for(texts).counts(Texts(texts, block.continued, block.open)), lines
+        return self._encoder_for(texts).counts(block.as_texts(texts)), lines
 
     def spell(self, separator: str, block: Block, texts: list[str], lines: list[int]) -> list[str]:
         """The ids of each text as decimal numbers."""
-        return [
-            separator.join(map(str, row))
-            for row in self._encoder_for(texts).rows(Texts(texts, block.continued, block.open))
-        ]
+        return [separator.join(map(str, row)) for row in self._encoder_for(texts).rows(block.as_texts(texts))]
 
     def pack(self, dtype: str, block: Block, texts: list[str], lines: list[int]) -> tuple[Any, Any, int]:
         """The ids in `dtype`, where among them documents end, and how many of the texts spell a special token."""
-        ids, bounds = self._encoder_for(texts).arrays(Texts(texts, block.continued, block.open))
+        ids, bounds = self._encoder_for(texts).arrays(block.as_texts(texts))
         if ((stored := ids.astype(dtype, copy=False)) != ids).any():
             raise InputError(f"The tokenizer gave the id {ids.max()}, past its own len(). Correct its vocabulary.")
         finder = self._special_tokens
