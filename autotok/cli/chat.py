@@ -18,7 +18,7 @@ from autotok.cli import Run
 from autotok.cli.chat_options import add_template_arguments, chosen_template
 from autotok.cli.conversations import Record, read_conversations
 from autotok.cli.loading import add_tokenizer_arguments, load
-from autotok.cli.terminal import printable, wants_color
+from autotok.cli.terminal import printable, styled, wants_color
 from autotok.corpus.inputs import Skip
 from autotok.corpus.progress import Progress
 from autotok.errors import AutotokError, AutotokWarning, ChatTemplateError, FileError, InputError
@@ -27,17 +27,11 @@ from autotok.tokenizer.base import compiled_view
 from autotok.tokenizer.chat import chat_source
 from autotok.validation.samples import SAMPLES
 
-_CONTROL, _TRAINED = "1;35", "42"  # bold magenta letters; a green background
-_STYLES = {(True, False): _CONTROL, (False, True): f"30;{_TRAINED}", (True, True): f"{_CONTROL};{_TRAINED}"}
+_CONTROL, _TRAINED = "1;35", "30;42"  # bold magenta letters; black on green
+_STYLES = {(True, False): _CONTROL, (False, True): _TRAINED, (True, True): f"{_CONTROL};42"}  # by (control, trained)
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
-_FREE = {
-    "tools",
-    "documents",
-    "chat_template",
-    "continue_final_message",
-    "template_budget",
-    "adapt_messages",
-}  # for --set too
+# The arguments of apply_chat_template that a record or --set may give. Any other keyword is a variable of the template.
+_RENDER_ARGUMENTS = set(RenderArguments._fields) - {"add_generation_prompt"}
 
 
 def chat(parser: ArgumentParser) -> Run:
@@ -58,21 +52,25 @@ def chat(parser: ArgumentParser) -> Run:
         with Progress([]) as progress:
             skip = progress.skip if options.skip_bad else None
             found = read_conversations(options.file, skip) if options.file else [_sample(tokenizer, given)]
-            for index, output in enumerate(islice(outputs(tokenizer, found, given, options, skip), options.limit)):
-                print("\n" * (index > 0 and not options.json) + output)
-
-    def outputs(
-        tokenizer: Tokenizer, found: Iterable[Record], given: dict[str, Any], options: Namespace, skip: Skip | None
-    ) -> Iterator[str]:
-        for place, record in found:
-            try:
-                yield _shown(tokenizer, place, *_split(tokenizer, record, given), options)
-            except AutotokError as error:
-                if not skip:
-                    raise InputError(f"{place}: {error}") from error
-                skip(FileError(place, str(error), ""))
+            outputs = _outputs(tokenizer, found, given, options, skip)
+            for index, output in enumerate(islice(outputs, options.limit)):
+                if index and not options.json:
+                    print()
+                print(output)
 
     return run
+
+
+def _outputs(
+    tokenizer: Tokenizer, found: Iterable[Record], given: dict[str, Any], options: Namespace, skip: Skip | None
+) -> Iterator[str]:
+    for place, record in found:
+        try:
+            yield _shown(tokenizer, place, *_split(tokenizer, record, given), options)
+        except AutotokError as error:
+            if not skip:
+                raise InputError(f"{place}: {error}") from error
+            skip(FileError(place, str(error), ""))
 
 
 def _count(word: str) -> int:
@@ -95,7 +93,8 @@ def _split(tokenizer: Tokenizer, record: Any, given: dict[str, Any]) -> tuple[An
     """The conversation, and the keywords for it. Those of the command line outrank the record's."""
     request = read_request(record)
     keywords = {"tools": request.tools, "documents": request.documents, **request.variables, **given}
-    if taken := sorted(keywords.keys() & inspect.signature(tokenizer.apply_chat_template).parameters.keys() - _FREE):
+    reserved = inspect.signature(tokenizer.apply_chat_template).parameters.keys() - _RENDER_ARGUMENTS
+    if taken := sorted(keywords.keys() & reserved):
         raise InputError(f"{taken[0]} is an argument of apply_chat_template, and no variable of a template. Remove it.")
     return {"messages": request.items, "system": request.system}, keywords
 
@@ -110,8 +109,8 @@ def _note_unknown_roles(place: str, chat: Chat) -> None:
 
 
 def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, Any], options: Namespace) -> str:
-    arguments = RenderArguments(**{name: value for name, value in keywords.items() if name in _FREE})
-    variables = {name: value for name, value in keywords.items() if name not in _FREE}
+    arguments = RenderArguments(**{name: value for name, value in keywords.items() if name in _RENDER_ARGUMENTS})
+    variables = {name: value for name, value in keywords.items() if name not in _RENDER_ARGUMENTS}
     chat = read_chat(chat_source(tokenizer), record, arguments, variables)
     _note_unknown_roles(place, chat)
     prompt = options.generation_prompt
@@ -130,37 +129,37 @@ def _shown(tokenizer: Tokenizer, place: str, record: Any, keywords: dict[str, An
         return json.dumps({"text": text, "input_ids": ids, "assistant_masks": mask})
 
     if mask is not None:
-        context = {
-            chat.conversation.origin(at) for at, m in enumerate(chat.conversation.messages) if m.get("weight") == 0
-        }
-        mask = [
-            marked * (owner not in context) for marked, owner in zip(mask, encoding["message_indices"], strict=True)
-        ]
+        messages = enumerate(chat.conversation.messages)
+        context = {chat.conversation.origin(at) for at, message in messages if message.get("weight") == 0}
+        owners = encoding["message_indices"]
+        mask = [0 if owner in context else marked for marked, owner in zip(mask, owners, strict=True)]
     pipeline = compiled_view(tokenizer).current()
     markers = control_tokens(pipeline, tokenizer.chat_control_tokens, chat.format.literal_text)
     control = {id_ for id_, token in pipeline.added_tokens.items() if token.content in markers}
     counts = [f"{len(ids):,} tokens", f"{sum(id_ in control for id_ in ids):,} control"]
-    counts += [] if mask is None else [f"{sum(mask):,} trained"]
+    if mask is not None:
+        counts.append(f"{sum(mask):,} trained")
     if wants_color(options.color):
-        kinds = [(id_ in control, bool(trained)) for id_, trained in zip(ids, mask or [0] * len(ids), strict=True)]
-        body = _colored(text, [end for _, end in encoding[0].offsets], kinds)
-        counts[1:] = map(_painted, counts[1:], [(True, False), (False, True)])
+        tokens = zip(ids, mask or [0] * len(ids), strict=True)
+        styles = [_STYLES.get((id_ in control, bool(trained))) for id_, trained in tokens]
+        body = _colored(text, [end for _, end in encoding[0].offsets], styles)
+        counts[1:] = map(_painted, counts[1:], [_CONTROL, _TRAINED])
     else:
-        body = _painted(text, (False, False))
+        body = _painted(text)
     return body + ("" if text.endswith("\n") else "\n") + f"-- {', '.join(counts)}"
 
 
-def _colored(text: str, ends: list[int], kinds: list[tuple[bool, bool]]) -> str:
+def _colored(text: str, ends: list[int], styles: list[str | None]) -> str:
+    """`ends` and `styles` are those of the tokens."""
     pieces, done = [], 0
-    for kind, tokens in groupby(zip(kinds, ends, strict=True), key=lambda token: token[0]):
+    for style, tokens in groupby(zip(styles, ends, strict=True), key=lambda token: token[0]):
         end = max(done, *(end for _, end in tokens))
-        pieces.append(_painted(text[done:end], kind))
+        pieces.append(_painted(text[done:end], style))
         done = end
-    return "".join([*pieces, _painted(text[done:], (False, False))])
+    return "".join([*pieces, _painted(text[done:])])
 
 
-def _painted(text: str, kind: tuple[bool, bool]) -> str:
+def _painted(text: str, style: str | None = None) -> str:
     """Line by line, so that a pager keeps the colour. Other control characters are spelled out."""
     lines = ["\t".join(map(printable, line.split("\t"))) for line in text.split("\n")]
-    style = _STYLES.get(kind)
-    return "\n".join(f"\x1b[{style}m{line}\x1b[0m" if style and line else line for line in lines)
+    return "\n".join(styled(line, style) if style and line else line for line in lines)

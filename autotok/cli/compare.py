@@ -4,14 +4,13 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from autotok.cli import Run
 from autotok.cli.loading import add_tokenizer_arguments
 from autotok.cli.sources import Sources, add_reading_arguments, corpus_sources, load_tasks
-from autotok.cli.terminal import printable
+from autotok.cli.terminal import print_table
 from autotok.corpus.inputs import Block
 from autotok.corpus.tasks import Tasks
 from autotok.errors import InputError
@@ -48,7 +47,8 @@ def compare(parser: ArgumentParser) -> Run:
         if options.json:
             print(json.dumps({"files": rows, "total": summed}))
         else:
-            print(*_table(rows + summed if len(corpus.files) > 1 else rows), sep="\n")
+            listed = rows + summed if len(corpus.files) > 1 else rows
+            print_table([_HEADINGS, *map(_cells, listed)], "<<>>>>")
 
     return run
 
@@ -99,12 +99,7 @@ def _row(name: str, file: str | None, sums: Counter[str]) -> dict[str, Any]:
     }
 
 
-def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+def _cells(row: dict[str, Any]) -> list[str]:
     formats = {"tokens": ",", "bytes_per_token": ".3f", "tokens_per_word": ".3f", "unknown_share": ".3%"}
-    lines = [list(_HEADINGS)]
-    for row in rows:
-        numbers = ["-" if row[key] is None else format(row[key], spec) for key, spec in formats.items()]
-        lines.append([printable(row.get("file", "total")), printable(row["tokenizer"]), *numbers])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>", widths, strict=True))
+    numbers = ["-" if row[key] is None else format(row[key], spec) for key, spec in formats.items()]
+    return [row.get("file", "total"), row["tokenizer"], *numbers]

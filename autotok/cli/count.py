@@ -43,10 +43,13 @@ def count(parser: ArgumentParser) -> Run:
         if options.json:
             print('{"inputs": [', end="")
             for index, (name, tokens) in enumerate(chain(first, rows)):
-                print(", " * bool(index) + json.dumps({"name": name, "tokens": tokens}), end="")
+                print((", " if index else "") + json.dumps({"name": name, "tokens": tokens}), end="")
             facts: dict[str, Any] = {"total": _total(lengths), "documents": lengths.total(), **of_chats}
-            facts |= {"left_out": sources.left_out} if sources.left_out else {}
-            print(f"], {json.dumps(facts | (_spread(lengths) if options.histogram else {}))[1:]}")
+            if sources.left_out:
+                facts["left_out"] = sources.left_out
+            if options.histogram:
+                facts |= _spread(lengths)
+            print(f"], {json.dumps(facts)[1:]}")
             return
         if len(first) > 1 or sources.has_folder:
             for name, tokens in chain(first, rows):
@@ -57,11 +60,9 @@ def count(parser: ArgumentParser) -> Run:
         if options.histogram and lengths:
             print("", *_drawn(lengths, "rows" if is_chat else "documents"), sep="\n")
             if is_chat:
-                trained, rows_of = (
-                    of_chats["trained_tokens"],
-                    f"{lengths.total():,} rows of {of_chats['conversations']:,}",
-                )
-                print(f"{rows_of} conversations, {trained:,} tokens trained ({trained / _total(lengths):.1%})")
+                trained = of_chats["trained_tokens"]
+                origin = f"{lengths.total():,} rows of {of_chats['conversations']:,} conversations"
+                print(f"{origin}, {trained:,} tokens trained ({trained / _total(lengths):.1%})")
         if options.max_length:
             print(
                 f"Longer than {options.max_length:,} tokens: {of_chats['rows_too_long']:,} of {lengths.total():,} rows."

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from autotok.cli import Run
-from autotok.cli.terminal import printable
+from autotok.cli.terminal import print_table
 from autotok.registry.mapping import unknown_model_type
 from autotok.registry.survey import survey
 
@@ -22,9 +22,7 @@ def plugins(parser: ArgumentParser) -> Run:
             return
         rows = [["model type", "slow class", "fast class", "distribution", "state"]]
         for *cells, state, detail in offers:
-            rows.append([printable(cell or "-") for cell in (*cells, f"{state}: {detail}" if detail else state)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            print("  ".join(map(str.ljust, row, widths)).rstrip())
+            rows.append([cell or "-" for cell in (*cells, f"{state}: {detail}" if detail else state)])
+        print_table(rows, "<<<<<")
 
     return run

@@ -7,12 +7,12 @@ import re
 import shutil
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from autotok import __version__
-from autotok.cli.terminal import inert, printable
+from autotok.cli.terminal import inert, printable, styled
 from autotok.validation.checks import CHECKS
 from autotok.validation.findings import Finding
 
@@ -21,14 +21,15 @@ _QUOTED = re.compile(r"""(?<!\w)(['"`])(?:\\.|[^\\]){0,70}?\1(?!\w)""")
 _WIDEST = 120
 
 
-def as_text(findings: Sequence[Finding], color: bool = False, inherited: Sequence[Finding] = ()) -> str:
+def as_text(findings: Sequence[Finding], color: bool, inherited: Sequence[Finding]) -> str:
     """Grouped by file and wrapped to the terminal. `inherited` are the findings that a baseline has too."""
     width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
     by_file: dict[str, list[str]] = {}
     for finding in findings:
         label, line = f"{finding.severity} {finding.code}", f"line {finding.line}: " if finding.line else ""
         text = _wrapped(f"{line}{label.replace(' ', chr(0))} {printable(_message(finding))}", "  ", width)
-        text = text.replace(label, f"\x1b[{_COLORS[finding.severity]}m{label}\x1b[0m", 1) if color else text
+        if color:
+            text = text.replace(label, styled(label, _COLORS[finding.severity]), 1)
         lines = by_file.setdefault(finding.file, [printable(finding.file)])
         lines += text, _wrapped(f"fix: {printable(finding.fix)}", "    ", width)
     summary = f"Found {_totals(findings)}." if findings else "No new findings." if inherited else "All checks passed."
@@ -99,14 +100,6 @@ def as_sarif(findings: Sequence[Finding]) -> str:
     run = {"tool": {"driver": {"name": "autotok", "version": __version__, "rules": rules}}, "results": results}
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2)
-
-
-FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
-    "text": as_text,
-    "json": as_json,
-    "github": as_github,
-    "sarif": as_sarif,
-}
 
 
 def _message(finding: Finding, fix: bool = False) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from autotok.batch.alignment import Encoding
 from autotok.cli import Run
 from autotok.cli.sources import add_source_arguments, argument_sources, load_tasks
-from autotok.cli.terminal import printable, wants_color
+from autotok.cli.terminal import printable, styled, wants_color
 from autotok.corpus.inputs import Block
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 
@@ -39,7 +39,9 @@ def show(parser: ArgumentParser) -> Run:
             columns = list(_columns(tokenizer, text, row))
             unknown = sum(column.is_unknown for column in columns)
             summary = f"{len(row.ids)} token{'s' * (len(row.ids) != 1)}" + (f", {unknown} unknown" if unknown else "")
-            print(*[""] * bool(index), *_table(columns, wants_color(options.color)), summary, sep="\n")
+            if index:
+                print()
+            print(*_table(columns, wants_color(options.color)), summary, sep="\n")
 
     return run
 
@@ -74,7 +76,7 @@ def _table(columns: list[_Column], colored: bool) -> Iterator[str]:
         color = _UNKNOWN_COLOR if is_unknown else _COLORS[index % len(_COLORS)]
         for at, cell in enumerate(cells):
             padded = cell + " " * (width - _width(cell))
-            lines[at] += separator + (f"\x1b[{color}m{padded}\x1b[0m" if colored else padded)
+            lines[at] += separator + (styled(padded, color) if colored else padded)
         used += 1 + width
     if used:
         yield from map(str.rstrip, lines)

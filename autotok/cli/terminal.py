@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import sys
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -62,6 +63,20 @@ def _writes_to_file() -> bool:
         return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
     except OSError:  # a stream in memory
         return False
+
+
+def print_table(rows: Sequence[Sequence[str]], alignment: str) -> None:
+    """`alignment` has a < or a > for each column."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = [f"{cell:{side}{width}}" for cell, side, width in zip(row, alignment, widths, strict=True)]
+        print("  ".join(padded).rstrip())
+
+
+def styled(text: str, style: str) -> str:
+    """`style` has the parameters of an ANSI colour sequence, such as 1;31 for bold red."""
+    return f"\x1b[{style}m{text}\x1b[0m"
 
 
 def wants_color(choice: str = "auto") -> bool:

@@ -14,7 +14,7 @@ from autotok.validation.runner import chosen_checks, survey
 
 def validate(parser: ArgumentParser) -> Run:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="a folder, a tree of folders, one file or a hub id")
-    parser.add_argument("--format", choices=reports.FORMATS, default="text")
+    parser.add_argument("--format", choices=("text", "json", "github", "sarif"), default="text")
     parser.add_argument("--baseline", metavar="BASE", help="report only the findings that this folder or hub id lacks")
     parser.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     parser.add_argument(
@@ -35,9 +35,12 @@ def validate(parser: ArgumentParser) -> Run:
         findings, inherited = survey(options.paths, checks, options.baseline)
         if options.format == "text":
             print(reports.as_text(findings, wants_color(), inherited))
-        elif report := reports.FORMATS[options.format](findings):
-            write = print_commands if options.format == "github" else print
-            write(report)
+        elif options.format == "json":
+            print(reports.as_json(findings))
+        elif options.format == "sarif":
+            print(reports.as_sarif(findings))
+        elif findings:
+            print_commands(reports.as_github(findings))
         failing = ("error", "warning") if options.strict else ("error",)
         return int(any(finding.severity in failing for finding in findings))
 
