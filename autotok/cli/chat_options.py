@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from contextlib import closing
 from typing import Any
 
-from autotok.calls.chat.formats import all_chat_formats
+from autotok.cli.sources import positive
 from autotok.corpus.chats import ChatTasks
 from autotok.corpus.inputs import Reading, documents, format_of, is_conversation, is_message, read_blocks
 from autotok.corpus.streams import STANDARD_INPUT
@@ -38,13 +38,9 @@ def add_chat_arguments(parser: ArgumentParser, too_long: str) -> None:
     group.add_argument("--max-length", type=positive, metavar="N", help=too_long)
 
 
-def positive(word: str) -> int:
-    if not word.isdecimal() or not int(word):
-        raise ArgumentTypeError(f"{word!r} is not a whole number above 0")
-    return int(word)
-
-
 def chosen_template(tokenizer: Tokenizer, choice: str | None) -> str | None:
+    from autotok.calls.chat.formats import all_chat_formats  # with Jinja, which a run over texts does without
+
     names = tokenizer.chat_template if isinstance(tokenizer.chat_template, dict) else ["default"]
     if choice is None or choice in names:
         if not all_chat_formats(chat_source(tokenizer)):

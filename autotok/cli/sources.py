@@ -3,10 +3,9 @@
 import os
 import re
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
 
-from autotok.cli.chat_options import positive
 from autotok.cli.loading import add_tokenizer_arguments, load
 from autotok.cli.terminal import printable
 from autotok.corpus.inputs import FORMATS, Block, Cut, Reading, format_of, read_blocks
@@ -45,6 +44,12 @@ def add_reading_arguments(parser: ArgumentParser, adds_special: bool = True) -> 
     group.add_argument("--keep-bytes", action="store_true", help="a byte-order mark and CRLF are part of the text")
     group.add_argument("--skip-bad", action="store_true", help="count the lines that cannot be read, and go on")
     group.add_argument("--workers", type=positive, metavar="N", help="processes (default: one for each core)")
+
+
+def positive(word: str) -> int:
+    if not word.isdecimal() or not int(word):
+        raise ArgumentTypeError(f"{word!r} is not a whole number above 0")
+    return int(word)
 
 
 def reading_of(options: Namespace) -> Reading:

@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import re
+import subprocess
 import sys
 import tracemalloc
 
@@ -294,3 +295,10 @@ def test_texts_and_paths_keep_their_order(run, tmp_path):
     small.write(tmp_path, "a.txt", "Hello world")
     assert run("encode", FOLDER, "a.txt", "Hello", "a.txt").out == f"{ROWS}{HELLO} {WORLD}\n"
     assert run("encode", FOLDER, "--file", "a.txt", "Hello").out == f"{HELLO}\n{HELLO} {WORLD}\n"
+
+
+@pytest.mark.parametrize("command", ["encode", "count"])
+def test_texts_need_no_jinja(command):
+    script = "import sys; from autotok.cli import main; print(main(sys.argv[1:]), 'jinja2' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script, command, FOLDER, "Hello"], text=True)
+    assert output.splitlines()[-1] == "0 False"
