@@ -70,6 +70,13 @@ class Chat:
             raise Unavailable
         return text
 
+    def turn_ending_ids(self, added: Mapping[str, int]) -> list[list[int]]:
+        """For each way to end an answer or a tool call, the ids of its `added` tokens."""
+        try:
+            return [[added[token] for token in tokens if token in added] for tokens in self.format.turn_endings]
+        except AutotokError:
+            raise Unavailable from None
+
     @property
     def dialogue(self) -> str:
         from autotok.chat.probes import ANSWERED, ASKED

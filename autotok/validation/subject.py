@@ -29,6 +29,7 @@ from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
 from autotok.validation.files import Files
 from autotok.validation.findings import Problem, Unavailable
 from autotok.validation.hard_texts import PROSE
+from autotok.validation.model_config import Entry, text_entry
 
 Value = TypeVar("Value")
 
@@ -142,6 +143,11 @@ class Subject:
     @property
     def model_config(self) -> dict[str, Any]:
         return self.files.config(self.model_file)
+
+    def configured_ids(self, role: str) -> dict[str, Entry]:
+        """The ids that each of the model's configs gives a role, such as "eos". Generation follows the first."""
+        files = (names.GENERATION_CONFIG, self.model_file)
+        return {name: entry for name in files if (entry := text_entry(self.files.config(name), f"{role}_token_id"))}
 
     @lazy
     def vocabularies(self) -> dict[str, dict[str, int]]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from autotok.files import folder as names
 from autotok.files.folder import Folder
 from autotok.files.opening import open_folder
+from autotok.loading.formats import TEKKEN_JSON
 from autotok.loading.names import folder_for, hub_file
 from autotok.validation.files import SCHEMAS, Files
 
-_TELLING = {names.TOKENIZER_JSON, names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP, "tekken.json"}
+_TOKENIZER_FILES = {names.TOKENIZER_JSON, names.TOKENIZER_CONFIG, names.SPECIAL_TOKENS_MAP, TEKKEN_JSON}
 _VOCABULARIES = {"vocab.txt", "vocab.json", "merges.txt", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"}
 PARTS = {"question_encoder_tokenizer": "question_encoder", "generator_tokenizer": "generator"}  # RAG's, by subfolder
 _SKIPPED = {"node_modules", "site-packages", "__pycache__"}
@@ -47,9 +48,9 @@ def _tokenizer_folders(root: str) -> Iterator[str]:
         present = {*files, *folders}
         # Other projects use names like vocab.txt too, so below the root one such file needs company.
         enough = 1 if path == root or present & set(names.MODEL_CONFIGS) else 2
-        if PARTS.keys() & present and present & {*_TELLING, *names.MODEL_CONFIGS}:
+        if PARTS.keys() & present and present & {*_TOKENIZER_FILES, *names.MODEL_CONFIGS}:
             folders[:] = set(folders) - PARTS.keys()  # they are checked along with this one
             yield path
-        elif present & _TELLING or len(present & _VOCABULARIES) >= enough:
+        elif present & _TOKENIZER_FILES or len(present & _VOCABULARIES) >= enough:
             yield path
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED)

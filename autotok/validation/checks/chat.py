@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from autotok.errors import AutotokError
 from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import Chat, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.model_config import text_entry
 from autotok.validation.subject import Subject
 
 _MARKER = re.compile(r"<[|｜][^\s<>|｜'\"{}+~]{1,60}[|｜]>")
@@ -124,35 +122,21 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
             yield place.problem(f"no single token stands for {some(list(map(shown, split)))}", line)
 
 
-class _Ending(NamedTuple):
-    """A token that closes an assistant's turn, and the files by whether they stop at it."""
-
-    token: str
-    file: str  # the one that generation follows
-    field: str
-    stops: bool
-    stops_elsewhere: list[str]
-
-
-def _endings(subject: Subject) -> Iterator[_Ending]:
-    """One for each token that ends an answer or a tool call."""
+def _unstopped_endings(subject: Subject) -> Iterator[tuple[Problem, list[str]]]:
+    """Each token that ends an answer or a tool call and does not stop generation, with the others that stop at it."""
     tokenizer, chat = subject.whole_tokenizer, Chat(subject)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
-    names = (GENERATION_CONFIG, subject.model_file)
-    lists = [(name, entry) for name in names if (entry := text_entry(subject.files.config(name), "eos_token_id"))]
-    added = tokenizer.get_added_vocab()
-    try:
-        endings = [[added[token] for token in tokens if token in added] for tokens in chat.format.turn_endings]
-    except AutotokError:
-        raise Unavailable from None
-    if not any(endings) or not lists:  # without a model's config, nothing says where generation stops
-        raise Unavailable
-    file, entry = lists[0]
+    endings, stops = chat.turn_ending_ids(tokenizer.get_added_vocab()), subject.configured_ids("eos")
+    if not stops:  # without a model's config, nothing says where generation stops
+        return
+    file = next(iter(stops))
     for ids in filter(None, endings):
-        stopping = [name for name, listed in lists if set(ids) & set(listed.value)]
-        stopping += ["the tokenizer"] if tokenizer.eos_token_id in ids else []
-        token = f"{shown(tokenizer.convert_ids_to_tokens(ids[0]))} ({ids[0]})"
-        yield _Ending(token, file, entry.field, file in stopping, stopping)
+        stopping = [name for name, listed in stops.items() if set(ids) & set(listed.value)]
+        if tokenizer.eos_token_id in ids:
+            stopping.append("the tokenizer")
+        if file not in stopping:
+            token = f"{shown(tokenizer.convert_ids_to_tokens(ids[0]))} ({ids[0]})"
+            yield Problem(file, f"{token} closes the assistant's turn", stops[file].field), stopping
 
 
 @check("AT606", "error", fix=_ADD_IT)
@@ -162,10 +146,9 @@ def turn_end_never_stops(subject: Subject) -> Problems:
     The model then writes on past its answer. An eos token that differs from the turn's end is healthy as long as
     generation stops at both. The check needs an `eos_token_id` in generation_config.json or config.json.
     """
-    for ending in _endings(subject):
-        if not ending.stops_elsewhere:
-            message = f"{ending.token} closes the assistant's turn, but nothing stops at it"
-            yield Problem(ending.file, message, ending.field)
+    for problem, stopping in _unstopped_endings(subject):
+        if not stopping:
+            yield problem._replace(message=f"{problem.message}, but nothing stops at it")
 
 
 @check("AT607", "warning", fix=_ADD_IT)
@@ -174,11 +157,9 @@ def turn_end_not_in_generation(subject: Subject) -> Problems:
 
     That list is in generation_config.json, or else in config.json.
     """
-    for ending in _endings(subject):
-        if ending.stops_elsewhere and not ending.stops:
-            where = " and ".join(ending.stops_elsewhere)
-            message = f"{ending.token} closes the assistant's turn, but ends text only in {where}"
-            yield Problem(ending.file, message, ending.field)
+    for problem, stopping in _unstopped_endings(subject):
+        if stopping:
+            yield problem._replace(message=f"{problem.message}, but ends text only in {' and '.join(stopping)}")
 
 
 @check("AT608", "warning", fix="Use a token that no template writes as `pad_token`, or mask padding by position.")

@@ -1,15 +1,13 @@
 """The tokenizer against the model's configs."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from autotok.core.declaring import NO_LENGTH_LIMIT
-from autotok.errors import AutotokError
 from autotok.files.folder import GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.conversations import Chat
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.model_config import embedding_rows, learned_positions, text_entry
+from autotok.validation.model_config import embedding_rows, learned_positions
 from autotok.validation.subject import Subject
 
 _RESIZE = "Resize the model's embedding and update `vocab_size`, or remove the tokens."
@@ -58,10 +56,10 @@ def config_ids_disagree(subject: Subject) -> Problems:
     Generation then stops or pads with another token than training did. A list of ids has to hold the tokenizer's.
     """
     compiled = compiled_view(subject.whole_tokenizer)
-    for name in (subject.model_file, GENERATION_CONFIG):
-        for role in ("bos", "eos", "pad"):
-            entry, id_ = text_entry(subject.files.config(name), f"{role}_token_id"), compiled.template_id(role)
-            if entry and id_ is not None and id_ not in entry.value:
+    for role in ("bos", "eos", "pad"):
+        id_ = compiled.template_id(role)
+        for name, entry in subject.configured_ids(role).items():
+            if id_ is not None and id_ not in entry.value:
                 there = some([f"{other} ({shown(compiled.token_of(other))})" for other in entry.value])
                 message = f"it is {there}, but the tokenizer's {role} is {id_} ({shown(compiled.token_of(id_))})"
                 yield Problem(name, message.replace("(None)", "(no token)"), entry.field)
@@ -116,22 +114,17 @@ def eos_never_stops(subject: Subject) -> Problems:
     tokenizer, config = subject.whole_tokenizer, subject.model_config
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
     generates = _is_causal(config.get("architectures")) or config.get("is_encoder_decoder") or tokenizer.chat_template
-    if not generates or (eos := tokenizer.eos_token_id) is None:
+    configured = subject.configured_ids("eos")
+    if not generates or not configured or (eos := tokenizer.eos_token_id) is None:
         return
-    for name in (GENERATION_CONFIG, subject.model_file):
-        if stops := text_entry(subject.files.config(name), "eos_token_id"):
-            if not {eos, *_ids_after_an_answer(subject)} & set(stops.value):
-                there = some([str(id_) for id_ in stops.value])
-                message = f"generation stops only at {there}, but texts end with {shown(tokenizer.eos_token)} ({eos})"
-                yield Problem(name, message, stops.field)
-            return
-
-
-def _ids_after_an_answer(subject: Subject) -> Iterator[int]:
-    """The added tokens with which the chat format ends the assistant's turn."""
-    added = subject.tokenizer.get_added_vocab()
-    with suppress(Unavailable, AutotokError):
-        yield from (added[token] for tokens in Chat(subject).format.turn_endings for token in tokens if token in added)
+    ends = {eos}
+    with suppress(Unavailable):
+        ends.update(*Chat(subject).turn_ending_ids(tokenizer.get_added_vocab()))
+    name, stops = next(iter(configured.items()))
+    if ends.isdisjoint(stops.value):
+        there = some([str(id_) for id_ in stops.value])
+        message = f"generation stops only at {there}, but texts end with {shown(tokenizer.eos_token)} ({eos})"
+        yield Problem(name, message, stops.field)
 
 
 @check("AT507", "error", fix="Write the id of the tokenizer's pad token, or resize the embedding.")
@@ -142,8 +135,8 @@ def pad_id_beyond_embedding(subject: Subject) -> Problems:
     """
     rows = embedding_rows(subject.model_config)
     if rows and _is_causal(subject.model_config.get("architectures")):
-        for name in (subject.model_file, GENERATION_CONFIG):
-            if (pad := text_entry(subject.files.config(name), "pad_token_id")) and max(pad.value) >= rows.value:
+        for name, pad in subject.configured_ids("pad").items():
+            if max(pad.value) >= rows.value:
                 yield Problem(name, f"it is {max(pad.value)}, but the embedding has {rows.value:,} rows", pad.field)
 
 
