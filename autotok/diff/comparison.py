@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 from autotok.batch.keywords import Options
 from autotok.errors import ChatTemplateError
+from autotok.pipeline.model import Model
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
 from autotok.tokenizer.base import PreTrainedTokenizerBase as Tokenizer
 from autotok.tokenizer.base import compiled_view
 from autotok.tokenizer.chat import chat_source
 from autotok.validation.findings import shown, some
-from autotok.validation.hard_texts import EDGES, PROBES, parting, text_around
+from autotok.validation.hard_texts import EDGES, PROBES, common_prefix_length, text_around
 
 _SETTINGS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "split_special_tokens"),
@@ -38,11 +39,13 @@ class Change(NamedTuple):
     details: tuple[str, ...] = ()
 
 
-def compare(old: Tokenizer, new: Tokenizer, texts: Iterable[str] = ()) -> list[Change]:
+def compare(old: Tokenizer, new: Tokenizer, texts: Iterable[str]) -> list[Change]:
     """`texts` are tried before the built-in ones."""
     changes = [change for part in _PARTS for change in part(old, new)]
     same_cuts = not any(change.area in ("vocabulary", "stages", "model") for change in changes)
-    return [*changes, *islice(_texts(old, new, _candidates(old, new, texts, every_token=not same_cuts)), 1)]
+    if change := _first_differing_text(old, new, _candidates(old, new, texts, every_token=not same_cuts)):
+        changes.append(change)
+    return changes
 
 
 def _vocabulary(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
@@ -87,23 +90,20 @@ def _stages(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 
 
 def _model(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
-    before, after = compiled_view(old).pipeline.model, compiled_view(new).pipeline.model
+    pipelines = compiled_view(old).pipeline, compiled_view(new).pipeline
+    before, after = (pipeline.model for pipeline in pipelines)
     if isinstance(before, SentencePieceModel) and isinstance(after, SentencePieceModel):
-        if (
-            before.data != after.data
-            or compiled_view(old).pipeline.word_marker != compiled_view(new).pipeline.word_marker
-        ):
+        if before.data != after.data or pipelines[0].word_marker != pipelines[1].word_marker:
             yield Change("model", "another SentencePiece file, or another place for its word marker", behavior=False)
     elif type(before) is not type(after):
-        yield Change("model", f"{_kind_of_file(old)} -> {_kind_of_file(new)}", behavior=False)
+        yield Change("model", f"{_kind_of_file(before)} -> {_kind_of_file(after)}", behavior=False)
     elif before.key is None or before.key != after.key:
         for message in _differences(_plain(before.options), _plain(after.options)):
             yield Change("model", message, behavior=False)
         merges = [list(map(tuple, model.stage.get("merges", ()))) for model in (before, after)]
         if merges[0] != merges[1]:
-            message = (
-                f"{len(merges[0]):,} -> {len(merges[1]):,} merges, which differ from merge {parting(*merges) + 1:,}"
-            )
+            first = common_prefix_length(*merges) + 1
+            message = f"{len(merges[0]):,} -> {len(merges[1]):,} merges, which differ from merge {first:,}"
             reached = [{left + right for left, right in pairs} for pairs in merges]
             yield Change("model", message, behavior=reached[0] != reached[1])
         if before.kind == after.kind == "Unigram" and before.stage["vocab"] != after.stage["vocab"]:
@@ -111,22 +111,19 @@ def _model(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
 
 
 def _template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
-    def spelled(tokenizer: Tokenizer, pair: bool) -> str:
-        typed = "token_type_ids" in tokenizer.model_input_names
-        return " ".join(
-            (
-                "AB"[slot.text]
-                if slot.text is not None
-                else f"{compiled_view(tokenizer).token_of(slot.token_id)}({slot.token_id})"
-            )
-            + (f":{slot.type_id}" if typed and slot.type_id else "")
-            for slot in compiled_view(tokenizer).template()[pair]
-        )
+    for shape, pair in (("single", False), ("pair", True)):
+        before, after = _spelled_template(old, pair), _spelled_template(new, pair)
+        if before != after:
+            yield Change("template", f"{shape}: {before} -> {after}")
 
-    before, after = ({"single": spelled(tok, False), "pair": spelled(tok, True)} for tok in (old, new))
-    for shape in before:
-        if before[shape] != after[shape]:
-            yield Change("template", f"{shape}: {before[shape]} -> {after[shape]}")
+
+def _spelled_template(tokenizer: Tokenizer, pair: bool) -> str:
+    compiled, words = compiled_view(tokenizer), []
+    has_types = "token_type_ids" in tokenizer.model_input_names
+    for slot in compiled.template()[pair]:
+        word = f"{compiled.token_of(slot.token_id)}({slot.token_id})" if slot.text is None else "AB"[slot.text]
+        words.append(f"{word}:{slot.type_id}" if has_types and slot.type_id else word)
+    return " ".join(words)
 
 
 def _chat_template(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
@@ -153,28 +150,29 @@ def _prompts(old: Tokenizer, new: Tokenizer) -> Iterator[Change]:
     if sides[0] == sides[1]:
         return
     from autotok.calls.chat.formats import all_chat_formats, chat_format
-    from autotok.validation.samples import SAMPLES
+    from autotok.validation.samples import SAMPLES, Sample
+
+    def prompt(tokenizer: Tokenizer, sample: Sample) -> str:
+        """Empty if the format refuses the messages."""
+        try:
+            found = chat_format(chat_source(tokenizer), None, sample.tools)
+        except ChatTemplateError:
+            return ""
+        return sample.prober(found).text(sample.messages, sample.prompted)
 
     with suppress(ChatTemplateError):  # one that is broken refuses every sample
         if not all(all_chat_formats(chat_source(tok)) for tok in (old, new)):
             return
     seen: set[str] = set()
     for sample in SAMPLES:
-        texts: list[str | None] = []
-        for tok in (old, new):
-            try:
-                texts.append(sample.text(chat_format(chat_source(tok), None, sample.tools)) or None)
-            except ChatTemplateError:
-                texts.append(None)
-        before, after = texts
-        if before is not None and after is not None:
+        before, after = prompt(old, sample), prompt(new, sample)
+        if before and after:
             edits = [edit for edit in _text_edits(before, after) if edit[0] not in seen]
             seen.update(key for key, _ in edits)
             if lines := [line for _, pair in edits for line in pair]:
-                details = (*lines[:_SHOWN_LINES], *["..."] * (len(lines) > _SHOWN_LINES))
-                yield Change("prompt", f"changed for {sample.description}", details=details)
+                yield Change("prompt", f"changed for {sample.description}", details=_first_lines(lines))
         elif before != after:
-            yield Change("prompt", f"{sample.description} is {'now' if after is None else 'no longer'} refused")
+            yield Change("prompt", f"{sample.description} is {'no longer' if after else 'now'} refused")
 
 
 def _text_edits(before: str, after: str) -> Iterator[tuple[str, list[str]]]:
@@ -211,23 +209,23 @@ def _candidates(old: Tokenizer, new: Tokenizer, given: Iterable[str], every_toke
         yield from (text_around(tokenizer.token_bytes(id_)) for id_ in ids)
 
 
-def _texts(old: Tokenizer, new: Tokenizer, texts: Iterator[str]) -> Iterator[Change]:
-    """The texts whose ids differ, and then one that decodes differently."""
+def _first_differing_text(old: Tokenizer, new: Tokenizer, texts: Iterator[str]) -> Change | None:
+    """The first text whose ids differ, or else the first that decodes differently."""
     decoding = None
     while batch := list(islice(texts, _BATCH)):
         rows = [tok._plan_call(Options())[0].rows(batch) for tok in (old, new)]
         for text, *bare in zip(batch, *rows, strict=True):
             ids = [compiled_view(tok).layout(False).ids([row]) for tok, row in zip((old, new), bare, strict=True)]
             if ids[0] != ids[1]:
-                at = parting(*ids)
+                at = common_prefix_length(*ids)
                 details = [
                     f"{sign} {row[at : at + _SHOWN_TOKENS]} {tok.convert_ids_to_tokens(row[at : at + _SHOWN_TOKENS])}"
                     for sign, tok, row in zip("-+", (old, new), ids, strict=True)
                 ]
-                yield Change("ids", f"{shown(text)} differs from token {at + 1} on", details=tuple(details))
-            elif not decoding and (before := old.decode(ids[0])) != (after := new.decode(ids[0])):
+                return Change("ids", f"{shown(text)} differs from token {at + 1} on", details=tuple(details))
+            if not decoding and (before := old.decode(ids[0])) != (after := new.decode(ids[0])):
                 decoding = Change("decoding", f"the ids of {shown(text)}", details=_edit(repr(before), repr(after)))
-    yield from filter(None, [decoding])
+    return decoding
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -241,15 +239,18 @@ def _plain(stage: Stage) -> Stage:
     return {key: getattr(v, "__qualname__", type(v).__name__) if callable(v) else v for key, v in kept.items()}
 
 
-def _kind_of_file(tokenizer: Tokenizer) -> str:
-    model = compiled_view(tokenizer).pipeline.model
+def _kind_of_file(model: Model) -> str:
     return f"{type(model).__name__.removesuffix('Model')} {model.kind}".strip()
 
 
 def _edit(before: str, after: str) -> tuple[str, ...]:
     old_lines, new_lines = before.split("\n"), after.split("\n")
     if len(old_lines) == len(new_lines) == 1:
-        start = max(parting(before, after) - _CONTEXT, 0)
+        start = max(common_prefix_length(before, after) - _CONTEXT, 0)
         return tuple(f"{sign} {text[start : start + 3 * _CONTEXT]}" for sign, text in (("-", before), ("+", after)))
     lines = list(difflib.unified_diff(old_lines, new_lines, n=0, lineterm=""))[2:]
-    return (*(line[:200] for line in lines[:_SHOWN_LINES]), *["..."] * (len(lines) > _SHOWN_LINES))
+    return _first_lines([line[:200] for line in lines])
+
+
+def _first_lines(lines: list[str]) -> tuple[str, ...]:
+    return (*lines[:_SHOWN_LINES], "...") if len(lines) > _SHOWN_LINES else tuple(lines)

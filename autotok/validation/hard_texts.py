@@ -1,7 +1,9 @@
 """Texts on which tokenizers that differ tend to show it."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from autotok.engine.builtin import BuiltinEngine
 from autotok.pipeline.pipeline import Pipeline
@@ -33,7 +35,7 @@ def first_difference(one: Pipeline, other: Pipeline, texts: Sequence[str] = PROB
     rows = (BuiltinEngine(pipeline).rows(texts) for pipeline in (one, other))
     for text, left, right in zip(texts, *rows, strict=True):
         if left != right:
-            at = parting(left, right)
+            at = common_prefix_length(left, right)
             return f"{shown(text)} gives {left[at : at + 3]} against {right[at : at + 3]} from token {at + 1} on"
     return None
 
@@ -47,7 +49,6 @@ def text_around(data: bytes) -> str:
     return data.decode(errors="ignore")
 
 
-def parting(one: Sequence[object], other: Sequence[object]) -> int:
-    """The first index at which two sequences differ."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
+def common_prefix_length(one: Any, other: Any) -> int:
+    """Of two strings or lists. It is the first index at which they differ."""
+    return len(os.path.commonprefix([one, other]))

@@ -30,10 +30,6 @@ class Sample(NamedTuple):
     def prober(self, chat_format: ChatFormat) -> Prober:
         return Prober(chat_format, RenderOptions(), self.tools)
 
-    def text(self, chat_format: ChatFormat) -> str:
-        """Empty if the format refuses the messages."""
-        return self.prober(chat_format).text(self.messages, self.prompted)
-
 
 # From the simplest, in which a difference is easiest to see, to the fullest.
 SAMPLES = (

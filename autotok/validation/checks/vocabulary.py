@@ -14,7 +14,7 @@ from autotok.pipeline.sentencepiece import MARKER, SentencePieceModel
 from autotok.pipeline.stages import CUSTOM
 from autotok.tokenizer.base import compiled_view
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.hard_texts import PROBES, first_difference, parting, text_around
+from autotok.validation.hard_texts import PROBES, common_prefix_length, first_difference, text_around
 from autotok.validation.model_config import embedding_rows
 from autotok.validation.subject import VOCAB_JSON, VOCAB_TXT, Listed, Subject
 
@@ -136,7 +136,7 @@ def two_segmentations(subject: Subject) -> Problems:
             merges = [list(map(tuple, pipeline.model.stage["merges"])) for pipeline in (own, described)]
             if merges[0] == merges[1]:
                 return
-            at, file = parting(*merges), subject.own_names.get("merges_file", file)
+            at, file = common_prefix_length(*merges), subject.own_names.get("merges_file", file)
             ids = [described.model.id_of(left + right) for part in merges for left, right in part[at : at + 200]]
             texts += map(text_around, map(Detokenizer(described).token_bytes, filter(None, ids)))
         own = described._replace(model=own.model)
