@@ -1,4 +1,4 @@
-"""cache."""
+"""cache: shows or clears the compile cache."""
 
 import os
 from argparse import ArgumentParser, Namespace

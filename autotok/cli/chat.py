@@ -1,4 +1,4 @@
-"""chat."""
+"""chat: shows the prompt of a conversation, with its control tokens and trained tokens."""
 
 import inspect
 import json

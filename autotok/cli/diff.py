@@ -1,4 +1,4 @@
-"""diff."""
+"""diff: tells what changed between two tokenizers."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""plugins."""
+"""plugins: lists the model types with their classes."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""schema."""
+"""schema: prints the JSON Schema of a config file."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -24,7 +24,7 @@ def encode(parser: ArgumentParser) -> Run:
         sources, tasks = argument_sources(options, bare_names=False), load_tasks(options)
         start, separator, end = ("[", ", ", "]\n") if options.json else ("", " ", "\n")
         has_ids = False  # on the line that is being written
-        for block, rows, _ in sources.run(partial(tasks.spell, separator), tasks.encoder.cut):
+        for block, rows, _ in sources.run(partial(tasks.encode, separator), tasks.encoder.cut):
             for row in rows:
                 lead = separator * bool(has_ids and row) if block.continued else start
                 sys.stdout.write(lead + row + ("" if block.open else end))

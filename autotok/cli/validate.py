@@ -1,4 +1,4 @@
-"""validate."""
+"""validate: runs the checks, and prints their findings."""
 
 import tomllib
 from argparse import ArgumentParser, Namespace
@@ -9,7 +9,7 @@ from autotok.cli.terminal import print_commands, wants_color
 from autotok.errors import ConfigError
 from autotok.files.source import Source
 from autotok.validation.checks import CHECKS
-from autotok.validation.runner import chosen_checks, survey
+from autotok.validation.runner import chosen_checks, validate_paths
 
 
 def validate(parser: ArgumentParser) -> Run:
@@ -32,7 +32,7 @@ def validate(parser: ArgumentParser) -> Run:
             width = max(len(check.name) for check in CHECKS)
             print("\n".join(f"{c.code}  {c.severity:7}  {c.name:{width}}  {c.summary}" for c in checks))
             return 0
-        findings, inherited = survey(options.paths, checks, options.baseline)
+        findings, inherited = validate_paths(options.paths, checks, options.baseline)
         if options.format == "text":
             print(reports.as_text(findings, wants_color(), inherited))
         elif options.format == "json":

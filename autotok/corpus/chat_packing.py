@@ -12,7 +12,7 @@ import numpy as np
 from autotok.corpus.chats import ChatTasks, Packed
 from autotok.corpus.draft import Draft, Mark, open_draft, sync
 from autotok.corpus.inputs import Block
-from autotok.corpus.packing import Job, fill, fingerprint, inputs
+from autotok.corpus.packing import PackJob, fill, fingerprint, list_inputs
 from autotok.corpus.tasks import Tasks
 from autotok.corpus.workers import Workers
 from autotok.errors import FileError, InputError
@@ -31,11 +31,11 @@ def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Wor
     """Write PREFIX.parquet, and give the facts that its metadata holds."""
     parquet = require("pyarrow.parquet", "Packing conversations", "pyarrow")
     tokenizer, reading = tasks.tokenizer, tasks.reading
-    files, left_out = inputs(paths, prefix, reading, [SUFFIX])
+    files, left_out = list_inputs(paths, prefix, reading, [SUFFIX])
     _check_replaceable(parquet, prefix + SUFFIX)
     identity = {"fingerprint": fingerprint(Tasks(tokenizer, False)), "vocab_size": len(tokenizer)}
     settings = json.dumps([getattr(tokenizer, name) for name in _SETTINGS], sort_keys=True, default=str)
-    job = Job(tasks.pack, _add, None, [identity, settings, tasks.keywords, tasks.max_length])
+    job = PackJob(tasks.pack, _add, None, [identity, settings, tasks.keywords, tasks.max_length])
     with open_draft(prefix, _TOKEN) as draft:
         mark = fill(draft, job, files, reading, workers)
         if not mark.tokens:
@@ -54,7 +54,7 @@ def pack_chats(tasks: ChatTasks, paths: Sequence[str], prefix: str, workers: Wor
 
 
 def _check_replaceable(parquet: Any, path: str) -> None:
-    """A data set has files such as train.parquet too, and `inputs` would take one for an earlier result."""
+    """A data set has files such as train.parquet too, and `list_inputs` would take one for an earlier result."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return
     with suppress(OSError, ValueError), open(path, "rb") as file:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autotok.corpus.inputs import Block, Reading, Rejecting, is_conversation, leave_out
+from autotok.corpus.inputs import Block, Reading, WithBadRecords, is_conversation, leave_out
 from autotok.errors import ChatTemplateError, FileError, InputError
 from autotok.tokenizer.base import PreTrainedTokenizerBase
 
@@ -37,14 +37,14 @@ class ChatTasks:
     keywords: Mapping[str, Any]
     max_length: int | None = None
 
-    def count(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
+    def count(self, block: Block, records: list[Any], lines: list[int]) -> WithBadRecords:
         found, bad = self._examples(block, records, lines)
         labels = [row["labels"] for rows in found.values() for row in rows]
         lengths, ignored = list(map(len, labels)), sum(row.count(IGNORED) for row in labels)
         origins = [line for line, rows in found.items() for _ in rows]
-        return Rejecting(Counted(lengths, origins, sum(lengths) - ignored, len(found)), bad)
+        return WithBadRecords(Counted(lengths, origins, sum(lengths) - ignored, len(found)), bad)
 
-    def pack(self, block: Block, records: list[Any], lines: list[int]) -> Rejecting:
+    def pack(self, block: Block, records: list[Any], lines: list[int]) -> WithBadRecords:
         """A row that is too long is left out whole, since a reply without its end teaches the model not to stop."""
         import numpy as np
 
@@ -56,7 +56,7 @@ class ChatTasks:
             np.fromiter(chain.from_iterable(row[name] for row in kept), "<i4") for name in ("input_ids", "labels")
         ]
         trained, too_long = int((columns[1] != IGNORED).sum()), len(rows) - len(kept)
-        return Rejecting(Packed(np.stack(columns, axis=1), ends, trained, len(found), too_long), bad)
+        return WithBadRecords(Packed(np.stack(columns, axis=1), ends, trained, len(found), too_long), bad)
 
     def _examples(
         self, block: Block, records: list[Any], lines: list[int]

@@ -22,7 +22,7 @@ _ENDS_AT_ONCE = 2**18
 
 
 class Mark(NamedTuple):
-    """How far a run has come."""
+    """A checkpoint: how far a run has come."""
 
     key: str = ""  # a digest of the tokenizer, the options, and the files up to `file`
     file: int = 0
@@ -45,8 +45,8 @@ class Draft:
         self._prefix, self._dtype, self.folder = prefix, np.dtype(dtype), Path(prefix + DRAFT_SUFFIX)
         self._ids, self._ends, self._journal = ids, ends, journal
 
-    def rewind(self, holds: Callable[[Mark], bool]) -> Mark:
-        """Go back to the last mark that `holds` for this run, or else to the start."""
+    def rewind(self, is_valid: Callable[[Mark], bool]) -> Mark:
+        """Go back to the last mark that `is_valid` accepts for this run, or else to the start."""
         mark, length = Mark(), 0
         self._journal.seek(0)
         for line in self._journal:
@@ -55,7 +55,7 @@ class Draft:
             except (ValueError, TypeError):
                 break
             on_disk = all(os.fstat(file.fileno()).st_size >= size for file, size in self._sizes(later))
-            if not (line.endswith(b"\n") and on_disk and holds(later)):
+            if not (line.endswith(b"\n") and on_disk and is_valid(later)):
                 break
             mark, length = later, length + len(line)
         for file, size in ((self._journal, length), *self._sizes(mark)):
@@ -104,7 +104,7 @@ class Draft:
 def open_draft(prefix: str, dtype: str) -> Iterator[Draft]:
     """The folder stays only if the run fails after a mark."""
     folder = Path(prefix + DRAFT_SUFFIX)
-    names, is_spent = ("corpus.bin", "ends", "journal"), False
+    names, is_removable = ("corpus.bin", "ends", "journal"), False
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if {file.name for file in folder.iterdir()} - {*names, "lock", *_RESULTS}:
@@ -113,9 +113,9 @@ def open_draft(prefix: str, dtype: str) -> Iterator[Draft]:
             files = [stack.enter_context(open(folder / name, "a+b")) for name in names]
             try:
                 yield Draft(prefix, dtype, *files)
-                is_spent = True
+                is_removable = True
             finally:
-                is_spent = is_spent or not os.fstat(files[-1].fileno()).st_size
+                is_removable = is_removable or not os.fstat(files[-1].fileno()).st_size
     except Timeout:
         raise FileError(prefix, "another pack is writing here", "Wait for it, or give another --out.") from None
     except FileError:
@@ -124,7 +124,7 @@ def open_draft(prefix: str, dtype: str) -> Iterator[Draft]:
         fix = "Check --out and the room on its disk. The same command goes on from the finished parts."
         raise FileError(prefix, f"cannot write here ({error.strerror or error})", fix) from None
     finally:
-        if is_spent:
+        if is_removable:
             with suppress(OSError):
                 shutil.rmtree(folder)
 

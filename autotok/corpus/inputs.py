@@ -55,7 +55,7 @@ class Block(NamedTuple):
         return Texts(texts, self.continued, self.open)
 
 
-class Rejecting(NamedTuple):
+class WithBadRecords(NamedTuple):
     """The result of a task that may find bad records of its own."""
 
     result: Any

@@ -26,7 +26,7 @@ _SECONDS_BETWEEN_MARKS = 1.0
 _DRAFT_LAYOUT = 2  # a draft counts blocks, so it holds only while files are divided into the same ones
 
 
-class Job(NamedTuple):
+class PackJob(NamedTuple):
     task: Task
     add: Callable[[Draft, Mark, Block, Any], Mark]  # appends the task's result, and counts it
     cut: Cut | None
@@ -43,7 +43,7 @@ def pack(
     eos: int | None = None,
 ) -> dict[str, Any]:
     """Write PREFIX.bin, PREFIX.idx and PREFIX.meta.json, and give what the last holds. `eos` ends each document."""
-    files, left_out = inputs(paths, prefix, reading, SUFFIXES)
+    files, left_out = list_inputs(paths, prefix, reading, SUFFIXES)
     encoder = Tasks(tokenizer, special).encoder
     after = encoder.after
     if after[-1:] == [tokenizer.eos_token_id]:
@@ -54,7 +54,7 @@ def pack(
     dtype_name, dtype = ("uint16", "<u2") if len(tokenizer) <= 2**16 else ("int32", "<i4")
     identity = {"fingerprint": fingerprint(tasks), "vocab_size": len(tokenizer)}
     around = {"ids_before": tasks.encoder.before, "ids_after": tasks.encoder.after}
-    job = Job(partial(tasks.pack, dtype), _add_texts, tasks.encoder.cut, [identity, around, special])
+    job = PackJob(partial(tasks.pack, dtype), _add_texts, tasks.encoder.cut, [identity, around, special])
     with open_draft(prefix, dtype) as draft:
         mark = fill(draft, job, files, reading, workers)
         if not mark.tokens:  # an empty file cannot be mapped into memory
@@ -67,14 +67,14 @@ def pack(
     return facts
 
 
-def fill(draft: Draft, job: Job, files: list[str], reading: Reading, workers: Workers) -> Mark:
+def fill(draft: Draft, job: PackJob, files: list[str], reading: Reading, workers: Workers) -> Mark:
     """Add to the draft all that an earlier run of this job has not."""
     keys = list(_keys([__version__, _DRAFT_LAYOUT, BLOCK_SIZE, job.identity, reading._replace(skip_bad=False)], files))
 
-    def holds(mark: Mark) -> bool:
+    def is_valid(mark: Mark) -> bool:
         return keys[mark.file : mark.file + 1] == [mark.key] and (reading.skip_bad or not mark.skipped)
 
-    kept = mark = draft.rewind(holds)
+    kept = mark = draft.rewind(is_valid)
     blocks, due = _blocks_after(mark, files, reading, job.cut), time.monotonic() + _SECONDS_BETWEEN_MARKS
     with Progress(files, mark.size, mark.skipped) as progress:
         if mark.key:
@@ -115,7 +115,7 @@ def _add_texts(draft: Draft, mark: Mark, block: Block, result: tuple[Any, Any, i
     )
 
 
-def inputs(paths: Sequence[str], prefix: str, reading: Reading, suffixes: Sequence[str]) -> Listing:
+def list_inputs(paths: Sequence[str], prefix: str, reading: Reading, suffixes: Sequence[str]) -> Listing:
     """In sorted order, and without what this pack writes."""
     if not os.path.basename(prefix) or os.path.basename(prefix) in (os.curdir, os.pardir):
         example = os.path.join(prefix, "corpus")

@@ -44,7 +44,7 @@ class Tasks:
         """The number of tokens of each text, and its line."""
         return self._encoder_for(texts).counts(block.as_texts(texts)), lines
 
-    def spell(self, separator: str, block: Block, texts: list[str], lines: list[int]) -> list[str]:
+    def encode(self, separator: str, block: Block, texts: list[str], lines: list[int]) -> list[str]:
         """The ids of each text as decimal numbers."""
         return [separator.join(map(str, row)) for row in self._encoder_for(texts).rows(block.as_texts(texts))]
 

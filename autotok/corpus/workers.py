@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import autotok
-from autotok.corpus.inputs import Block, Reading, Rejecting, documents
+from autotok.corpus.inputs import Block, Reading, WithBadRecords, documents
 from autotok.errors import AutotokError, FileError, InputError
 from autotok.optional import require
 
@@ -107,7 +107,7 @@ def _work(task: Task, reading: Reading, part: list[Block]) -> list[Done]:
     for block in part:
         try:
             texts, lines, bad = documents(block, reading)
-            if isinstance(result := task(block, texts, lines), Rejecting):
+            if isinstance(result := task(block, texts, lines), WithBadRecords):
                 result, bad = result.result, bad + result.bad
             done.append(Done(block._replace(content=[], bad=()), result, bad))
         except MemoryError:

@@ -42,7 +42,7 @@ def templates(subject: Subject) -> dict[str, Place]:
     return places
 
 
-class Chat:
+class ChatProbe:
     """The folder's default chat format. A check is left out where there is none, or where it does not compile."""
 
     def __init__(self, subject: Subject) -> None:
@@ -86,7 +86,7 @@ class Chat:
 
 def _format(subject: Subject, template: Any) -> "ChatFormat":
     try:
-        tokenizer = subject.whole_tokenizer
+        tokenizer = subject.intact_tokenizer
     except Unavailable:  # a template must not be blamed for a token that could not be read
         if template is None:
             raise

@@ -18,7 +18,7 @@ from autotok.validation.findings import Problem, Unavailable
 from autotok.validation.model_config import ModelConfig, TokenIds
 from autotok.validation.positions import line_of_field
 
-FaultKind = Literal["stand-in", "syntax", "field", "absent", "merge", "damaged", "class", "unchecked"]
+FaultKind = Literal["empty", "syntax", "field", "absent", "merge", "damaged", "class", "unchecked"]
 
 SCHEMAS: dict[str, type[BaseModel]] = {
     names.TOKENIZER_CONFIG: schema.TokenizerConfig,
@@ -86,13 +86,13 @@ class Files(Folder):
         return bool(name and self.find(name)) and not (self.only and name != self.name_of(self.only))
 
     def source(self, name: str) -> Source | None:
-        """The file, if it is there and is more than a stand-in."""
+        """The file, if it is there and is neither empty nor a Git LFS pointer."""
         if name not in self._sources:
             self._sources[name] = None
             for path in self.find(name)[:1]:
                 with self.noting("damaged"):
                     source = Source.read(path)
-                    with self.noting("stand-in"):
+                    with self.noting("empty"):
                         self._sources[name] = source if source.data else None
         return self._sources[name]
 
@@ -113,7 +113,7 @@ class Files(Folder):
         """A config as it is spelled, without its wrong fields."""
         return self._configs[name] or {}
 
-    def is_whole(self, name: str, fields: str = "") -> bool:
+    def is_intact(self, name: str, fields: str = "") -> bool:
         """Whether a config is absent, or readable and right in each field whose name holds the text `fields`."""
         if self._configs[name] is None:
             return not self.has(name)
@@ -122,7 +122,7 @@ class Files(Folder):
         )
 
     def require(self, *configs: str, fields: str = "") -> None:
-        if not all(self.is_whole(name, fields) for name in configs):
+        if not all(self.is_intact(name, fields) for name in configs):
             raise Unavailable
 
     def faults(self, kind: FaultKind) -> list[Problem]:

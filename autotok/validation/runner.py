@@ -29,10 +29,10 @@ def validate(
     `select` and `ignore` take codes, prefixes of codes and names. `baseline` is a path or hub id too, such as the base
     model of a fine-tune, whose own findings are left out. Only a path that leads nowhere raises an error.
     """
-    return survey([path], chosen_checks(select, ignore), baseline)[0]
+    return validate_paths([path], chosen_checks(select, ignore), baseline)[0]
 
 
-def survey(
+def validate_paths(
     paths: Iterable[str | os.PathLike[str]], checks: Sequence[Check], baseline: str | os.PathLike[str] | None = None
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that the baseline lacks, and those that it has too."""

@@ -57,12 +57,12 @@ class Subject:
         self.class_is_guessed = False
         self.cls: Any = None
         self._tokenizer: PreTrainedTokenizerBase | None = None
-        self._described: Pipeline | None = None
-        self._own: Pipeline | None = None
+        self._from_json: Pipeline | None = None
+        self._from_class: Pipeline | None = None
         with self.guard("the configs"):
             self.settings = read_settings(files)
         if not files.lone:
-            for step in (self._choose, self._read_each_file, self._load, self._read_described, self._read_own):
+            for step in (self._choose, self._read_each_file, self._load, self._read_json, self._read_class_files):
                 with self.guard("the checks that need the tokenizer"):
                     step()
 
@@ -87,36 +87,35 @@ class Subject:
         return _needed(self._tokenizer)
 
     @property
-    def whole_tokenizer(self) -> PreTrainedTokenizerBase:
-        return _needed(self._tokenizer if self.declares_whole else None)
+    def intact_tokenizer(self) -> PreTrainedTokenizerBase:
+        """The same, unless a config or a field that declares a token was left out."""
+        return _needed(self._tokenizer if self.has_intact_tokens else None)
 
     @property
-    def declares_whole(self) -> bool:
+    def has_intact_tokens(self) -> bool:
         """Whether nothing that declares a token had to be left out."""
-        return all(self.files.is_whole(name, "token") for name in (*ROLE_FILES, names.ADDED_TOKENS))
+        return all(self.files.is_intact(name, "token") for name in (*ROLE_FILES, names.ADDED_TOKENS))
 
     @property
-    def described(self) -> Pipeline:
+    def json_pipeline(self) -> Pipeline:
         """What tokenizer.json says."""
-        return _needed(self._described)
+        return _needed(self._from_json)
 
     @property
-    def own(self) -> Pipeline:
+    def class_pipeline(self) -> Pipeline:
         """What the class makes of its own vocabulary files."""
-        return _needed(self._own)
+        return _needed(self._from_class)
 
     @property
     def pipeline(self) -> Pipeline:
         """The one that decides the ids, or else any that could be read."""
-        return (
-            compiled_view(self._tokenizer).pipeline
-            if self._tokenizer is not None
-            else _needed(self._described or self._own)
-        )
+        if self._tokenizer is not None:
+            return compiled_view(self._tokenizer).pipeline
+        return _needed(self._from_json or self._from_class)
 
     @property
     def pipelines(self) -> list[Pipeline]:
-        return [pipeline for pipeline in (self._described, self._own) if pipeline]
+        return [pipeline for pipeline in (self._from_json, self._from_class) if pipeline]
 
     def file_of(self, pipeline: Pipeline) -> str:
         return self.files.name_of(pipeline.files[0]) if pipeline.files else ""
@@ -195,7 +194,7 @@ class Subject:
         return next(((name, key) for name in order if key in self.files.config(name)), default)
 
     def _choose(self) -> None:
-        if not self.files.is_whole(TOKENIZER_CONFIG, "_class"):
+        if not self.files.is_intact(TOKENIZER_CONFIG, "_class"):
             raise Unavailable
         if not self.config.get("tokenizer_class"):
             for key in ("_class", "model_type"):
@@ -215,7 +214,7 @@ class Subject:
             self.cls = None if self.has_parts else entry.load()
 
     @property
-    def class_meant(self) -> str | None:
+    def suggested_class(self) -> str | None:
         """The right spelling of a class name that the config has in the wrong case."""
         name = self.config.get("tokenizer_class")
         if not name or not self.choice or self.choice.classes or by_class_name(name):
@@ -251,15 +250,15 @@ class Subject:
             return
         self._tokenizer = tokenizer
 
-    def _read_described(self) -> None:
+    def _read_json(self) -> None:
         if self._tokenizer is not None and self.file_of(compiled_view(self._tokenizer).pipeline) == self.json_name:
-            self._described = compiled_view(self._tokenizer).pipeline
+            self._from_json = compiled_view(self._tokenizer).pipeline
         elif self.files.document(self.json_name) is not None and (source := self.files.source(self.json_name)):
-            self._described = read_tokenizer_json(source)
+            self._from_json = read_tokenizer_json(source)
 
-    def _read_own(self) -> None:
-        if self._tokenizer is not None and compiled_view(self._tokenizer).pipeline is not self._described:
-            self._own = compiled_view(self._tokenizer).pipeline
+    def _read_class_files(self) -> None:
+        if self._tokenizer is not None and compiled_view(self._tokenizer).pipeline is not self._from_json:
+            self._from_class = compiled_view(self._tokenizer).pipeline
         elif self.cls is None:
             vocab = self.files.document(VOCAB_JSON) or {}
             if "Ġ" in vocab and self.files.has(MERGES_TXT):  # byte-level, whatever the class
@@ -271,7 +270,7 @@ class Subject:
                 compiled_view(self._tokenizer).settings if self._tokenizer is not None else self._settings_for(family)
             )
             with suppress(TokenizerNotFoundError):  # part of a set is no fault beside tokenizer.json
-                self._own = family.build(sources, settings, {}, False, self.files.name)
+                self._from_class = family.build(sources, settings, {}, False, self.files.name)
 
     def _settings_for(self, family: Any) -> Settings:
         given = {key: value for key, value in self.settings.items() if value is not None}

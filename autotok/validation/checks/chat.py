@@ -7,7 +7,7 @@ from contextlib import suppress
 from autotok.errors import AutotokError
 from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
-from autotok.validation.conversations import Chat, templates
+from autotok.validation.conversations import ChatProbe, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.subject import Subject
 
@@ -31,7 +31,7 @@ def template_broken(subject: Subject) -> Problems:
     for name, place in places.items():
         try:
             template_format(place.template, ChatVocabulary())
-            if name == "default" and _loses_the_question(Chat(subject)):
+            if name == "default" and _loses_the_question(ChatProbe(subject)):
                 yield place.problem("the user's text is missing from the rendered conversation")
         except Unavailable:
             continue
@@ -40,7 +40,7 @@ def template_broken(subject: Subject) -> Problems:
             yield place.problem(named + error.cause, getattr(error, "line", None))
 
 
-def _loses_the_question(chat: Chat) -> bool:
+def _loses_the_question(chat: ChatProbe) -> bool:
     from autotok.chat import Conversation, TemplateRefusal
     from autotok.chat.forms import MEDIA_TYPES
     from autotok.chat.probes import ANSWERED, ASKED, FOLLOW_UP, said
@@ -60,7 +60,7 @@ def _loses_the_question(chat: Chat) -> bool:
 @check("AT602", "warning", fix="Render the system message, or refuse it with `raise_exception`.")
 def system_text_lost(subject: Subject) -> Problems:
     """The chat template drops the system message without a word."""
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ASKED, INSTRUCTION, QUESTION, said
 
     text = chat.text(said("system", INSTRUCTION), ASKED, prompt=True)
@@ -75,7 +75,7 @@ def generation_prompt_ignored(subject: Subject) -> Problems:
     Either the model is never told that its turn has come, or every training example ends with an open turn. A format
     whose assistant turn has no header, such as `[INST] ... [/INST]`, is healthy.
     """
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ANSWER, ANSWERED, ASKED, QUESTION
 
     prompt, whole = chat.text(ASKED, prompt=True), chat.text(ASKED, ANSWERED)
@@ -112,7 +112,7 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
 
     The template may be another model's. If the model was trained on the fragments, ignore this check.
     """
-    compiled = compiled_view(subject.whole_tokenizer)
+    compiled = compiled_view(subject.intact_tokenizer)
     for place in templates(subject).values():
         text = str(place.template)
         markers = list(dict.fromkeys(_MARKER.findall(_COMMENT.sub("", text))))
@@ -124,7 +124,7 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
 
 def _unstopped_endings(subject: Subject) -> Iterator[tuple[Problem, list[str]]]:
     """Each token that ends an answer or a tool call and does not stop generation, with the others that stop at it."""
-    tokenizer, chat = subject.whole_tokenizer, Chat(subject)
+    tokenizer, chat = subject.intact_tokenizer, ChatProbe(subject)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
     endings, stops = chat.turn_ending_ids(tokenizer.get_added_vocab()), subject.configured_ids("eos")
     if not stops:  # without a model's config, nothing says where generation stops
@@ -168,16 +168,16 @@ def pad_equals_eos(subject: Subject) -> Problems:
 
     A collator that masks padding by id then masks every eos too, and the fine-tuned model never learns to stop.
     """
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     if tokenizer.chat_template and tokenizer.pad_token and tokenizer.pad_token == tokenizer.eos_token:
         file, field = subject.place_of("pad_token")
         yield Problem(file, f"{shown(tokenizer.pad_token)} is both the pad and the eos token", field)
 
 
 def _leading_bos(subject: Subject) -> int:
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ASKED
 
     ids = compiled.engine().rows([chat.text(ASKED, prompt=True)])[0]
@@ -188,7 +188,7 @@ def _leading_bos(subject: Subject) -> int:
 def double_bos(subject: Subject) -> Problems:
     """A tokenized chat starts with two bos tokens, which makes the model's answers worse."""
     if _leading_bos(subject) > 1:
-        yield Chat(subject).place.problem(f"a chat starts with {shown(subject.tokenizer.bos_token)} twice")
+        yield ChatProbe(subject).place.problem(f"a chat starts with {shown(subject.tokenizer.bos_token)} twice")
 
 
 @check("AT610", "note", fix="Encode rendered text with `add_special_tokens=False`, or use `apply_chat_template`.")
@@ -197,7 +197,7 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
 
     `apply_chat_template` gives one, but code that renders a chat and then encodes the text gets two.
     """
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
     if (
         tokenizer.chat_template
@@ -205,7 +205,7 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
         and compiled.template().has(tokenizer.bos_token_id, leading=True)
     ):
         message = f"a rendered chat that is encoded again starts with {shown(tokenizer.bos_token)} twice"
-        yield Chat(subject).place.problem(message)
+        yield ChatProbe(subject).place.problem(message)
 
 
 @check("AT611", "warning", fix="Put `{% generation %}` and `{% endgeneration %}` around what the assistant writes.")
@@ -215,7 +215,7 @@ def masks_not_established(subject: Subject) -> Problems:
     `return_assistant_tokens_mask` and `return_labels` then raise an error, so a fine-tune cannot train on the answers
     alone.
     """
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.errors import TurnsNotLocated
     from autotok.chat.probes import ANSWER
     from autotok.validation.samples import SAMPLES

@@ -136,5 +136,5 @@ def guessed_class(subject: Subject) -> Problems:
     file, field = subject.place_of("tokenizer_class")
     if subject.class_is_guessed and subject.choice and not subject.files.only:
         yield Problem(file, f"the class is a guess: {subject.choice.reason}")
-    if right := subject.class_meant:
+    if right := subject.suggested_class:
         yield Problem(file, f"there is no class {subject.config['tokenizer_class']}; did you mean {right}?", field)

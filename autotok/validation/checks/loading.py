@@ -10,7 +10,7 @@ def pointer_or_empty(subject: Subject) -> Problems:
 
     A clone without Git LFS and a download that broke off leave such files, and loaders answer with a parse error.
     """
-    return subject.files.faults("stand-in")
+    return subject.files.faults("empty")
 
 
 @check("AT102", "error", fix="Correct it at the line and column given, or download it again if it is cut short.")
@@ -74,6 +74,6 @@ def class_is_replaced(subject: Subject) -> Problems:
 
     The ids are those of the vocabulary files. Whatever that class adds, such as language codes, is missing.
     """
-    if subject.choice and (name := subject.choice.unknown_class) and not subject.class_meant:
+    if subject.choice and (name := subject.choice.unknown_class) and not subject.suggested_class:
         file, field = subject.place_of("auto_map" if "." in name else "tokenizer_class")
         yield Problem(file, f"the class {shown(name)} is unknown, and its code is never run", field)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from autotok.core.declaring import NO_LENGTH_LIMIT
 from autotok.files.folder import GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
-from autotok.validation.conversations import Chat
+from autotok.validation.conversations import ChatProbe
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
 from autotok.validation.model_config import embedding_rows, learned_positions
 from autotok.validation.subject import Subject
@@ -39,9 +39,9 @@ def _beyond(subject: Subject, in_use: bool) -> Problems:
     idle = set(compiled.special_ids) - {slot.token_id for slots in compiled.template() for slot in slots}
     idle -= {tokenizer.pad_token_id, tokenizer.unk_token_id}
     with suppress(Unavailable):
-        idle -= set(compiled.engine().rows([Chat(subject).dialogue])[0])
+        idle -= set(compiled.engine().rows([ChatProbe(subject).dialogue])[0])
     ids = sorted({*range(rows.value, compiled.pipeline.model.end), *compiled.added.tokens})
-    if not subject.declares_whole:  # the added tokens may be special, or mere defaults of the class
+    if not subject.has_intact_tokens:  # the added tokens may be special, or mere defaults of the class
         ids = [id_ for id_ in ids if id_ < compiled.pipeline.model.end - 1]
     tokens = [(id_, compiled.token_of(id_)) for id_ in ids if id_ >= rows.value and (id_ not in idle) == in_use]
     if spelled := [f"{shown(token)} ({id_})" for id_, token in tokens if token is not None]:
@@ -55,7 +55,7 @@ def config_ids_disagree(subject: Subject) -> Problems:
 
     Generation then stops or pads with another token than training did. A list of ids has to hold the tokenizer's.
     """
-    compiled = compiled_view(subject.whole_tokenizer)
+    compiled = compiled_view(subject.intact_tokenizer)
     for role in ("bos", "eos", "pad"):
         id_ = compiled.template_id(role)
         for name, entry in subject.configured_ids(role).items():
@@ -71,7 +71,7 @@ def eos_ends_prompt(subject: Subject) -> Problems:
 
     The model takes the prompt to be finished, and answers with nothing or with an unrelated text.
     """
-    tokenizer, config = subject.whole_tokenizer, subject.model_config
+    tokenizer, config = subject.intact_tokenizer, subject.model_config
     compiled = compiled_view(tokenizer)
     subject.files.require(subject.model_file)
     if architectures := config.get("architectures"):
@@ -111,7 +111,7 @@ def eos_never_stops(subject: Subject) -> Problems:
     The model was trained to end with one of those, so it writes on until the length limit. transformers takes the stop
     ids from generation_config.json or config.json, and not from the tokenizer.
     """
-    tokenizer, config = subject.whole_tokenizer, subject.model_config
+    tokenizer, config = subject.intact_tokenizer, subject.model_config
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
     generates = _is_causal(config.get("architectures")) or config.get("is_encoder_decoder") or tokenizer.chat_template
     configured = subject.configured_ids("eos")
@@ -119,7 +119,7 @@ def eos_never_stops(subject: Subject) -> Problems:
         return
     ends = {eos}
     with suppress(Unavailable):
-        ends.update(*Chat(subject).turn_ending_ids(tokenizer.get_added_vocab()))
+        ends.update(*ChatProbe(subject).turn_ending_ids(tokenizer.get_added_vocab()))
     name, stops = next(iter(configured.items()))
     if ends.isdisjoint(stops.value):
         there = some([str(id_) for id_ in stops.value])

@@ -34,7 +34,7 @@ def class_contradicts_file(subject: Subject) -> Problems:
     spaces or regroups digits.
     """
     named = (subject.config.get("tokenizer_class") or "").removesuffix("Fast")
-    described, tokenizer = subject.described, subject.tokenizer
+    described, tokenizer = subject.json_pipeline, subject.tokenizer
     compiled = compiled_view(tokenizer)
     family = compiled.family
     if named in GENERIC_NAMES or not subject.cls:
@@ -57,8 +57,9 @@ def class_contradicts_file(subject: Subject) -> Problems:
 @check("AT402", "error", fix="Use the decoder that undoes the pre-tokenizer: ByteLevel, Metaspace or WordPiece.")
 def decoder_of_another_kind(subject: Subject) -> Problems:
     """Decoded text keeps the vocabulary's marker characters, such as `Ġ`, `▁` or `##`."""
-    pipeline, text = subject.described, f"{PROSE}\nCafé ☃"
-    if subject.cls and subject.cls.family.recipe and pipeline is not subject.pipeline and subject.own.encodes_in_python:
+    pipeline, text = subject.json_pipeline, f"{PROSE}\nCafé ☃"
+    is_outranked = subject.cls and subject.cls.family.recipe and pipeline is not subject.pipeline
+    if is_outranked and subject.class_pipeline.encodes_in_python:
         return
     decoder = Detokenizer(pipeline)
     decoded = decoder.start(False)(decoder.tokens(BuiltinEngine(pipeline).rows([text])[0], True), True)
@@ -74,7 +75,7 @@ def stale_template_id(subject: Subject) -> Problems:
     Every text then starts or ends with a wrong token. It happens when a vocabulary is retrained or trimmed.
     """
     added = {row.token: row.id for row in subject.listed if row.file == subject.json_name}
-    vocab = subject.vocabularies.get(subject.json_name) or subject.described.model.ids
+    vocab = subject.vocabularies.get(subject.json_name) or subject.json_pipeline.model.ids
     stale: dict[str, None] = {}
     for token, id_ in _template_tokens(subject):
         if id_ not in (ids := (vocab.get(token), added.get(token))):
@@ -99,7 +100,7 @@ def flag_contradicts_template(subject: Subject) -> Problems:
 
     Some classes follow the flag and others the file, so the token is there with one loader and missing with another.
     """
-    template, tokenizer = subject.described.template, subject.whole_tokenizer
+    template, tokenizer = subject.json_pipeline.template, subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
     for role in ("bos", "eos"):
         flag, id_ = subject.config.get(f"add_{role}_token"), compiled.template_id(role)
@@ -115,7 +116,7 @@ def special_token_splits(subject: Subject) -> Problems:
 
     The model then sees fragments where it was trained on one marker.
     """
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
     if tokenizer.split_special_tokens and tokenizer.chat_template:
         message = "every special token that the chat template writes is cut into pieces"

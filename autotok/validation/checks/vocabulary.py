@@ -71,7 +71,7 @@ def _is_meant(subject: Subject, row: Listed, piece: str) -> bool:
     # A config may name a spare piece of a SentencePiece file, as InternLM2's does, unless tokenizer.json keeps it.
     if not isinstance(subject.pipeline.model, SentencePieceModel) or not _SPARE_PIECE.fullmatch(piece):
         return False
-    return not subject.document or subject.described.model.token_of(row.id) == row.token
+    return not subject.document or subject.json_pipeline.model.token_of(row.id) == row.token
 
 
 @check("AT302", "warning", fix="Fill the gap with placeholder tokens, or number the tokens without one.")
@@ -80,7 +80,7 @@ def id_gap(subject: Subject) -> Problems:
 
     autotok keeps the declared ids, but the tokenizers package renumbers added tokens over a gap.
     """
-    compiled = compiled_view(subject.whole_tokenizer)
+    compiled = compiled_view(subject.intact_tokenizer)
     model, file = subject.pipeline.model, subject.file_of(subject.pipeline)
     if file and not (isinstance(model, RankModel) and not subject.listed):
         start = 0 if model.size < model.end and file not in (VOCAB_JSON, VOCAB_TXT) else model.end
@@ -102,11 +102,12 @@ def two_vocabularies(subject: Subject) -> Problems:
     The ids then depend on `use_fast` and on the loader. The comparison is made after the family's own id mapping.
     """
     if differing := _differing_ids(subject):
-        yield Problem(subject.file_of(subject.own), f"it disagrees with {subject.json_name}: {some(differing)}")
+        file = subject.file_of(subject.class_pipeline)
+        yield Problem(file, f"it disagrees with {subject.json_name}: {some(differing)}")
 
 
 def _differing_ids(subject: Subject) -> list[str]:
-    own, described = subject.own.model, subject.described.model
+    own, described = subject.class_pipeline.model, subject.json_pipeline.model
     if own.kind == CUSTOM or own.tokens == described.tokens[: own.end]:
         return []
     found = []
@@ -127,7 +128,7 @@ def two_segmentations(subject: Subject) -> Problems:
 
     Their merges, scores or normalization differ, so the ids depend on `use_fast` and on the loader.
     """
-    own, described = subject.own, subject.described
+    own, described = subject.class_pipeline, subject.json_pipeline
     if own.encodes_in_python or _differing_ids(subject):
         return
     file, texts = subject.file_of(own), list(PROBES)
@@ -213,7 +214,7 @@ def implicit_special_id(subject: Subject) -> Problems:
     This is AT307 for tokens whose case is less clear: a default of the class that the vocabulary lacks, an additional
     special token, and the tokens beside a rank file. A default is left alone if the model has a row for it.
     """
-    compiled = compiled_view(subject.whole_tokenizer)
+    compiled = compiled_view(subject.intact_tokenizer)
     rows = embedding_rows(subject.model_config)
     declared = {} if isinstance(subject.pipeline.model, RankModel) else subject.declared_roles
     roles = [(role, token) for role, token in compiled.state.roles.items() if token not in declared.values()]
@@ -230,7 +231,7 @@ def implicit_special_id(subject: Subject) -> Problems:
 
 
 def _without_id(subject: Subject, roles: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    tokenizer, pipeline = subject.whole_tokenizer, subject.pipeline
+    tokenizer, pipeline = subject.intact_tokenizer, subject.pipeline
     if not pipeline.files or (subject.files.has(subject.json_name) and not subject.document):
         return []
     listed = {*(row.token for row in subject.listed), *map(str, pipeline.added_tokens.values())}
