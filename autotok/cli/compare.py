@@ -4,16 +4,13 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from autotok.calls.flat import Texts
 from autotok.cli import Run
-from autotok.cli.corpus_files import CorpusFiles
 from autotok.cli.loading import add_tokenizer_arguments
-from autotok.cli.sources import add_reading_arguments, load_tasks
-from autotok.cli.terminal import printable
+from autotok.cli.sources import Sources, add_reading_arguments, corpus_sources, load_tasks
+from autotok.cli.terminal import print_table
 from autotok.corpus.inputs import Block
 from autotok.corpus.tasks import Tasks
 from autotok.errors import InputError
@@ -33,7 +30,7 @@ def compare(parser: ArgumentParser) -> Run:
     add_reading_arguments(parser, adds_special=False)  # a BOS says nothing of a vocabulary
 
     def run(options: Namespace) -> None:
-        corpus, names = CorpusFiles(options, reports_each_file=True), [options.tokenizer, *options.others]
+        corpus, names = corpus_sources(options, refuses_strays=False), [options.tokenizer, *options.others]
         loaded = [load_tasks(Namespace(**vars(options) | {"tokenizer": name})) for name in names]
         # Each tokenizer has its own places to cut a large text file at. A pipe can be read only once, and is not cut.
         passes = [[tasks] for tasks in loaded] if all(map(os.path.isfile, corpus.files)) else [loaded]
@@ -50,16 +47,17 @@ def compare(parser: ArgumentParser) -> Run:
         if options.json:
             print(json.dumps({"files": rows, "total": summed}))
         else:
-            print(*_table(rows + summed if len(corpus.files) > 1 else rows), sep="\n")
+            listed = rows + summed if len(corpus.files) > 1 else rows
+            print_table([_HEADINGS, *map(_cells, listed)], "<<>>>>")
 
     return run
 
 
-def _measure_files(corpus: CorpusFiles, group: list[Tasks]) -> list[list[Counter[str]]]:
+def _measure_files(corpus: Sources, group: list[Tasks]) -> list[list[Counter[str]]]:
     """For each tokenizer, the sums of each file."""
     sums: list[list[Counter[str]]] = [[] for _ in group]
     task = partial(_measure, [(tasks, _unknown_id(tasks.tokenizer)) for tasks in group])
-    for done in corpus.run(task, group[0].encoder.cut if len(group) == 1 else None):
+    for done in corpus.run(task, group[0].encoder.cut if len(group) == 1 else None, prints=False):
         for by_file, counts in zip(sums, done.result, strict=True):
             if not done.block.number:
                 by_file.append(Counter())
@@ -76,7 +74,7 @@ def _measure(
         size, words = size - len(texts[0][0].encode()), words - 1
     found = []
     for tasks, unknown in group:
-        ids = tasks.encoder.arrays(Texts(texts, block.continued, block.open))[0]
+        ids = tasks.encoder.arrays(block.as_texts(texts))[0]
         found.append({"bytes": size, "words": words, "tokens": len(ids), "unknown": int((ids == unknown).sum())})
     return found
 
@@ -101,12 +99,7 @@ def _row(name: str, file: str | None, sums: Counter[str]) -> dict[str, Any]:
     }
 
 
-def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+def _cells(row: dict[str, Any]) -> list[str]:
     formats = {"tokens": ",", "bytes_per_token": ".3f", "tokens_per_word": ".3f", "unknown_share": ".3%"}
-    lines = [list(_HEADINGS)]
-    for row in rows:
-        numbers = ["-" if row[key] is None else format(row[key], spec) for key, spec in formats.items()]
-        lines.append([printable(row.get("file", "total")), printable(row["tokenizer"]), *numbers])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>", widths, strict=True))
+    numbers = ["-" if row[key] is None else format(row[key], spec) for key, spec in formats.items()]
+    return [row.get("file", "total"), row["tokenizer"], *numbers]

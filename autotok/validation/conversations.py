@@ -42,7 +42,7 @@ def templates(subject: Subject) -> dict[str, Place]:
     return places
 
 
-class Chat:
+class ChatProbe:
     """The folder's default chat format. A check is left out where there is none, or where it does not compile."""
 
     def __init__(self, subject: Subject) -> None:
@@ -70,6 +70,13 @@ class Chat:
             raise Unavailable
         return text
 
+    def turn_ending_ids(self, added: Mapping[str, int]) -> list[list[int]]:
+        """For each way to end an answer or a tool call, the ids of its `added` tokens."""
+        try:
+            return [[added[token] for token in tokens if token in added] for tokens in self.format.turn_endings]
+        except AutotokError:
+            raise Unavailable from None
+
     @property
     def dialogue(self) -> str:
         from autotok.chat.probes import ANSWERED, ASKED
@@ -79,7 +86,7 @@ class Chat:
 
 def _format(subject: Subject, template: Any) -> "ChatFormat":
     try:
-        tokenizer = subject.whole_tokenizer
+        tokenizer = subject.intact_tokenizer
     except Unavailable:  # a template must not be blamed for a token that could not be read
         if template is None:
             raise

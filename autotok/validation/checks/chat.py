@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from autotok.errors import AutotokError
 from autotok.files.folder import CHAT_TEMPLATE, CHAT_TEMPLATE_JSON, GENERATION_CONFIG, TOKENIZER_CONFIG
 from autotok.tokenizer.base import compiled_view
-from autotok.validation.conversations import Chat, templates
+from autotok.validation.conversations import ChatProbe, templates
 from autotok.validation.findings import Problem, Problems, Unavailable, check, shown, some
-from autotok.validation.model_config import text_entry
 from autotok.validation.subject import Subject
 
 _MARKER = re.compile(r"<[|｜][^\s<>|｜'\"{}+~]{1,60}[|｜]>")
@@ -33,7 +31,7 @@ def template_broken(subject: Subject) -> Problems:
     for name, place in places.items():
         try:
             template_format(place.template, ChatVocabulary())
-            if name == "default" and _loses_the_question(Chat(subject)):
+            if name == "default" and _loses_the_question(ChatProbe(subject)):
                 yield place.problem("the user's text is missing from the rendered conversation")
         except Unavailable:
             continue
@@ -42,7 +40,7 @@ def template_broken(subject: Subject) -> Problems:
             yield place.problem(named + error.cause, getattr(error, "line", None))
 
 
-def _loses_the_question(chat: Chat) -> bool:
+def _loses_the_question(chat: ChatProbe) -> bool:
     from autotok.chat import Conversation, TemplateRefusal
     from autotok.chat.forms import MEDIA_TYPES
     from autotok.chat.probes import ANSWERED, ASKED, FOLLOW_UP, said
@@ -62,7 +60,7 @@ def _loses_the_question(chat: Chat) -> bool:
 @check("AT602", "warning", fix="Render the system message, or refuse it with `raise_exception`.")
 def system_text_lost(subject: Subject) -> Problems:
     """The chat template drops the system message without a word."""
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ASKED, INSTRUCTION, QUESTION, said
 
     text = chat.text(said("system", INSTRUCTION), ASKED, prompt=True)
@@ -77,7 +75,7 @@ def generation_prompt_ignored(subject: Subject) -> Problems:
     Either the model is never told that its turn has come, or every training example ends with an open turn. A format
     whose assistant turn has no header, such as `[INST] ... [/INST]`, is healthy.
     """
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ANSWER, ANSWERED, ASKED, QUESTION
 
     prompt, whole = chat.text(ASKED, prompt=True), chat.text(ASKED, ANSWERED)
@@ -114,7 +112,7 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
 
     The template may be another model's. If the model was trained on the fragments, ignore this check.
     """
-    compiled = compiled_view(subject.whole_tokenizer)
+    compiled = compiled_view(subject.intact_tokenizer)
     for place in templates(subject).values():
         text = str(place.template)
         markers = list(dict.fromkeys(_MARKER.findall(_COMMENT.sub("", text))))
@@ -124,35 +122,21 @@ def marker_is_not_a_token(subject: Subject) -> Problems:
             yield place.problem(f"no single token stands for {some(list(map(shown, split)))}", line)
 
 
-class _Ending(NamedTuple):
-    """A token that closes an assistant's turn, and the files by whether they stop at it."""
-
-    token: str
-    file: str  # the one that generation follows
-    field: str
-    stops: bool
-    stops_elsewhere: list[str]
-
-
-def _endings(subject: Subject) -> Iterator[_Ending]:
-    """One for each token that ends an answer or a tool call."""
-    tokenizer, chat = subject.whole_tokenizer, Chat(subject)
+def _unstopped_endings(subject: Subject) -> Iterator[tuple[Problem, list[str]]]:
+    """Each token that ends an answer or a tool call and does not stop generation, with the others that stop at it."""
+    tokenizer, chat = subject.intact_tokenizer, ChatProbe(subject)
     subject.files.require(GENERATION_CONFIG, subject.model_file, fields="eos")
-    names = (GENERATION_CONFIG, subject.model_file)
-    lists = [(name, entry) for name in names if (entry := text_entry(subject.files.config(name), "eos_token_id"))]
-    added = tokenizer.get_added_vocab()
-    try:
-        endings = [[added[token] for token in tokens if token in added] for tokens in chat.format.turn_endings]
-    except AutotokError:
-        raise Unavailable from None
-    if not any(endings) or not lists:  # without a model's config, nothing says where generation stops
-        raise Unavailable
-    file, entry = lists[0]
+    endings, stops = chat.turn_ending_ids(tokenizer.get_added_vocab()), subject.configured_ids("eos")
+    if not stops:  # without a model's config, nothing says where generation stops
+        return
+    file = next(iter(stops))
     for ids in filter(None, endings):
-        stopping = [name for name, listed in lists if set(ids) & set(listed.value)]
-        stopping += ["the tokenizer"] if tokenizer.eos_token_id in ids else []
-        token = f"{shown(tokenizer.convert_ids_to_tokens(ids[0]))} ({ids[0]})"
-        yield _Ending(token, file, entry.field, file in stopping, stopping)
+        stopping = [name for name, listed in stops.items() if set(ids) & set(listed.value)]
+        if tokenizer.eos_token_id in ids:
+            stopping.append("the tokenizer")
+        if file not in stopping:
+            token = f"{shown(tokenizer.convert_ids_to_tokens(ids[0]))} ({ids[0]})"
+            yield Problem(file, f"{token} closes the assistant's turn", stops[file].field), stopping
 
 
 @check("AT606", "error", fix=_ADD_IT)
@@ -162,10 +146,9 @@ def turn_end_never_stops(subject: Subject) -> Problems:
     The model then writes on past its answer. An eos token that differs from the turn's end is healthy as long as
     generation stops at both. The check needs an `eos_token_id` in generation_config.json or config.json.
     """
-    for ending in _endings(subject):
-        if not ending.stops_elsewhere:
-            message = f"{ending.token} closes the assistant's turn, but nothing stops at it"
-            yield Problem(ending.file, message, ending.field)
+    for problem, stopping in _unstopped_endings(subject):
+        if not stopping:
+            yield problem._replace(message=f"{problem.message}, but nothing stops at it")
 
 
 @check("AT607", "warning", fix=_ADD_IT)
@@ -174,11 +157,9 @@ def turn_end_not_in_generation(subject: Subject) -> Problems:
 
     That list is in generation_config.json, or else in config.json.
     """
-    for ending in _endings(subject):
-        if ending.stops_elsewhere and not ending.stops:
-            where = " and ".join(ending.stops_elsewhere)
-            message = f"{ending.token} closes the assistant's turn, but ends text only in {where}"
-            yield Problem(ending.file, message, ending.field)
+    for problem, stopping in _unstopped_endings(subject):
+        if stopping:
+            yield problem._replace(message=f"{problem.message}, but ends text only in {' and '.join(stopping)}")
 
 
 @check("AT608", "warning", fix="Use a token that no template writes as `pad_token`, or mask padding by position.")
@@ -187,16 +168,16 @@ def pad_equals_eos(subject: Subject) -> Problems:
 
     A collator that masks padding by id then masks every eos too, and the fine-tuned model never learns to stop.
     """
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     if tokenizer.chat_template and tokenizer.pad_token and tokenizer.pad_token == tokenizer.eos_token:
         file, field = subject.place_of("pad_token")
         yield Problem(file, f"{shown(tokenizer.pad_token)} is both the pad and the eos token", field)
 
 
 def _leading_bos(subject: Subject) -> int:
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.probes import ASKED
 
     ids = compiled.engine().rows([chat.text(ASKED, prompt=True)])[0]
@@ -207,7 +188,7 @@ def _leading_bos(subject: Subject) -> int:
 def double_bos(subject: Subject) -> Problems:
     """A tokenized chat starts with two bos tokens, which makes the model's answers worse."""
     if _leading_bos(subject) > 1:
-        yield Chat(subject).place.problem(f"a chat starts with {shown(subject.tokenizer.bos_token)} twice")
+        yield ChatProbe(subject).place.problem(f"a chat starts with {shown(subject.tokenizer.bos_token)} twice")
 
 
 @check("AT610", "note", fix="Encode rendered text with `add_special_tokens=False`, or use `apply_chat_template`.")
@@ -216,7 +197,7 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
 
     `apply_chat_template` gives one, but code that renders a chat and then encodes the text gets two.
     """
-    tokenizer = subject.whole_tokenizer
+    tokenizer = subject.intact_tokenizer
     compiled = compiled_view(tokenizer)
     if (
         tokenizer.chat_template
@@ -224,7 +205,7 @@ def double_bos_when_encoded_again(subject: Subject) -> Problems:
         and compiled.template().has(tokenizer.bos_token_id, leading=True)
     ):
         message = f"a rendered chat that is encoded again starts with {shown(tokenizer.bos_token)} twice"
-        yield Chat(subject).place.problem(message)
+        yield ChatProbe(subject).place.problem(message)
 
 
 @check("AT611", "warning", fix="Put `{% generation %}` and `{% endgeneration %}` around what the assistant writes.")
@@ -234,7 +215,7 @@ def masks_not_established(subject: Subject) -> Problems:
     `return_assistant_tokens_mask` and `return_labels` then raise an error, so a fine-tune cannot train on the answers
     alone.
     """
-    chat = Chat(subject)
+    chat = ChatProbe(subject)
     from autotok.chat.errors import TurnsNotLocated
     from autotok.chat.probes import ANSWER
     from autotok.validation.samples import SAMPLES
