@@ -39,7 +39,9 @@ def find(name: str, cls: Any = None) -> Checkpoint | None:
     if cls and (own := _declared_by(cls, name)):
         return own
     if row := built_in().get(name):
-        owner = next(filter(None, mapping.by_class_name(row["tokenizer_class"]) or ())).load()
+        classes = mapping.by_class_name(row["tokenizer_class"])
+        assert classes is not None
+        owner = classes.first.load()
         if cls and not row["files"].keys() <= cls.vocab_files_names.keys():
             raise InputError(f"{name} is a checkpoint of {owner.__name__}. Load it with that class or AutoTokenizer.")
         return Checkpoint(name, owner, row["settings"] | {"model_max_length": row["model_max_length"]}, row["files"])

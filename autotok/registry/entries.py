@@ -46,37 +46,40 @@ class Entry(NamedTuple):
 registered: dict[tuple[str, bool], Entry] = {}
 
 
+def register(model_type: str, fast: bool, cls: type) -> None:
+    registered[model_type, fast] = Entry(model_type, fast, cls.__name__, IN_CODE, lambda: cls)
+
+
 def built_in_class(name: str) -> Entry | None:
     """One of our own classes. It names no model type: the other table does."""
-    module = "autotok" if name in GENERIC_CLASSES else None
-    for _, family, *_ in _rows("classes.tsv", name):
-        module = f"autotok.families.{family}"
+    module = "autotok" if name in GENERIC_CLASSES else built_in_classes().get(name)
     if module is None:
         return None
     return Entry("", name.endswith("Fast"), name, DISTRIBUTION, partial(pkgutil.resolve_name, f"{module}:{name}"))
 
 
+@cache
 def built_in_classes() -> dict[str, str]:
     """The module of each of our own classes."""
-    return {name: f"autotok.families.{family}" for name, family, *_ in _rows("classes.tsv")}
+    return {name: f"autotok.families.{family}" for name, (family, *_) in _table("classes.tsv").items()}
 
 
 def is_reserved(class_name: str) -> bool:
     """Whether our class of this name comes before a plugin's."""
-    return class_name in GENERIC_CLASSES or any(mark for _, _, *mark in _rows("classes.tsv", class_name))
+    return class_name in GENERIC_CLASSES or "reserved" in _table("classes.tsv").get(class_name, ())
 
 
 def is_refused(class_name: str) -> bool:
     """Whether we have a class of this name only to say why we cannot load its folders."""
-    return _rows("classes.tsv", class_name) == [[class_name, "refused"]]
+    return _table("classes.tsv").get(class_name) == ["refused"]
 
 
 def built_in(model_type: str | None = None, reserved: bool | None = None) -> list[Entry]:
     """The classes of one model type, or of all. A type that is not reserved gives way to a plugin."""
     return [
         entry._replace(model_type=name)
-        for name, slow, fast, *mark in _rows("model_types.tsv", model_type)
-        if reserved in (None, bool(mark))
+        for name, (slow, fast, *mark) in _table("model_types.tsv").items()
+        if model_type in (None, name) and reserved in (None, bool(mark))
         for entry in filter(None, map(built_in_class, (slow, fast)))
     ]
 
@@ -113,19 +116,11 @@ def tiers(model_type: str | None = None) -> Iterator[Iterable[Entry]]:
     yield placeholders()
 
 
-def _rows(table: str, key: str | None = None) -> list[list[str]]:
-    """All rows, or the one that starts with `key`. That one is searched for, so a longer table costs no start time."""
-    text = _text(table)
-    if key is None:
-        return [line.split("\t") for line in text.splitlines()[1:]]
-    start = text.find(f"\n{key}\t") + 1
-    row = text[start : text.index("\n", start)].split("\t")
-    return [row] if start and row[0] == key else []
-
-
 @cache
-def _text(table: str) -> str:
-    return Path(__file__).with_name(table).read_text(encoding="utf-8")
+def _table(file: str) -> dict[str, list[str]]:
+    """The other fields of each row, by its first."""
+    _, *lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+    return {key: fields for key, *fields in (line.split("\t") for line in lines)}
 
 
 def _entry(point: Any, distribution: str) -> Entry:

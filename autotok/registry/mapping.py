@@ -17,6 +17,11 @@ class Classes(NamedTuple):
     fast: Entry | None
 
     @property
+    def first(self) -> Entry:
+        """The slow class, or else the fast one."""
+        return next(filter(None, self))
+
+    @property
     def generic(self) -> bool:
         """Whether they know nothing of the model, and only run its tokenizer.json."""
         return self.fast is not None and self.fast.class_name in entries.GENERIC_CLASSES
@@ -56,10 +61,7 @@ def register(model_type: str, slow: type | None, fast: type | None, exist_ok: bo
             raise RegistryError(f"The model type {model_type!r} belongs to {owner}. Pass exist_ok=True to replace it.")
     for is_fast, cls in ((False, slow), (True, fast)):
         if cls:
-            importer = (lambda found: lambda: found)(cls)
-            entries.registered[model_type, is_fast] = Entry(
-                model_type, is_fast, cls.__name__, entries.IN_CODE, importer
-            )
+            entries.register(model_type, is_fast, cls)
 
 
 def unknown_model_type(model_type: object) -> UnknownTokenizerError:
