@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from enum import StrEnum
+from typing import Any, Self
 
 from autotok.errors import FormatError, PluginError, TokenizerNotFoundError
 from autotok.family.recipes import ByteLevelRecipe, Files, Recipe, SentencePieceRecipe, Settings
@@ -22,17 +23,13 @@ RANK_FILE_NAMES = ("tokenizer.model", "*.tiktoken")
 TO_FOLLOW_JSON = 'To go by tokenizer.json, load with use_fast=True, engine="builtin", or remove the SentencePiece file.'
 
 
-class Deciding(NamedTuple):
-    """The kind of file that decides the ids, and why."""
+class FileKind(StrEnum):
+    """The kinds of file that can decide the ids, as `autotok inspect` names them."""
 
-    format: str
-    reason: str
-
-
-SENTENCEPIECE = Deciding("SentencePiece", "SentencePiece is tried first, and TikToken if that fails")
-DESCRIBED = Deciding("tokenizer.json", "tokenizer.json is there, and is followed exactly")
-RANKS = Deciding("TikToken", "a rank file stands in for the family's vocabulary files")
-OWN_FILES = Deciding("vocabulary files", "the family's vocabulary files, read with its own stages")
+    SENTENCEPIECE = "SentencePiece"
+    TOKENIZER_JSON = "tokenizer.json"
+    RANKS = "TikToken"
+    OWN_FILES = "vocabulary files"
 
 
 @dataclass(frozen=True)
@@ -83,16 +80,16 @@ class Family:
         """Whether a TikToken rank file can stand in for the family's files."""
         return self.is_byte_level or self is GENERIC
 
-    def deciding(self, roles: Collection[str], from_slow: bool, fast: bool) -> Deciding | None:
+    def deciding(self, roles: Collection[str], from_slow: bool, fast: bool) -> FileKind | None:
         """Which of the files with these roles decides the ids; None if they hold no vocabulary."""
-        described, whole = _follows_json(roles, from_slow), not self._absent(roles)
-        if self._sentencepiece_role in roles and whole and not (described and (fast or self is GENERIC)):
-            return SENTENCEPIECE
-        if described:
-            return DESCRIBED
+        has_json, whole = _follows_json(roles, from_slow), not self._absent(roles)
+        if self._sentencepiece_role in roles and whole and not (has_json and (fast or self is GENERIC)):
+            return FileKind.SENTENCEPIECE
+        if has_json:
+            return FileKind.TOKENIZER_JSON
         if not whole:
-            return RANKS if RANKS_ROLE in roles else None
-        return OWN_FILES if self.recipe else None
+            return FileKind.RANKS if RANKS_ROLE in roles else None
+        return FileKind.OWN_FILES if self.recipe else None
 
     def read(self, files: Files, settings: Settings, fast: bool, where: str) -> tuple[Pipeline, bool]:
         """The pipeline before any patch, and whether its stages are the family's, so that its defaults patch them."""
@@ -101,11 +98,11 @@ class Family:
         if deciding is None:
             wanted = " or ".join(filter(None, [" and ".join(self._absent(files)), "tokenizer.json"]))
             raise TokenizerNotFoundError(where, f"there is no vocabulary: it needs {wanted}", "Add the missing file.")
-        if deciding is OWN_FILES:
-            return self._from_recipe(files, settings, deciding.reason), True
-        if deciding is RANKS:
+        if deciding is FileKind.OWN_FILES:
+            return self._from_recipe(files, settings, "the family's vocabulary files, read with its own stages"), True
+        if deciding is FileKind.RANKS:
             return self._from_ranks(read_ranks(files[RANKS_ROLE]), files[RANKS_ROLE], settings), self.is_byte_level
-        if deciding is SENTENCEPIECE:
+        if deciding is FileKind.SENTENCEPIECE:
             source = files[self._sentencepiece_role or ""]
             has_json = _follows_json(files, from_slow)
             try:
@@ -119,7 +116,8 @@ class Family:
                 raise
             if not has_json:
                 return self._from_ranks(ranks, source, settings), self.is_byte_level
-        return read_tokenizer_json(files[JSON_ROLE])._replace(reason=DESCRIBED.reason), False
+        pipeline = read_tokenizer_json(files[JSON_ROLE])
+        return pipeline._replace(reason="tokenizer.json is there, and is followed exactly"), False
 
     def build(self, files: Files, settings: Settings, explicit: Settings, fast: bool, where: str) -> Pipeline:
         """`read`, patched and amended. `settings` patch only the family's own stages, and `explicit` patches any."""

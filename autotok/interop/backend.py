@@ -15,7 +15,7 @@ from autotok.core.compiled import Compiled
 from autotok.core.roles import Declared
 from autotok.core.state import FORMAT_ROLE
 from autotok.errors import AutotokError, InputError
-from autotok.family.declaration import DESCRIBED, JSON_ROLE
+from autotok.family.declaration import JSON_ROLE, FileKind
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import matchable_pins, read_tokenizer_json, write_tokenizer_json
 from autotok.memo import once
@@ -313,7 +313,7 @@ def _following(compiled: Compiled, native: Any, edited_stages: str) -> Compiled:
         raise InputError(f"{cause}. Put a step in Python into a subclass of the tokenizer instead.") from None
     state = compiled.numbered
     files = {role: file for role, file in state.files.items() if role != FORMAT_ROLE} | {JSON_ROLE: source}
-    if compiled.family.deciding(files, False, compiled.cls.is_fast) is not DESCRIBED:
+    if compiled.family.deciding(files, False, compiled.cls.is_fast) is not FileKind.TOKENIZER_JSON:
         files = {JSON_ROLE: source}
     settings = {name: value for name, value in state.settings.items() if name not in (*PATCHES, "from_slow")}
     if pins := matchable_pins(compiled.described() or compiled.current()):

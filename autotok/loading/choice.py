@@ -47,7 +47,7 @@ class Choice(NamedTuple):
 def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) -> Choice:
     found = formats.named(folder, config)
     if found and folder.only and tokenizer_type is None:
-        return Choice(None, f"{found.reason}, which needs no class", format=found)
+        return of_format(found)
     if tokenizer_type is None and (choice := _as_mistral_common(folder, config, found)):
         return choice
     try:
@@ -55,7 +55,11 @@ def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) 
     except (TokenizerNotFoundError, UnknownTokenizerError):
         if tokenizer_type is not None or not (found := formats.search(folder)):
             raise
-        return Choice(None, f"{found.reason}, which needs no class", format=found)
+        return of_format(found)
+
+
+def of_format(found: formats.Found) -> Choice:
+    return Choice(None, f"{found.reason}, which needs no class", format=found)
 
 
 def _as_mistral_common(folder: Folder, config: Settings, found: formats.Found | None) -> Choice | None:
@@ -81,10 +85,9 @@ def of_called_class(cls: Any, folder: Folder, config: Settings) -> Choice:
             classes, reason = mapping.by_model_type(model_type), f"model_type {model_type!r} in the model's config"
     except (FileError, RegistryError):  # the load needs neither, only the warning does
         return choice
-    entry = next(filter(None, classes or ()), None)
-    if entry is None or entry.distribution != DISTRIBUTION:
+    if classes is None or classes.first.distribution != DISTRIBUTION:
         return choice
-    meant = entry.load()
+    meant = classes.first.load()
     if getattr(meant, "family", GENERIC) in (GENERIC, cls.family) or issubclass(cls, meant):
         return choice
     notice = f"{reason} is not for {cls.__name__}, which may give other ids. Load the folder with AutoTokenizer."
@@ -140,7 +143,7 @@ def _by_model(folder: Folder, model: Settings, described: bool) -> Choice:
     reason, known = f"model_type {model_type!r} in the model's config", mapping.by_model_type(model_type or "")
     if known and (described or not known.generic):
         return Choice(known, reason)
-    if not described and (ours := own_code.stand_in(None, None, model_type)):
+    if not described and (ours := own_code.BY_MODEL_TYPE.get(model_type or "")):
         return Choice(mapping.by_class_name(ours), reason)
     for architecture in [] if model_type else filter(None, [*model["architectures"], model.get("init_class")]):
         classes = mapping.by_model_type(_model_type_of(architecture) or "")
@@ -179,9 +182,9 @@ def _beside_code(choice: Choice, config: Settings, code: Code | None, name: str 
 
 def _our_class(choice: Choice) -> str | None:
     """None for the class of a plugin."""
-    entry = next(filter(None, choice.classes or ()), None)
-    if entry is None:
+    if choice.classes is None:
         return "PreTrainedTokenizer"
+    entry = choice.classes.first
     return entry.class_name.removesuffix("Fast") if entry.distribution == DISTRIBUTION else None
 
 

@@ -22,7 +22,7 @@ def construct(plan: LoadPlan) -> Any:
         settings,
         frozenset(plan.arguments),
         withheld,
-        engine=plan.chosen_engine,
+        engine=plan.engine,
         format=(plan.format, part) if part else None,
         family_of=plan.family_of,
         read_configs=not plan.folder.only,

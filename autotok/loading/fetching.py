@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from autotok.errors import TokenizerNotFoundError
-from autotok.family.declaration import DESCRIBED, RANKS_ROLE, SENTENCEPIECE, Family
+from autotok.family.declaration import RANKS_ROLE, Family, FileKind
 from autotok.files.folder import GENERATION_CONFIG, GO_ONLINE, MODEL_CONFIGS, Folder
 
 _REPLACED_BY_JSON = ("vocab_file", "merges_file", RANKS_ROLE)
@@ -14,14 +14,15 @@ def fetch_vocabulary(
 ) -> None:
     """`wanted` has the names that the file of each role may have. A gap must not let another file decide the ids."""
     listed = [role for role, names in wanted.items() if any(map(folder.names, names))]
-    described = family.deciding(listed, from_slow, fast) is DESCRIBED
-    optional = _REPLACED_BY_JSON if described else ()
+    json_decides = family.deciding(listed, from_slow, fast) is FileKind.TOKENIZER_JSON
+    optional = _REPLACED_BY_JSON if json_decides else ()
     folder.fetch(name for role, names in wanted.items() if role not in optional for name in names)
     folder.fetch_if_possible([name for role in optional for name in wanted.get(role, ())])
-    if not described:
+    if not json_decides:
         return
     for role, names in wanted.items():
-        if names and folder.may_lack(names[0]) and family.deciding({*listed, role}, from_slow, fast) is SENTENCEPIECE:
+        would_decide = family.deciding({*listed, role}, from_slow, fast) is FileKind.SENTENCEPIECE
+        if would_decide and names and folder.may_lack(names[0]):
             cause = f"the cached copy has no {names[0]}, which would decide the ids if the repository has one"
             fix = f"{GO_ONLINE} To follow tokenizer.json instead, pass `use_fast=True`."
             raise TokenizerNotFoundError(folder.name, cause, fix)

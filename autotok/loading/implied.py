@@ -9,10 +9,10 @@ from autotok.family.declaration import Family
 from autotok.files.folder import TOKENIZER_JSON, Folder
 from autotok.files.source import Source
 from autotok.formats.tokenizer_json import read_tokenizer_json
+from autotok.loading.formats import TEKKEN_JSON
 from autotok.pipeline.patches import MISTRAL_FIX, TEMPLATE_PATCHES, adds_prefix_space
 
 _REFERENCE_VERSION = (4, 57, 6)  # of transformers, whose ids we give
-_TEKKEN = "tekken.json"
 _KEPT_IN_JSON = (*TEMPLATE_PATCHES, "legacy", "add_prefix_space")
 _MISTRAL_TYPES = (None, "mistral", "mistral3", "voxtral", "ministral", "pixtral")
 
@@ -74,13 +74,13 @@ def added_tokens(json_path: str) -> Settings:
 
 def chat_format(folder: Folder, config: Settings) -> Settings:
     """Some of Mistral's folders have a tokenizer.json without a template. Their tekken.json tells the chat format."""
-    if config.get("chat_template") or config.get("chat_format") or folder.only or not folder.names(_TEKKEN):
+    if config.get("chat_template") or config.get("chat_format") or folder.only or not folder.names(TEKKEN_JSON):
         return {}
     from autotok.formats.mistral import tekken_chat_format
 
-    folder.fetch([_TEKKEN])
+    folder.fetch([TEKKEN_JSON])
     try:
-        return next(map(tekken_chat_format, folder.configs(_TEKKEN)), {})
+        return next(map(tekken_chat_format, folder.configs(TEKKEN_JSON)), {})
     except FileError:  # it decides no id here, and a chat then fails for lack of a template
         return {}
 

@@ -23,8 +23,9 @@ def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: typ
         name, lone = parts
     if not isinstance(lone, str | os.PathLike | None):
         raise InputTypeError(f"`gguf_file` must be the name of a file, not {lone!r:.60}.")
-    folder = _open(name, arguments, cls, None if lone is None else os.fspath(lone))
-    return folder if lone is None else _narrowed(folder, os.fspath(lone))
+    if lone is None:
+        return _open(name, arguments, cls, None)
+    return _narrowed(_open(name, arguments, cls, os.fspath(lone)), os.fspath(lone))
 
 
 def hub_file(name: object) -> tuple[str, str] | None:
@@ -45,7 +46,7 @@ def _open(name: str | os.PathLike[str], arguments: dict[str, Any], cls: type | N
             warnings.warn(message, AutotokWarning, stacklevel=5)
     proxies = arguments.pop("proxies", None)
     options = {key: value for key in ("subfolder", *HUB_OPTIONS) if (value := arguments.pop(key, None)) is not None}
-    options |= {"lone": lone} if lone else {}
+    options["lone"] = lone or None
     if not isinstance(name, str) or os.path.exists(os.path.expanduser(name)):
         return open_folder(name, **options)
     if proxies and not options.get("local_files_only") and not is_offline():

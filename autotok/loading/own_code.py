@@ -6,13 +6,15 @@ from autotok.config.auto_map import Code
 from autotok.config.settings import Settings
 from autotok.files.folder import Folder
 
+_QWEN_CODE = ("tokenization_qwen", "QWenTokenizer")
 # A class name that is not ours counts only beside one of these modules, or one of the model types below.
 _BY_MODULE = {
     ("tokenization_kimi", "TikTokenTokenizer"): "KimiTokenizer",
     ("tokenization_moonshot", "TikTokenTokenizer"): "KimiTokenizer",
     ("tokenization_baichuan", "BaiChuanTokenizer"): "BaichuanTokenizer",
+    _QWEN_CODE: "QWenTokenizer",
 }
-_BY_MODEL_TYPE = {
+BY_MODEL_TYPE = {
     **dict.fromkeys(("kimi_k2", "kimi_k25", "kimi_linear", "kimi_vl"), "KimiTokenizer"),
     "baichuan": "BaichuanTokenizer",
     "internlm2": "InternLM2Tokenizer",
@@ -25,24 +27,20 @@ _CHATGLM_CODE = "tokenization_chatglm.py"
 _AS_QWEN_CODE = {"padding_side": "right", "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
 
 
-def stand_in(class_name: str | None, code: Code | None, model_type: str | None = None) -> str | None:
-    """Our class for a class name that is not registered, or for a model type alone."""
-    by_type = _BY_MODEL_TYPE.get(model_type or "")
-    if class_name is None:
-        return by_type
+def stand_in(class_name: str, code: Code | None, model_type: str | None = None) -> str | None:
+    """Our class for a class name that is not registered."""
+    by_type = BY_MODEL_TYPE.get(model_type or "")
     modules = {module: ours for (module, theirs), ours in _BY_MODULE.items() if theirs == class_name}
     return modules.get(code.module if code else "") or (by_type if by_type in modules.values() else None)
 
 
 def is_covered(code: Code, ours: str) -> bool:
     """Whether our class `ours` does what that code does."""
-    if code == ("tokenization_qwen", "QWenTokenizer"):
-        return ours == code.class_name
     return _BY_MODULE.get(code) == ours or code.module.removeprefix("tokenization_") in _MODULES
 
 
 def settings_for(code: Code | None) -> Settings:
-    return dict(_AS_QWEN_CODE) if code == ("tokenization_qwen", "QWenTokenizer") else {}
+    return dict(_AS_QWEN_CODE) if code == _QWEN_CODE else {}
 
 
 def chatglm_version(folder: Folder, config: Settings) -> Settings:

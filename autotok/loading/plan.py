@@ -7,21 +7,12 @@ from autotok.config.settings import STOP_IDS, STOP_IDS_ERROR, Settings, check_ar
 from autotok.core.declaring import constructor_parameters
 from autotok.core.state import FORMAT_ROLE
 from autotok.core.twins import is_only_data, slow_from_fast
-from autotok.engine.backends.auto import BUILTIN, TOKENIZERS
 from autotok.errors import InputTypeError, RegistryError
-from autotok.family.declaration import (
-    GENERIC,
-    JSON_ROLE,
-    OWN_FILES,
-    RANK_FILE_NAMES,
-    RANKS_ROLE,
-    SENTENCEPIECE,
-    Deciding,
-)
+from autotok.family.declaration import GENERIC, JSON_ROLE, RANK_FILE_NAMES, RANKS_ROLE, FileKind
 from autotok.files.folder import Folder
 from autotok.files.source import Source
 from autotok.loading import formats, implied, own_code
-from autotok.loading.choice import Choice, choose, of_called_class, refuse_bare_vocabulary
+from autotok.loading.choice import Choice, choose, of_called_class, of_format, refuse_bare_vocabulary
 from autotok.loading.fetching import fetch_vocabulary, stop_ids_doubt
 from autotok.registry import mapping, plugins
 
@@ -51,11 +42,9 @@ class LoadPlan(NamedTuple):
     family_of: Any = None  # a fast class whose family the generic class runs
     files: dict[str, str] = {}  # the path of each file that is read, by role
     format: str = ""  # the kind of file that decides the ids
-    format_reason: str = ""
     part: Source | None = None  # what a `Format` has read
-    engine: str = BUILTIN
+    engine: str | None = None  # if the caller chose one
     engine_reason: str = ""
-    chosen_engine: str | None = None  # by the caller
     config: Settings = {}
     arguments: Settings = {}  # validated
     strict: bool = True
@@ -77,13 +66,8 @@ def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> Lo
     defaults |= choice.settings
     if "chatglm_version" in getattr(cls, "family", GENERIC).settings:
         defaults |= own_code.chatglm_version(folder, config)
-    plan = LoadPlan(
-        folder,
-        cls,
-        choice,
-        family_of,
-        config=defaults | {k: v for k, v in config.items() if v is not None or k not in defaults},
-    )
+    given = {key: value for key, value in config.items() if value is not None or key not in defaults}
+    plan = LoadPlan(folder, cls, choice, family_of, config=defaults | given)
     if plan.holds_tokenizers:
         return plan
     plan = plan._replace(arguments=implied.with_mistral_fix(folder, config, check_arguments(arguments)))
@@ -109,52 +93,53 @@ def _class_for(choice: Choice, request: Request) -> tuple[Any, Any, Settings]:
 
 def _columns_of(model_type: str) -> Settings:
     try:
-        entry = next(filter(None, mapping.by_model_type(model_type) or ()), None)
-        return {"model_input_names": list(entry.load().model_input_names)} if entry else {}
+        classes = mapping.by_model_type(model_type)
+        return {"model_input_names": list(classes.first.load().model_input_names)} if classes else {}
     except (RegistryError, ImportError):  # tokenizer.json works without that plugin
         return {}
 
 
 def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
-    declaring, found = plan.family_of or plan.cls, plan.choice.format
+    declaring = plan.family_of or plan.cls
+    family, fast = declaring.family, plan.cls.is_fast
     # Paths in a config are those of the machine that saved it.
     paths = {*_BOOKKEEPING, *declaring.vocab_files_names}
     config = {key: value for key, value in plan.config.items() if key not in paths and not key.endswith("_file")}
-    if found is None:
-        from_slow = bool((dict(declaring.family.settings) | plan.arguments).get("from_slow"))
-        files = _locate(declaring, plan.folder, plan.config, from_slow, plan.cls.is_fast)
-        files |= {
-            role: plan.arguments[role] for role in (*declaring.vocab_files_names, JSON_ROLE) if role in plan.arguments
-        }
-        if plan.cls._hooks.reads_own_files:
-            return plan._replace(config=config, files=files, format_reason="the class reads its own vocabulary")
-        if _passes_over_json(plan, files):
-            passed_over = files.pop(JSON_ROLE)
-            if not config.get("added_tokens_decoder"):
-                config |= implied.added_tokens(passed_over)
-        deciding = declaring.family.deciding([role for role in files if files[role]], from_slow, plan.cls.is_fast)
-        if "tokenizer_object" not in plan.arguments:
-            found = _outranking(plan, request, files, deciding) if deciding else formats.search(plan.folder)
-        if found is None:
-            if (deciding is SENTENCEPIECE or declaring.family.saved_under_own_name) and files.get(JSON_ROLE):
-                config |= implied.kept_in_json(declaring.family, plan.config, files[JSON_ROLE])
-            config |= implied.chat_format(plan.folder, config)
-            name, reason = deciding or ("", "there is no vocabulary")
-            return plan._replace(config=config, files=files, format=name, format_reason=reason)
+    if plan.choice.format:
+        return _with_format(plan, config, plan.choice.format)
+
+    from_slow = bool((dict(family.settings) | plan.arguments).get("from_slow"))
+    files = _locate(declaring, plan.folder, plan.config, from_slow, fast)
+    files |= {
+        role: plan.arguments[role] for role in (*declaring.vocab_files_names, JSON_ROLE) if role in plan.arguments
+    }
+    if plan.cls._hooks.reads_own_files:
+        return plan._replace(config=config, files=files)
+    if _passes_over_json(plan, files):
+        passed_over = files.pop(JSON_ROLE)
+        if not config.get("added_tokens_decoder"):
+            config |= implied.added_tokens(passed_over)
+    kind = family.deciding([role for role in files if files[role]], from_slow, fast)
+
+    if found := _format_instead(plan, request, files, kind):
         if request.chooses and not request.tokenizer_type and not plan.config.get("tokenizer_class"):
             # The class that a model type suggests would add its own tokens and template to a whole tokenizer.
-            choice = Choice(None, f"{found.reason}, which needs no class", format=found)
-            return _with_files(
-                LoadPlan(plan.folder, request.cls, choice, config=config, arguments=plan.arguments), request
-            )
+            generic = LoadPlan(plan.folder, request.cls, of_format(found), config=config, arguments=plan.arguments)
+            return _with_files(generic, request)
+        return _with_format(plan, config, found)
+    if (kind is FileKind.SENTENCEPIECE or family.saved_under_own_name) and files.get(JSON_ROLE):
+        config |= implied.kept_in_json(family, plan.config, files[JSON_ROLE])
+    config |= implied.chat_format(plan.folder, config)
+    return plan._replace(config=config, files=files, format=str(kind or ""))
+
+
+def _with_format(plan: LoadPlan, config: Settings, found: formats.Found) -> LoadPlan:
     part = found.read(plan.folder)
     own = plain_arguments(found.format.settings(part))
     config = own | config
     if STOP_IDS in own:  # a config.json beside the file adds to them
         config[STOP_IDS] = list(dict.fromkeys([*(config[STOP_IDS] or ()), *own[STOP_IDS]]))
-    return plan._replace(
-        config=config, files={FORMAT_ROLE: part.name}, format=found.name, format_reason=found.reason, part=part
-    )
+    return plan._replace(config=config, files={FORMAT_ROLE: part.name}, format=found.name, part=part)
 
 
 def _passes_over_json(plan: LoadPlan, files: dict[str, str]) -> bool:
@@ -164,12 +149,19 @@ def _passes_over_json(plan: LoadPlan, files: dict[str, str]) -> bool:
     if plan.family_of or plan.cls.family is GENERIC or plan.config.get("backend") == "tokenizers":
         return False
     own = plan.cls.family.deciding(files.keys() - {JSON_ROLE}, False, plan.cls.is_fast)
-    return own in (SENTENCEPIECE, OWN_FILES)
+    return own in (FileKind.SENTENCEPIECE, FileKind.OWN_FILES)
 
 
-def _outranking(plan: LoadPlan, request: Request, files: dict[str, str], deciding: Deciding) -> formats.Found | None:
-    """Mistral's own file, where it lies beside a tokenizer.model. mistral-common passes over the latter too."""
-    if deciding is not SENTENCEPIECE or JSON_ROLE in files or plan.folder.only:
+def _format_instead(
+    plan: LoadPlan, request: Request, files: dict[str, str], kind: FileKind | None
+) -> formats.Found | None:
+    """A file in any format if the class finds no vocabulary, or else Mistral's own."""
+    if "tokenizer_object" in plan.arguments:
+        return None
+    if kind is None:
+        return formats.search(plan.folder)
+    # Mistral's file outranks a tokenizer.model beside it, which mistral-common passes over too.
+    if kind is not FileKind.SENTENCEPIECE or JSON_ROLE in files:
         return None
     if not request.chooses or request.tokenizer_type or files.keys() & plan.arguments.keys():
         return None
@@ -182,27 +174,24 @@ def _with_engine(plan: LoadPlan, engine: str | None) -> LoadPlan:
     if engine is not None and "engine" in constructor_parameters(plan.cls):  # a ported class's own argument
         plan, engine = plan._replace(arguments=plan.arguments | {"engine": engine}), None
     if engine is None:
-        name, reason = (TOKENIZERS, "the default of a fast class") if plan.cls.is_fast else (BUILTIN, "the default")
-        return plan._replace(engine=name, engine_reason=reason)
+        return plan._replace(engine_reason="the default of a fast class" if plan.cls.is_fast else "the default")
     if not isinstance(engine, str):
         raise InputTypeError(f"engine must be a name such as 'builtin', not {engine!r:.60}.")
     plugins.load(plugins.ENGINES, engine)
-    return plan._replace(engine=engine, engine_reason="it was asked for", chosen_engine=engine)
+    return plan._replace(engine=engine, engine_reason="it was asked for")
+
+
+def _is_file_name(value: object) -> bool:
+    """Whether it names a file in the folder itself."""
+    return isinstance(value, str) and os.path.basename(value) == value and bool(value.strip(".")) and "\0" not in value
 
 
 def _locate(cls: Any, folder: Folder, config: Settings, from_slow: bool, fast: bool) -> dict[str, str]:
     """The path of each file that the class can use."""
     wanted = {role: [name] for role, name in cls.vocab_files_names.items()}
     for role, names in wanted.items():
-        other = config.get(role)
-        if (
-            isinstance(other, str)
-            and other
-            and os.path.basename(other) == other
-            and other.strip(".")
-            and "\0" not in other
-        ):
-            names.append(other)
+        if _is_file_name(config.get(role)):
+            names.append(config[role])
         if names[0] in _OTHER_FILE_NAMES and cls.family is not GENERIC:
             names.append(_OTHER_FILE_NAMES[names[0]])
     wanted[JSON_ROLE] = [implied.json_name(config)]
