@@ -55,19 +55,19 @@ def spaced_pieces(pipeline: Pipeline, settings: Settings) -> Pipeline:
     return space_before_pieces(pipeline) if settings["add_prefix_space"] else pipeline
 
 
-_FOUR_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+FOUR_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
 
 
 class BloomTokenizerFast(PreTrainedTokenizerFast):
     family = Family(
-        special_tokens=_FOUR_ROLES, settings={"add_prefix_space": None}, amend=spaced_pieces, space_before_words=True
+        special_tokens=FOUR_ROLES, settings={"add_prefix_space": None}, amend=spaced_pieces, space_before_words=True
     )
 
 
 class NougatTokenizer(PreTrainedTokenizer):
     """Its tokenizer.json decides everything."""
 
-    family = Family(special_tokens=_FOUR_ROLES, saved_under_own_name=True)
+    family = Family(special_tokens=FOUR_ROLES, saved_under_own_name=True)
 
     def post_process_generation(self, *texts: Any, **options: Any) -> Any:
         """Absent: the heuristics that repair generated Markdown are no part of a tokenizer's ids or text."""

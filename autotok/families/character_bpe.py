@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 from autotok.errors import FormatError, TokenizerNotFoundError
 from autotok.families.basic_tokenizer import PYTHON_WORD
-from autotok.families.byte_level import BYTE_LEVEL, FAIRSEQ_TOKENS, ROBERTA
+from autotok.families.byte_level import BYTE_LEVEL, FAIRSEQ_TOKENS, FOUR_ROLES, ROBERTA
+from autotok.families.sentencepiece import unless_configured
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
 from autotok.family.character_bpe import CharacterBPERecipe, read_merge_pairs, word_cutter
 from autotok.family.declaration import Family
@@ -37,16 +38,12 @@ class OpenAIGPTTokenizer(PreTrainedTokenizer):
 class OpenAIGPTTokenizerFast(PreTrainedTokenizerFast, OpenAIGPTTokenizer): ...
 
 
-def _herbert_spares(settings: Settings) -> list[str]:
-    return [] if "additional_special_tokens" in settings else [f"<special{number}>" for number in range(10)]
-
-
 class HerbertTokenizer(PreTrainedTokenizer):
     family = Family(
         _bert_words(lowercase=False, strip_accents=False),
         BYTE_LEVEL.files,
         special_tokens={role: token for role, token in _PLAIN_FAIRSEQ_TOKENS.items() if role != "eos_token"},
-        additional_special_tokens=_herbert_spares,
+        additional_special_tokens=unless_configured(*(f"<special{number}>" for number in range(10))),
         single=BERT.single,
         pair=BERT.pair,
     )
@@ -115,7 +112,7 @@ class Speech2Text2Tokenizer(PreTrainedTokenizer):
 
     family = _json_vocabulary(PYTHON_WORD).but(
         optional_files=("merges_file",),
-        special_tokens={"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"},
+        special_tokens=FOUR_ROLES,
         settings={"do_lower_case": False},
     )
 

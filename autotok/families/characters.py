@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from autotok.errors import ConfigError
+from autotok.families.sentencepiece import checked_offset, sentinels
 from autotok.families.wordpiece import BERT, WITH_TYPE_IDS
 from autotok.family.declaration import Family
 from autotok.family.recipes import Files, Settings
@@ -67,7 +67,7 @@ class ByT5Tokenizer(_ByteTokenizer):
             for role, token in (("pad_token", "<pad>"), ("eos_token", "</s>"), ("unk_token", "<unk>"))
         },
         errors="ignore",
-        additional_special_tokens=lambda settings: [f"<extra_id_{n}>" for n in range(settings["extra_ids"] or 0)],
+        additional_special_tokens=sentinels,
         single="A eos",
         pair="A eos B eos",
         settings={"extra_ids": 125},
@@ -85,9 +85,7 @@ class PerceiverTokenizer(_ByteTokenizer):
 
 
 def _dia(_: Files, settings: Settings) -> Pipeline:
-    if type(offset := settings["offset"]) is not int or not 0 <= offset <= 100_000:
-        cause = f"offset: expected a whole number up to 100,000, found {offset!r:.60}"
-        raise ConfigError("the settings of DiaTokenizer", cause, "Correct the value or remove it.")
+    offset = checked_offset(settings, "DiaTokenizer")
     speakers = {1: AddedToken("[S1]"), 2: AddedToken("[S2]")}
     return _bytes_from(offset, "ignore", first_tokens({"pad_token": "<pad>"}, settings) | speakers)
 

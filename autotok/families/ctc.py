@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
-from autotok.batch.tensors import id_list
+from autotok.calls.decoding import listed_ids
 from autotok.core.added import AddedTokens, TokenTable
 from autotok.core.compiled import Compiled
 from autotok.engine.decoding.decoders import clean_up_spaces
@@ -109,8 +109,8 @@ class Wav2Vec2CTCTokenizer(PreTrainedTokenizer):
 
         `replace_word_delimiter_char` and `spaces_between_special_tokens` outrank the settings of those names.
         """
-        items = id_list(token_ids)
-        if items and getattr(items[0], "ndim", isinstance(items[0], list | tuple)):
+        items, is_batch = listed_ids(token_ids)
+        if is_batch:
             wanted = (output_char_offsets, output_word_offsets)
             options["group_tokens"] = group_tokens
             return self.batch_decode(items, skip_special_tokens, clean_up_tokenization_spaces, *wanted, **options)

@@ -17,7 +17,6 @@ from autotok.pipeline.sentencepiece import IdLayout
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 from autotok.tokens import AddedToken
 
-# That of o200k, but Chinese characters stand apart from other letters, and no slash follows a line break.
 _KIMI_RESERVED_IDS = 256
 _GLM_MASKS = ("[MASK]", "[gMASK]", "[sMASK]")
 _GLM_ROLES = ("<|system|>", "<|user|>", "<|assistant|>", "<|observation|>")
@@ -32,6 +31,7 @@ class KimiTokenizer(PreTrainedTokenizer):
     """Moonshot's `TikTokenTokenizer`."""
 
     family = Family(
+        # That of o200k, but Chinese characters stand apart from other letters, and no slash follows a line break.
         RankRecipe(patterns.KIMI),
         files={"vocab_file": "tiktoken.model"},
         special_tokens={"bos_token": "[BOS]", "eos_token": "[EOS]"},

@@ -97,15 +97,15 @@ class GemmaTokenizer(SentencePieceTokenizer):
 class GemmaTokenizerFast(PreTrainedTokenizerFast, GemmaTokenizer): ...
 
 
-def _sentinels(settings: Settings) -> list[str]:
+def sentinels(settings: Settings) -> list[str]:
     return [f"<extra_id_{number}>" for number in range(settings["extra_ids"] or 0)]
 
 
 class T5Tokenizer(SentencePieceTokenizer):
     family = SPIECE.but(
-        recipe=SentencePieceRecipe(lambda _, settings: IdLayout(tail=tuple(reversed(_sentinels(settings))))),
+        recipe=SentencePieceRecipe(lambda _, settings: IdLayout(tail=tuple(reversed(sentinels(settings))))),
         special_tokens=END_TOKENS,
-        additional_special_tokens=_sentinels,
+        additional_special_tokens=sentinels,
         single="A eos",
         pair="A eos B eos",
         settings={"extra_ids": 100, "legacy": True, "add_prefix_space": None},
@@ -127,12 +127,18 @@ class MT5Tokenizer(T5Tokenizer): ...
 class MT5TokenizerFast(PreTrainedTokenizerFast, MT5Tokenizer): ...
 
 
-def _pegasus_reserved(settings: Settings) -> list[str]:
-    """The `offset` tokens between </s> and the pieces: two masks, then fillers."""
+def checked_offset(settings: Settings, class_name: str) -> int:
+    """The setting `offset`, which moves all ids up."""
     offset = settings["offset"]
     if type(offset) is not int or not 0 <= offset <= 100_000:
         cause = f"offset: expected a whole number up to 100,000, found {offset!r:.60}"
-        raise ConfigError("the settings of PegasusTokenizer", cause, "Correct the value or remove it.")
+        raise ConfigError(f"the settings of {class_name}", cause, "Correct the value or remove it.")
+    return offset
+
+
+def _pegasus_reserved(settings: Settings) -> list[str]:
+    """The `offset` tokens between </s> and the pieces: two masks, then fillers."""
+    offset = checked_offset(settings, "PegasusTokenizer")
     masks = [settings.get("mask_token_sent") or "<mask_1>", settings.get("mask_token") or "<mask_2>"]
     return [*(as_token(mask).content for mask in masks), *(f"<unk_{n}>" for n in range(2, offset))][:offset]
 

@@ -122,12 +122,19 @@ def _spoken_amount(match: re.Match[str]) -> str:
     groups = []
     for number, power in in_thousands(whole):
         hundreds, rest = divmod(number, 100)
-        parts = [f"{SMALL[hundreds]} hundred"] * bool(hundreds) + [below_hundred(rest)] * bool(rest)
+        parts = [f"{SMALL[hundreds]} hundred"] if hundreds else []
+        if rest:
+            parts.append(below_hundred(rest))
         groups.append(f"{' and '.join(parts)} {power}".rstrip())
-    words = ["minus"] * bool(minus) + [" ".join(groups)]
+    words = ["minus"] if minus else []
+    words.append(" ".join(groups))
     if decimals not in (None, "00"):
         words += "point", *(SMALL[int(digit)] for digit in decimals)
-    return " ".join([*words, *["percent"] * bool(percent), *[_CURRENCIES.get(currency, "")] * bool(currency)])
+    if percent:
+        words.append("percent")
+    if currency:
+        words.append(_CURRENCIES[currency])
+    return " ".join(words)
 
 
 class SpeechT5Tokenizer(SentencePieceTokenizer):

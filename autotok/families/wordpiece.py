@@ -29,6 +29,17 @@ BERT = Family(
 )
 
 
+def _never_split(compiled: Compiled) -> set[str]:
+    """Without the special tokens, which are whole anyway."""
+    state = compiled.state
+    return set(compiled.settings.get("never_split") or ()) - {*state.roles.values(), *state.additional}
+
+
+def _is_from_json(pipeline: Pipeline, compiled: Compiled) -> bool:
+    source = compiled.state.files.get(JSON_ROLE)
+    return source is not None and source.name in pipeline.files
+
+
 class _WordPieceTokenizer(PreTrainedTokenizer):
     """Applies `do_basic_tokenize` and `never_split`, unless a tokenizer.json decides."""
 
@@ -37,21 +48,20 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
 
     @classmethod
     def _finished(cls, pipeline: Pipeline, compiled: Compiled) -> Pipeline:
-        state, where = compiled.state, compiled.where
+        where = compiled.where
         basic, words = compiled.settings.get("do_basic_tokenize", True), compiled.settings.get("never_split") or ()
         if not isinstance(basic, bool):
             raise ConfigError(where, f"do_basic_tokenize is {basic!r:.60}", "Give true or false.")
         if not isinstance(words, list | tuple | set) or not all(isinstance(word, str) for word in words):
             raise ConfigError(where, f"never_split is {words!r:.60}", "Give a list of strings.")
-        words = set(words) - {*state.roles.values(), *state.additional}  # those are whole anyway
+        words = _never_split(compiled)
         if basic and not words:
             return pipeline
         if AT_PUNCTUATION not in pipeline.pre_tokenizers:
             # A tokenizer.json that we saved without the basic tokenizer must not get its steps back from the config.
             saved = not basic and pipeline.pre_tokenizers == without_basic_tokenizer(pipeline).pre_tokenizers
             return without_basic_tokenizer(pipeline) if saved else pipeline
-
-        if JSON_ROLE in state.files and state.files[JSON_ROLE].name in pipeline.files:
+        if _is_from_json(pipeline, compiled):
             return pipeline
 
         def applied() -> Pipeline:
@@ -64,11 +74,10 @@ class _WordPieceTokenizer(PreTrainedTokenizer):
     def _settled(self, compiled: Compiled, given: Collection[str]) -> Compiled:
         """tokenizer.json outranks these settings in a config, as in transformers. An argument is not dropped so."""
         asked = [name for name in _SPLITTING if name in given]
-        state, settings = compiled.state, compiled.settings
-        if not asked or JSON_ROLE not in state.files or state.files[JSON_ROLE].name not in compiled.declared.files:
+        if not asked or not _is_from_json(compiled.declared, compiled):
             return compiled
-        words = set(settings.get("never_split") or ()) - {*state.roles.values(), *state.additional}
-        changes = {"never_split": bool(words), "do_basic_tokenize": not settings.get("do_basic_tokenize", True)}
+        basic = compiled.settings.get("do_basic_tokenize", True)
+        changes = {"never_split": bool(_never_split(compiled)), "do_basic_tokenize": not basic}
         for name in asked:
             if changes[name] and AT_PUNCTUATION in compiled.declared.pre_tokenizers:
                 cause = f"tokenizer.json decides, so {name} would have no effect"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
 
 from autotok.batch.tensors import id_list
+from autotok.calls.decoding import listed_ids
 from autotok.calls.stream import DecodeStream, Stop, StoppingStream
 from autotok.core.compiled import Compiled
 from autotok.engine.decoding.detokenizer import checked_id
@@ -100,8 +101,8 @@ class WhisperTokenizer(PreTrainedTokenizer):
             return self.basic_normalize(text, remove_diacritics) if basic_normalize else text
 
         def decoded(items: Any) -> Any:
-            items = id_list(items)
-            if items and getattr(items[0], "ndim", isinstance(items[0], list | tuple)):
+            items, is_batch = listed_ids(items)
+            if is_batch:
                 return list(map(decoded, items))
             ids = list(map(checked_id, items))
             kept = self._id_filter(skip_special_tokens, decode_with_timestamps)(ids)
