@@ -2,7 +2,7 @@
 
 import binascii
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from autotok import cache
@@ -51,17 +51,13 @@ def read_tekken(source: Source, settings: Mapping[str, Any]) -> Pipeline:
 
 def tekken_settings(source: Source) -> dict[str, Any]:
     """The roles of the special tokens, and the chat format."""
-    return _roles("tekken", source, lambda: _tekken(source)["special"]) | _TEXT_STAYS_TEXT | tekken_chat_format(source)
-
-
-def tekken_chat_format(source: Source) -> dict[str, Any]:
-    """The settings that name the chat format of this file."""
 
     def find() -> dict[str, Any]:
         content = _tekken(source)
-        return {key: content[key] for key in ("version", "model_settings_builder") if content[key]}
+        chat = {key: content[key] for key in ("version", "model_settings_builder") if content[key]}
+        return _roles(content["special"]) | _TEXT_STAYS_TEXT | _chat_format(chat)
 
-    return _chat_format(cache.remember_json("tekken-chat", source.digest, find))
+    return dict(cache.remember_json("tekken-settings", source.digest, find))
 
 
 def read_versioned_model(source: Source, settings: Mapping[str, Any]) -> Pipeline:
@@ -72,7 +68,11 @@ def read_versioned_model(source: Source, settings: Mapping[str, Any]) -> Pipelin
 
 def versioned_model_settings(source: Source) -> dict[str, Any]:
     """The roles of the control tokens, and the chat format. Only the file's name tells its version."""
-    roles = _roles("mistral", source, lambda: map(str, read_sentencepiece(source).added_tokens.values()))
+
+    def find() -> dict[str, str]:
+        return _roles([token.content for token in read_sentencepiece(source).added_tokens.values()])
+
+    roles: dict[str, Any] = cache.remember_json("mistral-roles", source.digest, find)
     version = re.search(r"\.model\.(v\d+)(?:m\d+)?$", source.name)
     return roles | _TEXT_STAYS_TEXT | (_chat_format({"version": version[1]}) if version else {})
 
@@ -86,12 +86,8 @@ def _with_bos(pipeline: Pipeline) -> Pipeline:
     return pipeline._replace(template=SpecialTokenTemplate.parse("<s> A", "<s> A <s>:1 B:1", ids.get))
 
 
-def _roles(kind: str, source: Source, special: Callable[[], Iterable[str]]) -> dict[str, str]:
-    def find() -> dict[str, str]:
-        names = set(special())
-        return {role: name for role, name in _ROLES.items() if name in names}
-
-    return dict(cache.remember_json(f"{kind}-roles", source.digest, find))
+def _roles(special: Collection[str]) -> dict[str, str]:
+    return {role: name for role, name in _ROLES.items() if name in special}
 
 
 def _tekken(source: Source) -> dict[str, Any]:

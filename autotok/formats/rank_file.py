@@ -39,8 +39,14 @@ def read_ranks(source: Source) -> RankModel:
 
 
 def byte_level_splits(pattern: str) -> tuple[Stage, ...]:
-    byte_level = stages.pre_tokenizer("ByteLevel", add_prefix_space=False)
-    return (byte_level,) if pattern == patterns.GPT2 else (stages.split(pattern), byte_level | {"use_regex": False})
+    return tuple(with_byte_level([stages.split(pattern)]))
+
+
+def with_byte_level(splitters: list[Stage]) -> list[Stage]:
+    """The splitters and then a ByteLevel stage. That has GPT-2's pattern built in, and replaces a last split on it."""
+    if splitters[-1:] == [stages.split(patterns.GPT2)]:
+        return [*splitters[:-1], stages.pre_tokenizer("ByteLevel", add_prefix_space=False)]
+    return [*splitters, stages.pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False)]
 
 
 def rank_pipeline(model: RankModel, file: str, pat_str: str | None, family_pattern: str | None) -> Pipeline:

@@ -1,8 +1,8 @@
 """Reads and writes tokenizer.json."""
 
+import functools
 import json
 from collections.abc import Mapping
-from functools import cache as once
 from typing import Any
 
 from autotok import cache
@@ -21,7 +21,7 @@ _FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
 
 
 def read_tokenizer_json(source: Source) -> Pipeline:
-    document = once(lambda: parse_document(source))
+    document = functools.cache(lambda: parse_document(source))
 
     def checked_model() -> Stage:
         stage = read_model(document().get("model"), source.name)

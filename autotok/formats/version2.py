@@ -4,9 +4,9 @@ from typing import Any
 
 from autotok.errors import FormatError
 from autotok.files.source import REPLACE_IT
-from autotok.formats.rank_file import in_json_dialect
+from autotok.formats.rank_file import in_json_dialect, with_byte_level
 from autotok.formats.stages_json import read_stages, unsupported
-from autotok.pipeline import patterns, stages
+from autotok.pipeline import stages
 from autotok.pipeline.stages import Stage
 
 
@@ -22,9 +22,7 @@ def as_version1(document: dict[str, Any], file: str) -> dict[str, Any]:
         found = {kind: _respelled(value) for kind, value in found.items()}
         splitters = read_stages("pre_tokenizer", found["pre_tokenizer"], file)
         if document["model"].get("byte_level"):
-            usual = splitters[-1:] == [stages.split(patterns.GPT2)]
-            byte_level = stages.pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=usual)
-            splitters = [*splitters[: len(splitters) - usual], byte_level]
+            splitters = with_byte_level(splitters)
             found["decoder"] = stages.decoder("ByteLevel")  # such a model decodes by itself, whatever the file names
         splitters = _with_piece_normalizer(document.get("piece_normalizer"), splitters, file)
     except (AttributeError, LookupError, TypeError) as error:

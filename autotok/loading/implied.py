@@ -76,13 +76,14 @@ def chat_format(folder: Folder, config: Settings) -> Settings:
     """Some of Mistral's folders have a tokenizer.json without a template. Their tekken.json tells the chat format."""
     if config.get("chat_template") or config.get("chat_format") or folder.only or not folder.names(TEKKEN_JSON):
         return {}
-    from autotok.formats.mistral import tekken_chat_format
+    from autotok.formats.mistral import tekken_settings
 
     folder.fetch([TEKKEN_JSON])
     try:
-        return next(map(tekken_chat_format, folder.configs(TEKKEN_JSON)), {})
+        settings = next(map(tekken_settings, folder.configs(TEKKEN_JSON)), {})
     except FileError:  # it decides no id here, and a chat then fails for lack of a template
         return {}
+    return {key: settings[key] for key in ("chat_format", "chat_format_settings") if key in settings}
 
 
 def _version(text: str) -> tuple[int, ...]:

@@ -5,11 +5,11 @@ from typing import Any
 from autotok.errors import UnsupportedStageError
 from autotok.formats.gguf.metadata import Metadata
 from autotok.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
+from autotok.formats.rank_file import with_byte_level
 from autotok.pipeline import stages
 from autotok.pipeline.bytes import ALPHABET
 from autotok.pipeline.model import Model, bpe
 from autotok.pipeline.patches import marker_decoders
-from autotok.pipeline.patterns import GPT2
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import MARKER
 from autotok.pipeline.stages import Stage
@@ -48,8 +48,7 @@ def build(metadata: Metadata, facts: dict[str, Any]) -> Pipeline:
     if alphabet == "bytes":
         if facts["absent"]:  # such a character is dropped, but still keeps its neighbours apart
             splits.append(stages.split("|".join(f"\\x{byte:02x}" for byte in facts["absent"])))
-        usual = splits[-1] == stages.split(GPT2)  # which is a part of the ByteLevel stage
-        splits[len(splits) - usual :] = [stages.pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=usual)]
+        splits = with_byte_level(splits)
         decoders: tuple[Stage, ...] = (stages.decoder("ByteLevel"),)
     elif alphabet == "marked":
         normalizers += (stages.replace(" ", MARKER),)
