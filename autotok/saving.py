@@ -216,10 +216,8 @@ def _as_json(settings: Mapping[str, Any], compiled: Compiled) -> Config:
             kept[name] = json.loads(json.dumps(value, default=_spelled))
         except (TypeError, ValueError):
             cause = f"JSON cannot hold {value!r:.60}"
-            if compiled.parts.has_read(name) or name in {
-                *compiled.family.settings,
-                *constructor_parameters(compiled.cls),
-            }:
+            declared = {*compiled.family.settings, *constructor_parameters(compiled.cls)}
+            if name in declared or compiled.parts.has_read(name):
                 raise InputError(
                     f"The setting {name} cannot be saved, as {cause}, and the folder may give other ids without it. "
                     f"Remove it with `del tokenizer.init_kwargs[{name!r}]`, and pass it again on loading."

@@ -89,7 +89,11 @@ def check_arguments(arguments: Mapping[str, Any]) -> Settings:
 
 
 def _validated(folder: Folder, name: str, model: str) -> Settings:
-    def validate(source: Source) -> Settings:
+    if not (found := folder.configs(name)):
+        return {}
+    source = found[0]
+
+    def validate() -> Settings:
         from autotok.config import schema  # pydantic is slow to import, so a validated file is remembered
 
         values = source.json(ConfigError)
@@ -97,9 +101,7 @@ def _validated(folder: Folder, name: str, model: str) -> Settings:
         checked = schema.validate(getattr(schema, model), values, source.name)
         return checked if name == names.ADDED_TOKENS else _one_spelling(checked)
 
-    for source in folder.configs(name):
-        return dict(cache.remember_json(model, source.digest, lambda: validate(source)))  # noqa: B023
-    return {}
+    return dict(cache.remember_json(model, source.digest, validate))
 
 
 def _one_spelling(settings: Settings) -> Settings:
@@ -132,13 +134,13 @@ def _chat_template(folder: Folder, inline: object, of_processor: Collection[str]
         if inline and "default" not in named:
             named = (inline if isinstance(inline, dict) else {"default": inline}) | named
         return named["default"] if list(named) == ["default"] else named
-    for source in [] if inline else files(names.CHAT_TEMPLATE_JSON):
-        from autotok.config import schema
+    if inline or not (found := files(names.CHAT_TEMPLATE_JSON)):
+        return inline
+    from autotok.config import schema
 
-        content = source.json(ConfigError)
-        content = {"chat_template": content} if content.keys() & names.PADDLE_TEMPLATE_KEYS else content
-        return _one_spelling(schema.validate(schema.TokenizerConfig, content, source.name)).get("chat_template")
-    return inline
+    content = found[0].json(ConfigError)
+    content = {"chat_template": content} if content.keys() & names.PADDLE_TEMPLATE_KEYS else content
+    return _one_spelling(schema.validate(schema.TokenizerConfig, content, found[0].name)).get("chat_template")
 
 
 def _plain(value: object) -> object:

@@ -201,9 +201,9 @@ class LiveCommit(Commit):
             if (size := (self._listing or {})[path] or 0) > MAX_FILE_BYTES:
                 cause = f"{path} has {size:,} bytes, above the limit of {MAX_FILE_BYTES // 2**20} MiB"
                 raise FormatError(self.name, cause, "Check that it is a tokenizer file.")
-        if paths and seconds:
-            _ask(self._hub, lambda: self._hub.probe(self.commit, paths, seconds))
         if paths:
+            if seconds:
+                _ask(self._hub, lambda: self._hub.probe(self.commit, paths, seconds))
             with ThreadPoolExecutor(8) as pool:
                 download = partial(self._hub.download, self.commit, again=self._again)
                 _ask(self._hub, lambda: list(pool.map(download, paths)))
@@ -319,9 +319,10 @@ def _cached_commit(name: str, hub: Hub, target: Target, last: LastLoad | None) -
     else:
         order = [last.commit, shared] if shared == last.shared_ref else [shared, last.commit]
     found = [Commit(name, hub, commit, target) for commit in order if commit and hub.cache.folder(commit).is_dir()]
-    return next(
-        (commit for commit in found if commit.can_load(last.files if last else [])), found[0] if found else None
-    )
+    for commit in found:
+        if commit.can_load(last.files if last else []):
+            return commit
+    return found[0] if found else None
 
 
 def _with_slashes(name: str) -> str:

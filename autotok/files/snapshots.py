@@ -30,7 +30,7 @@ class LastLoad(NamedTuple):
 
 class Snapshots:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self._own = root, root / ".autotok"
 
     def folder(self, commit: str) -> Path:
         return self.root / "snapshots" / commit
@@ -79,7 +79,7 @@ class Snapshots:
             with suppress(OSError):
                 self.folder(commit).mkdir(parents=True, exist_ok=True)
                 # The draft stays out of refs/, where every file counts as a ref.
-                (draft,) = write_files(self.root / ".autotok", {os.urandom(8).hex(): commit.encode()})
+                (draft,) = write_files(self._own, {os.urandom(8).hex(): commit.encode()})
                 (ref := self.root / "refs" / revision).parent.mkdir(parents=True, exist_ok=True)
                 os.replace(draft, ref)
 
@@ -95,14 +95,14 @@ class Snapshots:
             self.write(f"{key}.load", json.dumps(load._asdict()).encode())
 
     def has_own(self, name: str) -> bool:
-        return (self.root / ".autotok" / quote(name, safe="")).is_file()
+        return (self._own / quote(name, safe="")).is_file()
 
     def read(self, name: str) -> bytes:
         """A file of our own."""
-        return (self.root / ".autotok" / quote(name, safe="")).read_bytes()
+        return (self._own / quote(name, safe="")).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
         """A cache that is full or read-only still serves loads."""
         with suppress(OSError):
             (self.root / "snapshots").mkdir(parents=True, exist_ok=True)  # without it, `hf cache` reports damage
-            write_files(self.root / ".autotok", {quote(name, safe=""): content})
+            write_files(self._own, {quote(name, safe=""): content})

@@ -94,10 +94,8 @@ def _write(path: str, content: bytes, like: str | None = None) -> None:
         if like and os.path.isfile(like):
             old = os.stat(like)
             if hasattr(os, "chown"):
-                for owner in (
-                    (-1, old.st_gid),
-                    (old.st_uid, -1),
-                ):  # anyone may keep a group of theirs; only root, a user
+                # Anyone may keep a group of theirs; only root, a user.
+                for owner in ((-1, old.st_gid), (old.st_uid, -1)):
                     with suppress(OSError):
                         os.chown(path, *owner)
             with suppress(OSError):

@@ -43,9 +43,8 @@ def to_transformers(compiled: Compiled, save: Callable[[str], object], name_or_p
         named = (compiled.state.naming or {}).get("tokenizer_class", GENERIC_NAME)
         # The folder may keep the name of a class that transformers lacks too.
         is_code = compiled.family is GENERIC and compiled.state.naming and not hasattr(transformers, named)
-        tokenizer = (transformers.PreTrainedTokenizerFast if is_code else transformers.AutoTokenizer).from_pretrained(
-            folder
-        )
+        loader = transformers.PreTrainedTokenizerFast if is_code else transformers.AutoTokenizer
+        tokenizer = loader.from_pretrained(folder)
     tokenizer.name_or_path = name_or_path
     return tokenizer
 

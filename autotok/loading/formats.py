@@ -50,7 +50,7 @@ def named(folder: Folder, config: Settings) -> Found | None:
         return None
     file = os.path.relpath(folder.only, folder.path)
     name = os.path.basename(file).lower()
-    found = _first(folder, lambda pattern: [file] * fnmatch.fnmatch(name, pattern.lower()))
+    found = _first(folder, lambda pattern: [file] if fnmatch.fnmatch(name, pattern.lower()) else [])
     if found and found.name == "tekken" and is_tokenizer_json(folder.only):  # a conversion, named after its origin
         return None
     return found or _by_signature(folder, file)
@@ -79,9 +79,8 @@ def _by_signature(folder: Folder, file: str) -> Found | None:
 def _first(folder: Folder, matches: Callable[[str], list[str]], among: Collection[str] | None = None) -> Found | None:
     for tier in (plugins.built_in, plugins.installed):
         found: dict[str, Found] = {}
-        for plugin, format_ in _usable(
-            offer for offer in tier(plugins.FORMATS) if among is None or offer.name in among
-        ):
+        offers = [offer for offer in tier(plugins.FORMATS) if among is None or offer.name in among]
+        for plugin, format_ in _usable(offers):
             if found and tier is plugins.built_in:
                 break  # the table is in order of precedence
             files = sorted({file for pattern in format_.patterns for file in matches(pattern)})

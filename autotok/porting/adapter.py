@@ -59,9 +59,9 @@ class HookAdapter:
         model, tokenizer = pipeline.model, self._tokenizer
         if not isinstance(model, HookModel):
             return self._prepared(usual(pipeline), prefix)
-        if "tokenize" not in self._hooks:
-            return self._prepared(HookEngine(pipeline, model), prefix)
         below = self._prepared(HookEngine(pipeline, model), prefix)
+        if "tokenize" not in self._hooks:
+            return below
 
         def tokenize(text: str) -> list[str]:
             mark = _below.set(below)

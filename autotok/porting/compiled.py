@@ -4,7 +4,6 @@ import inspect
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -83,11 +82,8 @@ class PortedCompiled(Compiled):
             self._so_far = self._so_far.but(vocab_end=end)
             by_property = {role: getattr(tokenizer, role) for role in STANDARD_ROLES if hasattr(self.cls, role)}
             roles = declared.roles | {role: as_token(t, special=True) for role, t in by_property.items() if t}
-            return (
-                super()
-                ._number(declared._replace(roles=roles, decoder=preset | dict(declared.decoder)))
-                .but(vocab_end=end)
-            )
+            state = super()._number(declared._replace(roles=roles, decoder=preset | dict(declared.decoder)))
+            return state.but(vocab_end=end)
         finally:
             self._so_far = None
 
@@ -171,9 +167,14 @@ class PortedCompiled(Compiled):
             return {}
         # Many savers copy the files that were loaded. Where those are gone, we still have their content.
         gone = not all(os.path.exists(source.name) for source in self.state.files.values())
-        with tempfile.TemporaryDirectory() as folder, suppress(*[FileNotFoundError] * gone):
-            save = getattr(self._tokenizer, saver)
-            save(folder, **dict.fromkeys({"filename_prefix"} & inspect.signature(save).parameters.keys()))
+        save = getattr(self._tokenizer, saver)
+        options = {"filename_prefix": None} if "filename_prefix" in inspect.signature(save).parameters else {}
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                save(folder, **options)
+            except FileNotFoundError:
+                if gone:
+                    return {}
+                raise
             written = filter(Path.is_file, sorted(Path(folder).rglob("*")))
             return {str(path.relative_to(folder)): path.read_bytes() for path in written}
-        return {}

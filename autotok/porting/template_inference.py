@@ -1,4 +1,4 @@
-"""Finds the template behind a subclass's `build_inputs_with_special_tokens`, by calling it on stand-in ids."""
+"""Finds the template behind a subclass's `build_inputs_with_special_tokens`, by calling it on placeholder ids."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,7 @@ from autotok.pipeline.template import Slot, SpecialTokenLayout
 
 Build = Callable[..., Sequence[int]]
 
-_STAND_IN = 2**30  # beyond any vocabulary
+_FIRST_TEXT, _SECOND_TEXT = 2**30, 2**30 + 100  # where the ids of each start, beyond any vocabulary
 
 
 def probe_slots(build: Build, pair: bool, second_type: int, who: str) -> tuple[Slot, ...]:
@@ -16,12 +16,11 @@ def probe_slots(build: Build, pair: bool, second_type: int, who: str) -> tuple[S
     for token_id in build(*_texts(pair, 1)):
         if token_id is None:
             raise PluginError(f"{who}.build_inputs_with_special_tokens uses a token that has no id. Set that token.")
-        text = {_STAND_IN: 0, _STAND_IN + 100: 1}.get(token_id)
+        text = {_FIRST_TEXT: 0, _SECOND_TEXT: 1}.get(token_id)
         type_id = second_type if text == 1 else type_id
         slots.append(Slot(text, token_id if text is None else -1, type_id))
-    if not any(slot.text == 0 for slot in slots) or SpecialTokenLayout(slots).ids(_texts(pair, 3)) != list(
-        build(*_texts(pair, 3))
-    ):
+    has_text = any(slot.text == 0 for slot in slots)
+    if not has_text or SpecialTokenLayout(slots).ids(_texts(pair, 3)) != list(build(*_texts(pair, 3))):
         raise PluginError(
             f"{who}.build_inputs_with_special_tokens does more than put fixed tokens around the texts. "
             "Do the rest in _tokenize or __call__."
@@ -38,4 +37,5 @@ def probe_types(slots: tuple[Slot, ...], create: Build, pair: bool) -> tuple[Slo
 
 
 def _texts(pair: bool, length: int) -> list[list[int]]:
-    return [list(range(start, start + length)) for start in (_STAND_IN, _STAND_IN + 100)[: 1 + pair]]
+    starts = (_FIRST_TEXT, _SECOND_TEXT) if pair else (_FIRST_TEXT,)
+    return [list(range(start, start + length)) for start in starts]
