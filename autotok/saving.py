@@ -56,12 +56,12 @@ def save(
     if state.format and (not described or isinstance(compiled.pipeline.model, SentencePieceModel)):
         # Never under its own name: we may hold only the first part of that file.
         files[FORMAT_FILE], config["autotok_format"] = state.files[FORMAT_ROLE].raw, state.format
-    at_home = any(_is_in(source.name, root) for source in state.files.values())
-    unread = at_home and not state.read_configs and not prefix
+    loaded_from_here = any(_is_in(source.name, root) for source in state.files.values())
+    keeps_configs = loaded_from_here and not state.read_configs and not prefix
     # A loaded tokenizer needs no such check, and a published config may rename tokens of its vocabulary.
-    unread = unread and bool(attributes.name_or_path or not _holds_earlier_config(compiled, root))
-    if unread:
-        config = _completed(config, compiled, attributes, root)
+    keeps_configs = keeps_configs and bool(attributes.name_or_path or not _holds_earlier_config(compiled, root))
+    if keeps_configs:
+        config = _merged_with_folder(config, compiled, attributes, root)
     folder = names.Folder(root, root)
     of_processor = {} if prefix else _processor_templates(folder)
     has_template = bool(config.get("chat_template"))
@@ -70,7 +70,7 @@ def save(
     outranked = {names.CHAT_TEMPLATE_JSON} if has_template else set()
     if passed_over := [source.digest for name, source in of_processor.items() if name not in {*files, *outranked}]:
         config[PROCESSOR_FILES] = sorted(passed_over)
-    if not prefix and not unread and folder.find(names.ADDED_TOKENS):
+    if not prefix and not keeps_configs and folder.find(names.ADDED_TOKENS):
         files[names.ADDED_TOKENS] = _json(_added_tokens(compiled, folder))
     files[names.SPECIAL_TOKENS_MAP] = _json(
         {key: config[key] for key in (*STANDARD_ROLES, ADDITIONAL) if config.get(key)}
@@ -81,7 +81,7 @@ def save(
     # Left over from another tokenizer, these would be read along with ours.
     templates = (name for pattern in (*_JINJA_FILES, names.CHAT_TEMPLATE_JSON) for name in folder.names(pattern))
     stale = [name for name in templates if name not in of_processor]
-    if not unread:
+    if not keeps_configs:
         stale += names.TOKENIZER_JSON, FORMAT_FILE, *compiled.file_names.values()
     return write_files(directory, files, stale)
 
@@ -157,7 +157,7 @@ def _holds_earlier_config(compiled: Compiled, root: str) -> bool:
     return any(compiled.token_of(int(id_)) not in (None, token["content"]) for id_, token in listed.items())
 
 
-def _completed(config: Config, compiled: Compiled, attributes: Attributes, root: str) -> Config:
+def _merged_with_folder(config: Config, compiled: Compiled, attributes: Attributes, root: str) -> Config:
     """A tokenizer from one file, saved beside it, keeps all that the folder's configs say and it does not."""
     folder = names.Folder(root, root)
     there = read_settings(folder)
@@ -213,7 +213,7 @@ def _as_json(settings: Mapping[str, Any], compiled: Compiled) -> Config:
     kept = {}
     for name, value in settings.items():
         try:
-            kept[name] = json.loads(json.dumps(value, default=_spelled))
+            kept[name] = json.loads(json.dumps(value, default=_json_default))
         except (TypeError, ValueError):
             cause = f"JSON cannot hold {value!r:.60}"
             declared = {*compiled.family.settings, *constructor_parameters(compiled.cls)}
@@ -227,7 +227,7 @@ def _as_json(settings: Mapping[str, Any], compiled: Compiled) -> Config:
     return kept
 
 
-def _spelled(value: object) -> object:
+def _json_default(value: object) -> object:
     if isinstance(value, set | frozenset):
         return sorted(value)
     return os.fspath(value)  # type: ignore[call-overload]

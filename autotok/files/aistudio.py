@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autotok.errors import FileError, TokenizerNotFoundError
 from autotok.files.folder import is_offline
-from autotok.files.remote import unanswered, within
+from autotok.files.remote import connection_error, with_timeout
 from autotok.files.snapshots import Listing, Snapshots
 from autotok.optional import require
 
@@ -18,7 +18,7 @@ class AIStudio:
     """We call the layer below the SDK's download functions, because those report each call to Baidu, offline too."""
 
     default_revision = "master"
-    patience = 30.0
+    timeout = 30.0
 
     def __init__(self, name: str, cache_dir: str | os.PathLike[str] | None, token: str | bool | None) -> None:
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
@@ -37,7 +37,9 @@ class AIStudio:
     def list_files(self, revision: str, seconds: float) -> tuple[str, Listing]:
         self._files.init()  # reads the token of `aistudio config`
         self._revision = revision
-        ((entries, _),) = within(seconds, lambda: self._listings.get_model_files(self._name, revision, self._token))
+        ((entries, _),) = with_timeout(
+            seconds, lambda: self._listings.get_model_files(self._name, revision, self._token)
+        )
         hashes = {entry["path"]: entry["sha"] for entry in entries if entry["type"] == "blob"}
         # The SDK does not tell the commit, so the content names the snapshot. Its sizes are those of LFS pointers.
         return hashlib.sha1(json.dumps(hashes, sort_keys=True).encode()).hexdigest(), dict.fromkeys(hashes)
@@ -45,7 +47,7 @@ class AIStudio:
     def probe(self, commit: str, paths: list[str], seconds: float) -> None:
         """The SDK fetches only whole files."""
 
-    def download(self, commit: str, path: str, again: bool) -> None:
+    def download(self, commit: str, path: str, force: bool) -> None:
         target = self.cache.folder(commit) / path
         target.parent.mkdir(parents=True, exist_ok=True)
         # A folder of its own for each file: the SDK skips a file that another process is fetching.
@@ -56,20 +58,20 @@ class AIStudio:
             if not arrived:
                 raise ConnectionError(f"aistudio-sdk could not download {path}")
             # The SDK fetches from the head of a branch, which may have moved since it was listed.
-            if self.list_files(self._revision, self.patience)[0] != commit:
+            if self.list_files(self._revision, self.timeout)[0] != commit:
                 raise ConnectionError(f"the repository changed while {path} was downloaded")
             os.replace(arrived, target)
 
     def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int]:
         if not self.cache.has(commit, path):
-            self.download(commit, path, again=False)
+            self.download(commit, path, force=False)
         with open(self.cache.folder(commit) / path, "rb") as file:
             file.seek(start)
             return file.read(count), os.fstat(file.fileno()).st_size
 
-    def explain(self, error: Exception) -> FileError:
+    def translate_error(self, error: Exception) -> FileError:
         if isinstance(error, self._files.NotExistError):  # the SDK hides the status
             cause = "AI Studio has no such repository or revision that you may read, or it is out of order"
             fix = "Check the spelling; for a private repository, pass `token` or set AISTUDIO_ACCESS_TOKEN."
             return TokenizerNotFoundError(self._name, cause, fix)
-        return unanswered(self._name, error, self.cache)
+        return connection_error(self._name, error, self.cache)

@@ -10,7 +10,7 @@ from typing import Any
 from huggingface_hub import constants, errors, utils
 
 from autotok.errors import FileError, HubError, TokenizerNotFoundError
-from autotok.files.remote import unanswered, within
+from autotok.files.remote import connection_error, with_timeout
 from autotok.files.snapshots import COMMIT, Listing, Snapshots
 from autotok.files.source import MAX_FILE_BYTES
 
@@ -28,7 +28,7 @@ _NOT_FOUND: list[tuple[type[Exception], str, str]] = [
     ),
     (errors.LocalTokenNotFoundError, "`token=True` needs a saved token", "Run `hf auth login`."),
 ]
-_REFUSALS = {
+_BY_STATUS = {
     401: ("the hub does not accept the token", f"Replace or unset HF_TOKEN, or {_LOG_IN}."),
     403: ("the hub denies access", "Use a token that may read this repository; check its permissions on the hub."),
     429: ("the hub is limiting your requests", f"Wait and try again, or for a higher limit {_LOG_IN}."),
@@ -50,13 +50,13 @@ class HuggingFaceHub:
         self._cache_dir = Path(cache_dir or constants.HF_HUB_CACHE).expanduser().resolve()
         self.cache = Snapshots(self._cache_dir / f"models--{name.replace('/', '--')}")
         self.offline: bool = constants.HF_HUB_OFFLINE
-        self.patience: float = constants.HF_HUB_ETAG_TIMEOUT
+        self.timeout: float = constants.HF_HUB_ETAG_TIMEOUT
 
     def list_files(self, revision: str, seconds: float) -> tuple[str, Listing]:
         from huggingface_hub import HfApi
 
         ask = partial(HfApi().model_info, self._name, revision=revision, files_metadata=True, token=self._token)
-        (info,) = within(seconds, partial(ask, timeout=seconds + 1))
+        (info,) = with_timeout(seconds, partial(ask, timeout=seconds + 1))
         if not info.sha or not COMMIT.fullmatch(info.sha):
             raise ValueError("the answer lacks the commit")
         listing = {file.rfilename: file.size for file in info.siblings or ()}
@@ -72,19 +72,19 @@ class HuggingFaceHub:
 
         entries = iter(HfApi().list_repo_tree(self._name, recursive=True, revision=commit, token=self._token))
         listing: Listing = {}
-        while page := within(seconds, lambda: list(islice(entries, _PAGE)))[0]:
+        while page := with_timeout(seconds, lambda: list(islice(entries, _PAGE)))[0]:
             listing |= {entry.path: entry.size for entry in page if isinstance(entry, RepoFile)}
         return listing
 
     def probe(self, commit: str, paths: list[str], seconds: float) -> None:
-        within(seconds, *(partial(self.read, commit, path, 0, 1) for path in paths))
+        with_timeout(seconds, *(partial(self.read, commit, path, 0, 1) for path in paths))
 
-    def download(self, commit: str, path: str, again: bool) -> None:
+    def download(self, commit: str, path: str, force: bool) -> None:
         from huggingface_hub import hf_hub_download
 
         # Asked for a branch, it would move the shared ref before the file has arrived.
         hf_hub_download(
-            self._name, path, revision=commit, cache_dir=self._cache_dir, token=self._token, force_download=again
+            self._name, path, revision=commit, cache_dir=self._cache_dir, token=self._token, force_download=force
         )
 
     def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int | None]:
@@ -118,7 +118,7 @@ class HuggingFaceHub:
             raise ValueError(f"the answer ended after {len(data):,} bytes")
         return bytes(data[skip:wanted]), size
 
-    def explain(self, error: Exception) -> FileError:
+    def translate_error(self, error: Exception) -> FileError:
         # huggingface_hub wraps the server's answer in an error about its cache.
         while isinstance(error.__cause__, Exception) and type(error) in (errors.LocalEntryNotFoundError, ValueError):
             error = error.__cause__
@@ -132,6 +132,6 @@ class HuggingFaceHub:
             if isinstance(error, kind):
                 return TokenizerNotFoundError(self._name, cause + detail, fix)
         if status:
-            cause, fix = _REFUSALS.get(status, _OUTAGE if status >= 500 else _OTHER_STATUS)
+            cause, fix = _BY_STATUS.get(status, _OUTAGE if status >= 500 else _OTHER_STATUS)
             return HubError(self._name, cause + detail, fix, status)
-        return unanswered(self._name, error, self.cache)
+        return connection_error(self._name, error, self.cache)

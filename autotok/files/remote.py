@@ -17,12 +17,12 @@ class UnreachableError(TokenizerNotFoundError):
 
 
 class Hub(Protocol):
-    """One repository on a hub. Its methods raise what the hub's client raises, and `explain` words that."""
+    """One repository on a hub. Its methods raise what the hub's client raises, for `translate_error`."""
 
     cache: Snapshots
     default_revision: str
     offline: bool
-    patience: float  # the seconds to wait for an answer when nothing is cached
+    timeout: float  # the seconds to wait for an answer when nothing is cached
 
     def list_files(self, revision: str, seconds: float) -> tuple[str, Listing]:
         """The commit that `revision` stands for, and its files. A `TimeoutError` after `seconds`."""
@@ -30,17 +30,17 @@ class Hub(Protocol):
     def probe(self, commit: str, paths: list[str], seconds: float) -> None:
         """Raise unless the files start to arrive in time. A download would be retried for minutes."""
 
-    def download(self, commit: str, path: str, again: bool) -> None:
+    def download(self, commit: str, path: str, force: bool) -> None:
         """Put one whole file into the commit's snapshot, and move no ref."""
 
     def read(self, commit: str, path: str, start: int, count: int) -> tuple[bytes, int | None]:
         """Up to `count` bytes of a file, and the size of all of it if the hub tells that."""
 
-    def explain(self, error: Exception) -> FileError:
+    def translate_error(self, error: Exception) -> FileError:
         """Our error for one of the client's."""
 
 
-def within(seconds: float, *calls: Callable[[], T]) -> list[T]:
+def with_timeout(seconds: float, *calls: Callable[[], T]) -> list[T]:
     """Make the calls at once, in threads: a client's timeout covers neither name look-ups nor a trickling answer."""
 
     def run(call: Callable[[], T], result: Future[T]) -> None:
@@ -57,7 +57,7 @@ def within(seconds: float, *calls: Callable[[], T]) -> list[T]:
     return [result.result() for result in results]
 
 
-def unanswered(name: str, error: Exception, cache: Snapshots) -> FileError:
+def connection_error(name: str, error: Exception, cache: Snapshots) -> FileError:
     """Our error for a failure in which the hub had no say."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EROFS, errno.EACCES, errno.ENOTDIR):
         cause = f"the cache in {cache.root} cannot be written ({error.strerror})"

@@ -94,12 +94,12 @@ class Commit(Folder):
         file = RemoteFile(partial(self._read, name), saved, partial(self._hub.cache.write, key))
         return io.BufferedReader(file, 2**16)
 
-    def stand_in(self, failure: FileError | None) -> Self:
+    def as_fallback(self, failure: FileError | None) -> Self:
         """Serve a load in place of the hub, which failed so, or which the user has switched off."""
         self._failure = failure
-        if self._is_doubtful():
-            doubt = f"the cached copy has no {names.TOKENIZER_CONFIG}, and the repository may have one"
-            raise self._error(doubt, self._fix()) from failure
+        if self._may_lack_config():
+            cause = f"the cached copy has no {names.TOKENIZER_CONFIG}, and the repository may have one"
+            raise self._error(cause, self._fix()) from failure
         self.fetch(self._target.always_wanted)
         # To work without a network is ordinary. A wait or a refusal needs a word.
         if failure and (not isinstance(failure, UnreachableError) or isinstance(failure.__cause__, TimeoutError)):
@@ -116,14 +116,14 @@ class Commit(Folder):
         """Whether the configs are here, and what is needed of `files`, which loaded from another commit."""
         if lone := self._target.lone:
             return self._is_here(lone) or self._hub.cache.has_own(self._head_key(lone))
-        if self._is_doubtful() or self._needed(_ALWAYS_WANTED):
+        if self._may_lack_config() or self._needed(_ALWAYS_WANTED):
             return False
         vocabulary = [name for name in files if name not in _ALWAYS_WANTED]
         if self._is_here(names.TOKENIZER_JSON):  # which only a SentencePiece file outranks
             vocabulary = [name for name in vocabulary if name.endswith(".model")]
         return not any(map(self.may_lack, vocabulary))
 
-    def _is_doubtful(self) -> bool:
+    def _may_lack_config(self) -> bool:
         """Without a list of the files, a config that was never downloaded looks like one that does not exist."""
         return self._listing is None and not self._target.lone and self.may_lack(names.TOKENIZER_CONFIG)
 
@@ -170,10 +170,10 @@ class Commit(Folder):
 class LiveCommit(Commit):
     """The commit that the hub named just now, whose files are downloaded at need."""
 
-    def __init__(self, name: str, hub: Hub, commit: str, target: Target, listing: Listing, again: bool) -> None:
+    def __init__(self, name: str, hub: Hub, commit: str, target: Target, listing: Listing, force: bool) -> None:
         hub.cache.save_listing(commit, listing)  # first, so that a download that fails leaves a gap that shows
         super().__init__(name, hub, commit, target)
-        self._listing, self._again = listing, again
+        self._listing, self._force_download = listing, force
         self._fetched: set[str] = set()
         self.was_cached = False  # an offline load would have come from this commit too
 
@@ -203,10 +203,10 @@ class LiveCommit(Commit):
                 raise FormatError(self.name, cause, "Check that it is a tokenizer file.")
         if paths:
             if seconds:
-                _ask(self._hub, lambda: self._hub.probe(self.commit, paths, seconds))
+                _call_hub(self._hub, lambda: self._hub.probe(self.commit, paths, seconds))
             with ThreadPoolExecutor(8) as pool:
-                download = partial(self._hub.download, self.commit, again=self._again)
-                _ask(self._hub, lambda: list(pool.map(download, paths)))
+                download = partial(self._hub.download, self.commit, force=self._force_download)
+                _call_hub(self._hub, lambda: list(pool.map(download, paths)))
         self._fetched |= wanted
 
     def mark_loaded(self) -> None:
@@ -220,7 +220,7 @@ class LiveCommit(Commit):
 
     def _read(self, name: str, start: int, count: int) -> tuple[bytes, int]:
         path = self._in_repository(name)
-        data, size = _ask(self._hub, lambda: self._hub.read(self.commit, path, start, count))
+        data, size = _call_hub(self._hub, lambda: self._hub.read(self.commit, path, start, count))
         if size is None:
             size = (self._listing or {}).get(path)
         if size is None:
@@ -231,7 +231,7 @@ class LiveCommit(Commit):
         return data, size
 
     def _is_stale(self, name: str) -> bool:
-        return self._again and name not in self._fetched
+        return self._force_download and name not in self._fetched
 
 
 def open_repository(
@@ -263,19 +263,19 @@ def open_repository(
             raise InputError("`force_download` needs the hub. Drop it, or `local_files_only` and HF_HUB_OFFLINE.")
         if cached is None:
             raise TokenizerNotFoundError(name, "this is not a local path, and it is not in the hub cache", GO_ONLINE)
-        return cached.stand_in(None)
+        return cached.as_fallback(None)
 
-    seconds = min(WAIT_SECONDS, hub.patience) if cached and cached.can_load(earlier) else None
+    seconds = min(WAIT_SECONDS, hub.timeout) if cached and cached.can_load(earlier) else None
     try:
-        commit, listing = _resolve(hub, revision, seconds or hub.patience)
+        commit, listing = _resolve(hub, revision, seconds or hub.timeout)
         live = LiveCommit(name, hub, commit, target, listing, force_download)
         # What loaded last time comes now too: once the loader has read a config, it cannot change commits.
         live.download([*target.always_wanted, *(earlier if cached else [])], seconds)
         if lone and seconds and live.names(lone) and not live.can_load([]):
-            _ask(hub, lambda: hub.probe(commit, [posixpath.join(target.subfolder, lone)], seconds))
+            _call_hub(hub, lambda: hub.probe(commit, [posixpath.join(target.subfolder, lone)], seconds))
     except FileError as failure:
         if cached:
-            return cached.stand_in(failure)
+            return cached.as_fallback(failure)
         if isinstance(failure, UnreachableError) and not force_download:
             cause = f"this is not a local path, it is not in the hub cache, and {failure.cause}"
             raise TokenizerNotFoundError(name, cause, "Check the spelling and the connection.") from failure
@@ -299,7 +299,7 @@ def _hub_of(name: str, from_aistudio: bool, cache_dir: str | os.PathLike[str] | 
 def _resolve(hub: Hub, revision: str, seconds: float) -> tuple[str, Listing]:
     if COMMIT.fullmatch(revision) and (listing := hub.cache.listing(revision)):  # a commit never changes
         return revision, listing
-    return _ask(hub, lambda: hub.list_files(revision, seconds))
+    return _call_hub(hub, lambda: hub.list_files(revision, seconds))
 
 
 def _cached_commit(name: str, hub: Hub, target: Target, last: LastLoad | None) -> Commit | None:
@@ -330,8 +330,8 @@ def _with_slashes(name: str) -> str:
     return name.replace("\\", "/")
 
 
-def _ask(hub: Hub, call: Callable[[], T]) -> T:
+def _call_hub(hub: Hub, call: Callable[[], T]) -> T:
     try:
         return call()
     except Exception as error:  # the HTTP library of a client, and so its errors, differ by version
-        raise hub.explain(error) from error
+        raise hub.translate_error(error) from error

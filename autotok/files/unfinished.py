@@ -6,7 +6,7 @@ import time
 from autotok.errors import FileError
 
 NOTE_SUFFIX = ".unfinished-save.json"
-_PATIENCE = 1.0  # seconds; a save that is still running needs far less for its renames
+_WAIT_SECONDS = 1.0  # a save that is still running needs far less for its renames
 
 
 def require_finished(directory: str) -> None:
@@ -15,7 +15,7 @@ def require_finished(directory: str) -> None:
         notes = [os.path.join(directory, name) for name in os.listdir(directory) if name.endswith(NOTE_SUFFIX)]
     except OSError:
         return  # the files of a folder that cannot be listed may still be readable
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _WAIT_SECONDS
     for note in notes:
         while os.path.exists(note):
             if time.monotonic() > deadline:

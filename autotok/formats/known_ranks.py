@@ -9,7 +9,7 @@ from autotok.pipeline import patterns
 class KnownVocabulary(NamedTuple):
     name: str
     size: int
-    landmarks: Mapping[bytes, int]
+    sample_ranks: Mapping[bytes, int]
     pattern: str
     special: Callable[[], dict[int, str]]
     roles: Mapping[str, str]
@@ -81,5 +81,5 @@ _KNOWN = (
 
 def recognise(ranks: Mapping[bytes, int]) -> KnownVocabulary | None:
     return next(
-        (known for known in _KNOWN if known.size == len(ranks) and known.landmarks.items() <= ranks.items()), None
+        (known for known in _KNOWN if known.size == len(ranks) and known.sample_ranks.items() <= ranks.items()), None
     )

@@ -15,7 +15,7 @@ from autotok.pipeline.scores import read_score
 _OPENING, _BETWEEN, _CLOSING = b'\n    "merges": [\n      [\n', b"\n      ],\n", b"\n    ]"
 _BLOCK_BYTES = 24_000
 _FROM_BYTES = 2**20
-_STAND_IN = "\0 merges"
+_PLACEHOLDER = "\0 merges"
 
 
 class MergeBlocks:
@@ -46,12 +46,12 @@ def parse_document(source: Source) -> dict[str, Any]:
     opening = data.find(_OPENING) if len(data) >= _FROM_BYTES else -1
     start = data.find(b"[", opening) + 1
     if opening >= 0 and (end := data.find(_CLOSING, start)) >= 0:
-        rest = b"".join([data[: start - 1], json.dumps(_STAND_IN).encode(), data[end + len(_CLOSING) :]])
+        rest = b"".join([data[: start - 1], json.dumps(_PLACEHOLDER).encode(), data[end + len(_CLOSING) :]])
         try:
             document = Source(source.name, rest).json(parse_float=read_score)
         except FormatError:
             document = {}  # its places are not those of the file
         model = document.get("model")
-        if isinstance(model, dict) and (model.get("type"), model.get("merges")) == ("BPE", _STAND_IN):
+        if isinstance(model, dict) and (model.get("type"), model.get("merges")) == ("BPE", _PLACEHOLDER):
             return document | {"model": model | {"merges": MergeBlocks(source, start, end)}}
     return source.json(parse_float=read_score)

@@ -38,8 +38,8 @@ _INSTEAD = (
 )
 
 # By the id of their tokenizer, so that no pickle or copy of one holds them.
-_BUILT: dict[int, "_Built"] = {}
-MAYBE_EDITED: dict[int, "_Built"] = {}  # those whose stages must be compared at the tokenizer's next use
+_BACKENDS: dict[int, "_NativeBackend"] = {}
+MAYBE_EDITED: dict[int, "_NativeBackend"] = {}  # those whose stages must be compared at the tokenizer's next use
 
 
 class NoBackendError(InputError, AttributeError):
@@ -147,7 +147,7 @@ class Backend:
         return repr(_current(self._owner).native)
 
 
-class _Built:
+class _NativeBackend:
     """Stages share their content with other objects. So after an edit of any, those handed out are compared."""
 
     def __init__(self) -> None:
@@ -198,7 +198,7 @@ class _Built:
             vars(self.native).update(dict.fromkeys(_TRAINING, _refuse_training))
             vars(self.native).update(add_tokens=_adder(owner, False), add_special_tokens=_adder(owner, True))
             self._exposed = _snapshots(self.native)
-            _notice_edits()
+            _wrap_setters()
         return self.native
 
     def hand_out(self, tokenizer: Any, name: str) -> Any:
@@ -238,7 +238,7 @@ class _Built:
             setattr(self.native, name, stage)
         if self._exposed is not None:
             self._exposed = _snapshots(self.native)
-        tokenizer._become(edited := _following(compiled, self.native, ", ".join(stages)))
+        tokenizer._become(edited := _with_backend_as_json(compiled, self.native, ", ".join(stages)))
         self.refresh(edited)
         for name, stage in stages.items():
             self._watch(tokenizer, name, stage)
@@ -246,31 +246,31 @@ class _Built:
     def _watch(self, tokenizer: Any, name: str, stage: Any) -> Any:
         if stage is not None:
             self._handed_out = self._handed_out | {name: (stage, _snapshot(name, stage))}
-            _notice_edits()
+            _wrap_setters()
         return stage
 
     def _forget(self, names: Collection[str]) -> None:
         self._handed_out = {name: entry for name, entry in self._handed_out.items() if name not in names}
 
 
-def _current(tokenizer: Any) -> _Built:
-    def new() -> _Built:
+def _current(tokenizer: Any) -> _NativeBackend:
+    def new() -> _NativeBackend:
         weakref.finalize(tokenizer, _drop, id(tokenizer))
-        return _Built()
+        return _NativeBackend()
 
-    built = once(_BUILT, id(tokenizer), new)
+    built = once(_BACKENDS, id(tokenizer), new)
     built.refresh(tokenizer._compiled)
     return built
 
 
 def _drop(key: int) -> None:
-    _BUILT.pop(key, None)
+    _BACKENDS.pop(key, None)
     MAYBE_EDITED.pop(key, None)
 
 
 def _unlock_all() -> None:
     """A forked child lacks the threads that hold the locks."""
-    for built in _BUILT.copy().values():
+    for built in _BACKENDS.copy().values():
         built.unlock()
 
 
@@ -279,7 +279,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @cache
-def _notice_edits() -> None:
+def _wrap_setters() -> None:
     """Have the setters of tokenizers' classes tell us of their use, so that calls need not look for edits.
 
     Compiled code takes only the real objects, and their classes allow no subclass, so no proxy can do this.
@@ -291,20 +291,20 @@ def _notice_edits() -> None:
         for cls in (base, *base.__subclasses__()):
             for name in ("__setattr__", "__setitem__", "__setstate__"):
                 if name in vars(cls) or (cls is base and name == "__setattr__"):
-                    setattr(cls, name, _noticed(getattr(cls, name)))
+                    setattr(cls, name, _reporting_edits(getattr(cls, name)))
 
 
-def _noticed(setter: Callable[..., None]) -> Callable[..., None]:
+def _reporting_edits(setter: Callable[..., None]) -> Callable[..., None]:
     def set_and_tell(*arguments: Any) -> None:
         setter(*arguments)
-        for key, built in _BUILT.copy().items():
+        for key, built in _BACKENDS.copy().items():
             built.edits += 1
             MAYBE_EDITED[key] = built
 
     return set_and_tell
 
 
-def _following(compiled: Compiled, native: Any, edited_stages: str) -> Compiled:
+def _with_backend_as_json(compiled: Compiled, native: Any, edited_stages: str) -> Compiled:
     """The tokenizer with the backend as its tokenizer.json, which has the settings' patches in it already."""
     try:
         source = Source("backend_tokenizer", native.to_str().encode())

@@ -54,7 +54,7 @@ def _real(cls: Any) -> Any:
     return type.__getattribute__(cls, "__bases__")[0] if isinstance(cls, _ProxyType) else cls
 
 
-class _Quiet:
+class _NoInitSubclass:
     def __init_subclass__(cls) -> None:
         """Keeps the making of a proxy class from the `__init_subclass__` of its bases."""
 
@@ -67,7 +67,7 @@ class _ProxyType(type):
     def mro(cls) -> list[type]:
         """The real class comes first, so that `super(self.__class__, self)` goes on after it."""
         real, theirs = type.__getattribute__(cls, "__bases__")
-        return [real, cls, _Quiet, *real.__mro__[1:-1], *theirs.__mro__]
+        return [real, cls, _NoInitSubclass, *real.__mro__[1:-1], *theirs.__mro__]
 
     def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
         return _real(cls)(*arguments, **keywords)

@@ -32,8 +32,8 @@ def to_transformers(compiled: Compiled, save: Callable[[str], object], name_or_p
 
     transformers = require("transformers", "to_transformers()")
     # Without a tokenizer.json that says it all, only its own class of the same name can give our ids.
-    twinned = compiled.cls.__module__.startswith("autotok") and hasattr(transformers, class_name(compiled))
-    if not twinned and not compiled.described():
+    has_same_class = compiled.cls.__module__.startswith("autotok") and hasattr(transformers, class_name(compiled))
+    if not has_same_class and not compiled.described():
         raise InputError(
             f"{compiled.cls.__name__} has steps that neither a tokenizer.json nor a class of transformers holds. "
             "Pass this tokenizer itself."

@@ -36,7 +36,7 @@ class Choice(NamedTuple):
     classes: Classes | None  # None for the generic class
     reason: str
     model_type: str | None = None
-    format: formats.Found | None = None  # where a `Format` reads the vocabulary
+    format: formats.FormatFile | None = None  # where a `Format` reads the vocabulary
     unknown_class: str | None = None  # one that the folder names, and whose behaviour we may lack
     naming: Settings | None = None  # the keys of the config that name a class of another library, for saving
     settings: Settings = {}  # defaults that come with the choice
@@ -58,11 +58,11 @@ def choose(folder: Folder, config: Settings, tokenizer_type: str | None = None) 
         return of_format(found)
 
 
-def of_format(found: formats.Found) -> Choice:
+def of_format(found: formats.FormatFile) -> Choice:
     return Choice(None, f"{found.reason}, which needs no class", format=found)
 
 
-def _as_mistral_common(folder: Folder, config: Settings, found: formats.Found | None) -> Choice | None:
+def _as_mistral_common(folder: Folder, config: Settings, found: formats.FormatFile | None) -> Choice | None:
     """These classes of transformers read Mistral's own file even beside a tokenizer.json."""
     name = config.get("tokenizer_class")
     if name not in _MISTRAL_COMMON or mapping.by_class_name(name) or not (found := found or formats.search(folder)):
@@ -97,33 +97,33 @@ def of_called_class(cls: Any, folder: Folder, config: Settings) -> Choice:
 def _by_configs(folder: Folder, config: Settings, tokenizer_type: str | None, has_format: bool) -> Choice:
     if tokenizer_type is not None:
         if classes := mapping.by_model_type(tokenizer_type):
-            return _refined(Choice(classes, "the tokenizer_type argument"), folder)
+            return _with_chatglm_generation(Choice(classes, "the tokenizer_type argument"), folder)
         raise mapping.unknown_model_type(tokenizer_type)
     named, code = _named_class(config, "tokenizer_config.json"), shipped_code(config)
     if named and named[0].removesuffix("Fast") not in GENERIC_NAMES and (classes := mapping.by_class_name(named[0])):
-        return _beside_code(_refined(Choice(classes, named[1]), folder), config, code)
+        return _with_auto_map(_with_chatglm_generation(Choice(classes, named[1]), folder), config, code)
     model = read_model_config(folder)
     naming = config if named or code else model
     named = named or _named_class(model, "the model's config", ("tokenizer_class",))
     if not named and "Tokenizer" in model.get("init_class", ""):
         named = _named_class(model, "the model's config")
     code = code or shipped_code(model)
-    if code and not named and (mapping.by_class_name(code.class_name) or own_code.stand_in(code.class_name, code)):
+    if code and not named and (mapping.by_class_name(code.class_name) or own_code.our_class_for(code.class_name, code)):
         named = code.class_name, f"{code.class_name!r} in auto_map"
-    described = has_format or _is_described(folder, config)
-    choice = _by_name(folder, *named, model, code, described) if named else _by_model(folder, model, described)
-    return _beside_code(_refined(choice, folder), naming, code, named[0] if named else None)
+    has_json = has_format or _has_tokenizer_json(folder, config)  # a `Format` needs no class either
+    choice = _by_name(folder, *named, model, code, has_json) if named else _by_model(folder, model, has_json)
+    return _with_auto_map(_with_chatglm_generation(choice, folder), naming, code, named[0] if named else None)
 
 
-def _by_name(folder: Folder, name: str, reason: str, model: Settings, code: Code | None, described: bool) -> Choice:
+def _by_name(folder: Folder, name: str, reason: str, model: Settings, code: Code | None, has_json: bool) -> Choice:
     model_type = model.get("model_type")
     if name.removesuffix("Fast") in GENERIC_NAMES:
         return Choice(None, reason, model_type)
     if classes := mapping.by_class_name(name):
         return Choice(classes, reason)
-    if ours := own_code.stand_in(name, code, model_type):
+    if ours := own_code.our_class_for(name, code, model_type):
         return Choice(mapping.by_class_name(ours), f"{reason} is code in the folder, for which {ours} stands")
-    if described:
+    if has_json:
         notice = (
             f"{reason} is not a registered class, so only tokenizer.json is followed. Whatever else that class does "
             "is missing: install a plugin for it, or pass tokenizer_type."
@@ -138,31 +138,31 @@ def _by_name(folder: Folder, name: str, reason: str, model: Settings, code: Code
     )
 
 
-def _by_model(folder: Folder, model: Settings, described: bool) -> Choice:
+def _by_model(folder: Folder, model: Settings, has_json: bool) -> Choice:
     model_type = model.get("model_type")
     reason, known = f"model_type {model_type!r} in the model's config", mapping.by_model_type(model_type or "")
-    if known and (described or not known.generic):
+    if known and (has_json or not known.generic):
         return Choice(known, reason)
-    if not described and (ours := own_code.BY_MODEL_TYPE.get(model_type or "")):
+    if not has_json and (ours := own_code.BY_MODEL_TYPE.get(model_type or "")):
         return Choice(mapping.by_class_name(ours), reason)
     for architecture in [] if model_type else filter(None, [*model["architectures"], model.get("init_class")]):
         classes = mapping.by_model_type(_model_type_of(architecture) or "")
-        if classes and (described or not classes.generic):
+        if classes and (has_json or not classes.generic):
             return Choice(classes, f"the architecture {architecture} in the model's config")
     unknown_type = None if known else model_type
-    if described:
+    if has_json:
         cause = f"{reason} is unknown" if unknown_type else "nothing names a class"
         return Choice(None, f"{cause}, and tokenizer.json needs none")
     return _by_files(folder, unknown_type)
 
 
-def _refined(choice: Choice, folder: Folder) -> Choice:
+def _with_chatglm_generation(choice: Choice, folder: Folder) -> Choice:
     if _our_class(choice) != "ChatGLMTokenizer":
         return choice
     return choice._replace(classes=mapping.by_class_name(own_code.chatglm_generation(folder)))
 
 
-def _beside_code(choice: Choice, config: Settings, code: Code | None, name: str | None = None) -> Choice:
+def _with_auto_map(choice: Choice, config: Settings, code: Code | None, name: str | None = None) -> Choice:
     """Keep what names a class that is not ours, and say so if our class does not stand for the folder's code."""
     if not code and not choice.unknown_class:
         return choice
@@ -194,7 +194,7 @@ def _named_class(
     return next(((config[key], f"{key} {config[key]!r} in {where}") for key in keys if config.get(key)), None)
 
 
-def _is_described(folder: Folder, config: Settings) -> bool:
+def _has_tokenizer_json(folder: Folder, config: Settings) -> bool:
     if not folder.only:
         folder.fetch([name := json_name(config)])
         return bool(folder.find(name))

@@ -28,7 +28,7 @@ def fetch_vocabulary(
             raise TokenizerNotFoundError(folder.name, cause, fix)
 
 
-def stop_ids_doubt(folder: Folder) -> str | None:
+def why_stop_ids_unknown(folder: Folder) -> str | None:
     """Why the ids at which the model stops are unknown: the repository may have a config that the cache lacks.
 
     transformers caches these files only with a model. They change no id, so only `stop_token_ids` has to fail.

@@ -22,7 +22,7 @@ OF_MISTRAL = ("tekken", "mistral-sentencepiece")  # names of formats
 _WITHOUT_TOKENIZER = re.compile(r"(-(?!00001)\d{5}-of-\d{5}|mmproj[^/]*)\.gguf$", re.IGNORECASE)
 
 
-class Found(NamedTuple):
+class FormatFile(NamedTuple):
     name: str
     format: Format
     file: str  # its name in the folder
@@ -41,24 +41,25 @@ class Found(NamedTuple):
         return Source(path, part)
 
 
-def named(folder: Folder, config: Settings) -> Found | None:
+def named(folder: Folder, config: Settings) -> FormatFile | None:
     """The format of the one file that the caller named, or the one that a saved folder names."""
     # Saving again with transformers keeps the key and drops the file, which leaves it to tokenizer.json.
     if (name := config.get("autotok_format")) and (folder.names(FORMAT_FILE) or not folder.names(TOKENIZER_JSON)):
-        return Found(name, plugins.load(plugins.FORMATS, name), FORMAT_FILE, "tokenizer_config.json names its format")
+        reason = "tokenizer_config.json names its format"
+        return FormatFile(name, plugins.load(plugins.FORMATS, name), FORMAT_FILE, reason)
     if not folder.only or os.path.basename(folder.only) == TOKENIZER_JSON:
         return None
     file = os.path.relpath(folder.only, folder.path)
     name = os.path.basename(file).lower()
-    found = _first(folder, lambda pattern: [file] if fnmatch.fnmatch(name, pattern.lower()) else [])
+    found = _find_format(folder, lambda pattern: [file] if fnmatch.fnmatch(name, pattern.lower()) else [])
     if found and found.name == "tekken" and is_tokenizer_json(folder.only):  # a conversion, named after its origin
         return None
     return found or _by_signature(folder, file)
 
 
-def search(folder: Folder, among: Collection[str] | None = None) -> Found | None:
+def search(folder: Folder, among: Collection[str] | None = None) -> FormatFile | None:
     """For a folder that has no other vocabulary. `among` has the names of the only formats to look for."""
-    return None if folder.only else _first(folder, folder.names, among)
+    return None if folder.only else _find_format(folder, folder.names, among)
 
 
 def is_tokenizer_json(path: str) -> bool:
@@ -67,20 +68,22 @@ def is_tokenizer_json(path: str) -> bool:
     return bool(cache.remember_json("has-model", source.digest, lambda: isinstance(source.json().get("model"), dict)))
 
 
-def _by_signature(folder: Folder, file: str) -> Found | None:
+def _by_signature(folder: Folder, file: str) -> FormatFile | None:
     """Ollama keeps GGUF files under their digests. The zero byte of the version tells one from a word list."""
     with folder.open(file) as opened:
         start = opened.read(8)
     if not start.startswith(b"GGUF") or b"\0" not in start:
         return None
-    return Found("gguf", plugins.load(plugins.FORMATS, "gguf"), file, f"{file} starts as a GGUF file")
+    return FormatFile("gguf", plugins.load(plugins.FORMATS, "gguf"), file, f"{file} starts as a GGUF file")
 
 
-def _first(folder: Folder, matches: Callable[[str], list[str]], among: Collection[str] | None = None) -> Found | None:
+def _find_format(
+    folder: Folder, matches: Callable[[str], list[str]], among: Collection[str] | None = None
+) -> FormatFile | None:
     for tier in (plugins.built_in, plugins.installed):
-        found: dict[str, Found] = {}
+        found: dict[str, FormatFile] = {}
         offers = [offer for offer in tier(plugins.FORMATS) if among is None or offer.name in among]
-        for plugin, format_ in _usable(offers):
+        for plugin, format_ in _load_formats(offers):
             if found and tier is plugins.built_in:
                 break  # the table is in order of precedence
             files = sorted({file for pattern in format_.patterns for file in matches(pattern)})
@@ -94,14 +97,14 @@ def _first(folder: Folder, matches: Callable[[str], list[str]], among: Collectio
                 )
             if files:
                 reason = f"{files[0]} is in the format {plugin.name}"
-                found[f"{plugin.distribution} ({plugin.name})"] = Found(plugin.name, format_, files[0], reason)
+                found[f"{plugin.distribution} ({plugin.name})"] = FormatFile(plugin.name, format_, files[0], reason)
         if found:
             plugins.check_single(f"A format for {folder.name}", found, "Uninstall one, or give the path of one file.")
             return next(iter(found.values()))
     return None
 
 
-def _usable(offers: Iterable[plugins.Plugin]) -> Iterator[tuple[plugins.Plugin, Format]]:
+def _load_formats(offers: Iterable[plugins.Plugin]) -> Iterator[tuple[plugins.Plugin, Format]]:
     """A broken plugin fails no other format."""
     for plugin in offers:
         try:

@@ -25,7 +25,7 @@ def folder_for(name: str | os.PathLike[str], arguments: dict[str, Any], cls: typ
         raise InputTypeError(f"`gguf_file` must be the name of a file, not {lone!r:.60}.")
     if lone is None:
         return _open(name, arguments, cls, None)
-    return _narrowed(_open(name, arguments, cls, os.fspath(lone)), os.fspath(lone))
+    return _with_only_file(_open(name, arguments, cls, os.fspath(lone)), os.fspath(lone))
 
 
 def hub_file(name: object) -> tuple[str, str] | None:
@@ -75,7 +75,7 @@ def _by_name(name: str, options: dict[str, Any], cls: type | None) -> Folder:
     return checkpoints.fetch(checkpoint, options)
 
 
-def _narrowed(folder: Folder, name: str) -> Folder:
+def _with_only_file(folder: Folder, name: str) -> Folder:
     """The same place, of which only this file counts."""
     if len(found := folder.names(name)) != 1:
         cause = f"{len(found)} files match {name}" if found else f"there is no {name}"

@@ -22,9 +22,9 @@ _FOR_EVERY_CLASS = ("from_slow", "extra_roles", "verbose", MISTRAL_FIX)
 _FOR_SOME_CLASSES = ("extra_ids", "pat_str")  # in the schema, which is otherwise for every class
 
 
-def announce(plan: LoadPlan, compiled: Compiled) -> None:
-    notices = filter(None, (plan.choice.notice, *_unused_arguments(plan, compiled), *_made_up_ids(plan, compiled)))
-    for notice in notices:
+def warn_about_load(plan: LoadPlan, compiled: Compiled) -> None:
+    notices = plan.choice.notice, *_unused_arguments(plan, compiled), *_unlisted_role_tokens(plan, compiled)
+    for notice in filter(None, notices):
         warnings.warn(f"{plan.folder.name}: {notice}", AutotokWarning, stacklevel=5)
 
 
@@ -62,7 +62,7 @@ def _split_patterns(compiled: Compiled) -> list[str]:
     return [stage["pattern"].get("Regex") for stage in compiled.pipeline.pre_tokenizers if stage["type"] == "Split"]
 
 
-def _made_up_ids(plan: LoadPlan, compiled: Compiled) -> Iterator[str]:
+def _unlisted_role_tokens(plan: LoadPlan, compiled: Compiled) -> Iterator[str]:
     """A role in a config can name a token that no file lists. It gets the next id, which the model may lack."""
     if compiled.cls._hooks.reads_own_files:
         return

@@ -27,7 +27,7 @@ _CHATGLM_CODE = "tokenization_chatglm.py"
 _AS_QWEN_CODE = {"padding_side": "right", "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
 
 
-def stand_in(class_name: str, code: Code | None, model_type: str | None = None) -> str | None:
+def our_class_for(class_name: str, code: Code | None, model_type: str | None = None) -> str | None:
     """Our class for a class name that is not registered."""
     by_type = BY_MODEL_TYPE.get(model_type or "")
     modules = {module: ours for (module, theirs), ours in _BY_MODULE.items() if theirs == class_name}

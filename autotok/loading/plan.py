@@ -13,7 +13,7 @@ from autotok.files.folder import Folder
 from autotok.files.source import Source
 from autotok.loading import formats, implied, own_code
 from autotok.loading.choice import Choice, choose, of_called_class, of_format, refuse_bare_vocabulary
-from autotok.loading.fetching import fetch_vocabulary, stop_ids_doubt
+from autotok.loading.fetching import fetch_vocabulary, why_stop_ids_unknown
 from autotok.registry import mapping, plugins
 
 # Keys of a config that tell how it was loaded or saved, and are no settings.
@@ -56,8 +56,8 @@ class LoadPlan(NamedTuple):
 
 def make_plan(folder: Folder, request: Request, arguments: dict[str, Any]) -> LoadPlan:
     config = read_settings(folder)
-    if doubt := stop_ids_doubt(folder):
-        config = {key: value for key, value in config.items() if key != STOP_IDS} | {STOP_IDS_ERROR: doubt}
+    if cause := why_stop_ids_unknown(folder):
+        config = {key: value for key, value in config.items() if key != STOP_IDS} | {STOP_IDS_ERROR: cause}
     if request.chooses:
         choice = choose(folder, config, request.tokenizer_type)
     else:
@@ -133,7 +133,7 @@ def _with_files(plan: LoadPlan, request: Request) -> LoadPlan:
     return plan._replace(config=config, files=files, format=str(kind or ""))
 
 
-def _with_format(plan: LoadPlan, config: Settings, found: formats.Found) -> LoadPlan:
+def _with_format(plan: LoadPlan, config: Settings, found: formats.FormatFile) -> LoadPlan:
     part = found.read(plan.folder)
     own = plain_arguments(found.format.settings(part))
     config = own | config
@@ -154,7 +154,7 @@ def _passes_over_json(plan: LoadPlan, files: dict[str, str]) -> bool:
 
 def _format_instead(
     plan: LoadPlan, request: Request, files: dict[str, str], kind: FileKind | None
-) -> formats.Found | None:
+) -> formats.FormatFile | None:
     """A file in any format if the class finds no vocabulary, or else Mistral's own."""
     if "tokenizer_object" in plan.arguments:
         return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from autotok.files.folder import Folder
 from autotok.loading.construction import construct
 from autotok.loading.names import folder_for
-from autotok.loading.notices import announce
+from autotok.loading.notices import warn_about_load
 from autotok.loading.plan import LoadPlan, Request, make_plan
 
 
@@ -32,5 +32,5 @@ def load_folder(
         own = {"use_fast": request.cls.is_fast, "engine": request.engine, **(as_given or arguments)}
         return Loaded(plan.cls.from_pretrained(folder.name, **own), plan)
     tokenizer = construct(plan)
-    announce(plan, tokenizer._compiled)
+    warn_about_load(plan, tokenizer._compiled)
     return Loaded(tokenizer, plan)

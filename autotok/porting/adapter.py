@@ -19,7 +19,7 @@ from autotok.porting.target_mode import in_target_mode
 
 _WORD_MARKS = re.compile(r"^(##|▁)(?=.)|(?<=.)(@@|</w>)$")
 _PLAIN = re.compile("[!-~]+")
-_STAND_IN = "<autotok0added0token>"
+_PLACEHOLDER = "<autotok0added0token>"
 
 
 class HookAdapter:
@@ -147,13 +147,13 @@ class HookAdapter:
         return "" if "\ufffd" in token else _WORD_MARKS.sub("", token)
 
     def _join(self, tokens: list[str]) -> str:
-        """A byte-level class would misread an added token such as `čaj`, so it sees a stand-in."""
+        """A byte-level class would misread an added token such as `čaj`, so it sees a placeholder."""
         tokenizer = self._tokenizer
         added, model = tokenizer._compiled.added.ids, self.pipeline.model
         hidden = {t for t in added.keys() & tokens if not _PLAIN.fullmatch(t) and model.id_of(t) is None}
-        text: str = tokenizer.convert_tokens_to_string([_STAND_IN if token in hidden else token for token in tokens])
+        text: str = tokenizer.convert_tokens_to_string([_PLACEHOLDER if token in hidden else token for token in tokens])
         for token in filter(hidden.__contains__, tokens) if hidden else ():
-            text = text.replace(_STAND_IN, token, 1)
+            text = text.replace(_PLACEHOLDER, token, 1)
         return text
 
 

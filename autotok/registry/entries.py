@@ -88,7 +88,7 @@ def plugins() -> list[Entry]:
     return [_entry(point, distribution) for distribution, point in entry_points(GROUPS)]
 
 
-def gives_way(entry: Entry) -> bool:
+def is_overridable(entry: Entry) -> bool:
     """Whether it is an offer of ours, built in or from one of our plugins, for a type that others may take."""
     if entry.distribution == DISTRIBUTION:
         return not built_in(entry.model_type, reserved=True)
@@ -110,9 +110,9 @@ def tiers(model_type: str | None = None) -> Iterator[Iterable[Entry]]:
     yield list(registered.values())
     yield built_in(model_type, reserved=True)
     installed = plugins()
-    yield [entry for entry in installed if not gives_way(entry)]
+    yield [entry for entry in installed if not is_overridable(entry)]
     yield built_in(model_type, reserved=False)
-    yield list(filter(gives_way, installed))
+    yield list(filter(is_overridable, installed))
     yield placeholders()
 
 

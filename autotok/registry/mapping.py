@@ -53,7 +53,7 @@ def by_class_name(name: str) -> Classes | None:
 
 
 def register(model_type: str, slow: type | None, fast: type | None, exist_ok: bool) -> None:
-    existing = [entry for entry in _offers_for(model_type) if entry.importer and not entries.gives_way(entry)]
+    existing = [entry for entry in _offers_for(model_type) if entry.importer and not entries.is_overridable(entry)]
     for is_fast, cls in ((False, slow), (True, fast)):
         taken = next((entry for entry in existing if entry.fast == is_fast), None)
         if cls and taken and not exist_ok and not (taken.distribution == entries.IN_CODE and taken.load() is cls):

@@ -19,7 +19,7 @@ TEXT = "The river rises"
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(unfinished, "_PATIENCE", 0)
+    monkeypatch.setattr(unfinished, "_WAIT_SECONDS", 0)
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_a_rename_that_fails_midway(new, out):
 
 
 def test_many_workers_save_to_one_folder_and_load_it(new, tmp_path, monkeypatch):
-    monkeypatch.setattr(unfinished, "_PATIENCE", 60)
+    monkeypatch.setattr(unfinished, "_WAIT_SECONDS", 60)
     new.save_pretrained(tmp_path / "alone")
 
     def work(_):

@@ -124,7 +124,7 @@ def test_a_split_pattern_is_never_guessed(load, tmp_path, name):
 
 def test_a_recognised_rank_file_brings_its_special_tokens(load, tmp_path, monkeypatch):
     table = small.rank_table()
-    llama3 = known_ranks._KNOWN[0]._replace(size=len(table), landmarks={b"!": 0})
+    llama3 = known_ranks._KNOWN[0]._replace(size=len(table), sample_ranks={b"!": 0})
     monkeypatch.setattr(known_ranks, "_KNOWN", [llama3])
     tok = load(small.config(small.ranks(tmp_path), "LlamaTokenizer"))
     assert tok.encode("!<|eot_id|>") == [128000, 0, 128009]
