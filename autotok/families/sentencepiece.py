@@ -75,7 +75,7 @@ class SentencePieceTokenizer(PreTrainedTokenizer):
     def sp_model(self) -> Any:
         """The SentencePiece model by itself. Its ids are the file's, which many families renumber."""
         compiled = self._compiled
-        role = compiled.family.sentencepiece_role or "vocab_file"
+        role = compiled.family.sentencepiece_file_role or "vocab_file"
         if (source := compiled.state.files.get(role)) is None:
             raise AttributeError(f"There is no sp_model, as {compiled.family.files[role]} was not among the files.")
         return compiled.parts.get("sp_model", (source,), lambda: load_processor(source.raw))

@@ -83,7 +83,7 @@ class Family:
     def deciding(self, roles: Collection[str], from_slow: bool, fast: bool) -> FileKind | None:
         """Which of the files with these roles decides the ids; None if they hold no vocabulary."""
         has_json, whole = _follows_json(roles, from_slow), not self._absent(roles)
-        if self._sentencepiece_role in roles and whole and not (has_json and (fast or self is GENERIC)):
+        if self.sentencepiece_file_role in roles and whole and not (has_json and (fast or self is GENERIC)):
             return FileKind.SENTENCEPIECE
         if has_json:
             return FileKind.TOKENIZER_JSON
@@ -103,7 +103,7 @@ class Family:
         if deciding is FileKind.RANKS:
             return self._from_ranks(read_ranks(files[RANKS_ROLE]), files[RANKS_ROLE], settings), self.is_byte_level
         if deciding is FileKind.SENTENCEPIECE:
-            source = files[self._sentencepiece_role or ""]
+            source = files[self.sentencepiece_file_role or ""]
             has_json = _follows_json(files, from_slow)
             try:
                 try:
@@ -126,7 +126,8 @@ class Family:
         return self.amend(pipeline, settings) if self.amend else pipeline
 
     @property
-    def _sentencepiece_role(self) -> str | None:
+    def sentencepiece_file_role(self) -> str | None:
+        """The role of the SentencePiece file, whether the recipe names it or the family."""
         return self.recipe.role if isinstance(self.recipe, SentencePieceRecipe) else self.sentencepiece_role
 
     def _absent(self, roles: Collection[str]) -> list[str]:

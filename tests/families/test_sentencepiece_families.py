@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
+import sentencepiece
 import small
 from records import PASSAGE, QUESTION, TEXTS, cases_in, compare
 
-from autotok import AutoTokenizer
+from autotok import AutoTokenizer, XLMRobertaTokenizer
 from autotok.errors import AutotokWarning, ConfigError, FormatError, InputError, TokenizerNotFoundError
+from autotok.plugin import SentencePieceRecipe
 
 MODULES = ("albert", "sentencepiece", "multilingual", "marian")
 FOLDER = Path(__file__).parent.parent / "records/cases"
@@ -181,3 +183,13 @@ def test_bartpho_reads_its_list_as_people_save_it(folder, load):
     path = folder("bartpho")
     small.write(path, "dict.txt", b"\xef\xbb\xbf" + (path / "dict.txt").read_bytes().strip().replace(b"\n", b"\r\n"))
     assert compare(CASES["bartpho"], load(path)) == {}
+
+
+def test_sp_model_is_the_file_in_the_role_that_the_recipe_names(folder):
+    file = folder("xlm-roberta") / "sentencepiece.bpe.model"
+
+    class Own(XLMRobertaTokenizer):
+        family = XLMRobertaTokenizer.family.but(recipe=SentencePieceRecipe(role="pieces"), files={"pieces": file.name})
+
+    reference = sentencepiece.SentencePieceProcessor(model_file=str(file))
+    assert Own.from_pretrained(file.parent).sp_model.encode(PASSAGE) == reference.encode(PASSAGE)
