@@ -4,6 +4,7 @@ Each module's `verdicts(template)` yields a `Verdict` for each case that the tem
 """
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,12 @@ def tokenizer_for(template):
     tokenizer.add_tokens(markers)
     tokenizer.chat_control_tokens = markers
     return tokenizer, markers
+
+
+@lru_cache(maxsize=1)
+def shared_tokenizer_for(template):
+    """For the checks that do not edit it, so that a template is probed once for all of them."""
+    return tokenizer_for(template)
 
 
 def rendered(tokenizer, messages, **options):

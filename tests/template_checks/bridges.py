@@ -8,7 +8,7 @@ import os
 import re
 
 from autotok.errors import AutotokError
-from template_checks import ERROR, RIGHT, WRONG, Verdict, tokenizer_for
+from template_checks import ERROR, RIGHT, WRONG, Verdict, shared_tokenizer_for
 from template_checks.masks import REASONED, REPLY, SYSTEM, USER, calls, result, says
 from template_checks.rows import numbered, options_for, spelled, text_of, word_of
 
@@ -63,7 +63,7 @@ def faults(tokenizer, history, reply, new, options, given):
 
 
 def verdicts(template):
-    return verdicts_on(tokenizer_for(template)[0])
+    return verdicts_on(shared_tokenizer_for(template)[0])
 
 
 def verdicts_on(tokenizer):

@@ -5,7 +5,7 @@ import re
 from itertools import product
 
 from autotok.errors import ChatTemplateError
-from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
+from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, shared_tokenizer_for
 from template_checks.masks import forms
 
 ARGUMENTS = [{"city": "Qzoslo", "days": 3}, {"city": "Qzrome"}]
@@ -107,15 +107,17 @@ def is_whole(text, conversation, with_tools):
     return all(word in text for word in words) and not is_garbled
 
 
-def whole_texts(tokenizer, conversation, options, **spelling):
-    """What the template makes of each way to spell the plain form, where that is whole."""
-    texts = (rendered(tokenizer, form, **options) for form in forms(plain(conversation, **spelling)))
-    return [text for text in texts if is_whole(text, conversation, "tools" in options)]
+def whole_text(tokenizer, conversation, options, **spelling):
+    """What the template makes of the first way to spell the plain form that it writes whole: a list of one, or none."""
+    for form in forms(plain(conversation, **spelling)):
+        if is_whole(text := rendered(tokenizer, form, **options), conversation, "tools" in options):
+            return [text]
+    return []
 
 
 def as_before(tokenizer, conversation, options):
     """The texts with system messages and results as parts, or with no content beside a call whose turn still ends."""
-    usual, texts = whole_texts(tokenizer, conversation, options)[:1], []
+    usual, texts = whole_text(tokenizer, conversation, options), []
     for as_parts, without in product((False, True), repeat=2):
         messages = plain(conversation)
         for message in messages:
@@ -130,14 +132,14 @@ def as_before(tokenizer, conversation, options):
 
 
 def verdicts(template):
-    tokenizer = tokenizer_for(template)[0]
+    tokenizer = shared_tokenizer_for(template)[0]
     for name, conversation in CONVERSATIONS.items():
         has_calls = any(count for _, _, count in conversation)
         options = {"add_generation_prompt": conversation[-1][0] != "assistant"}
         given = options | ({"tools": TOOLS} if has_calls else {})
-        if has_calls and not whole_texts(tokenizer, conversation, given):  # it may write calls and never tools
+        if has_calls and not whole_text(tokenizer, conversation, given):  # it may write calls and never tools
             given = options
-        expected = whole_texts(tokenizer, conversation, given)[:1]
+        expected = whole_text(tokenizer, conversation, given)
         for dialect, spell in DIALECTS.items():
             record = spell(conversation) | ({} if "tools" in given else {"tools": None})
             right = list(expected)
@@ -149,7 +151,7 @@ def verdicts(template):
             if dialect == "openai":  # what the template already wrote whole keeps its text
                 right += as_before(tokenizer, conversation, given)
             if dialect == "sharegpt" and expected:  # it has no ids, which a template may write if they are there
-                right += whole_texts(tokenizer, conversation, given, ids=False)[:1]
+                right += whole_text(tokenizer, conversation, given, ids=False)
             try:
                 text = tokenizer.apply_chat_template(record, tokenize=False, **options)
             except ChatTemplateError as error:

@@ -3,14 +3,14 @@
 from collections import Counter
 
 from autotok.errors import ChatTemplateError
-from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
+from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, shared_tokenizer_for
 from template_checks.masks import REPLY, SYSTEM, USER, calls, prepared, result
 
 DIALOGUE = [USER, REPLY, USER]
 
 
 def verdicts(template):
-    tokenizer, markers = tokenizer_for(template)
+    tokenizer, markers = shared_tokenizer_for(template)
     control = set(tokenizer.convert_tokens_to_ids(markers))
     text = rendered(tokenizer, prepared(tokenizer, DIALOGUE)[0] or DIALOGUE)
     end_of_answer = text.partition("Qzbx")[2].partition("Qzcx")[0]  # it closes a turn, and opens the user's

@@ -10,7 +10,7 @@ import re
 from itertools import product
 
 from autotok.errors import ChatTemplateError
-from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, rendered, tokenizer_for
+from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, rendered, shared_tokenizer_for
 
 WORD = re.compile(r"Qz([a-z])x")  # its letter counts the messages; that of the tools is z
 PARAMETERS = {"type": "object", "properties": {"city": {"type": "string", "description": "@"}}, "required": ["city"]}
@@ -57,6 +57,7 @@ def filled(value, letter, payload=""):
 
 def forms(messages):
     """Templates differ in whether content is text or parts, no content "" or None, and arguments a dict or JSON."""
+    seen = []
     for as_parts, as_none, as_json in product((False, True), repeat=3):
         form = copy.deepcopy(messages)
         for message in form:
@@ -66,7 +67,9 @@ def forms(messages):
                 message["content"] = [{"type": "text", "text": message["content"]}]
             for call in message.get("tool_calls", ()) if as_json else ():
                 call["function"]["arguments"] = json.dumps(call["function"]["arguments"], ensure_ascii=False)
-        yield form
+        if form not in seen:
+            seen.append(form)
+            yield form
 
 
 def prepared(tokenizer, conversation, payload=""):
@@ -78,8 +81,9 @@ def prepared(tokenizer, conversation, payload=""):
         for index, message in enumerate(conversation)
     ]
     options = {"tools": filled(TOOLS, "z", payload)} if any("tool_calls" in message for message in messages) else {}
-    form = max(forms(messages), key=lambda form: len(WORD.findall(rendered(tokenizer, form, **options))))
-    return form if rendered(tokenizer, form, **options) else None, options
+    texts = [(form, rendered(tokenizer, form, **options)) for form in forms(messages)]
+    form, text = max(texts, key=lambda pair: len(WORD.findall(pair[1])))
+    return form if text else None, options
 
 
 def mask_faults(tokenizer, messages, options):
@@ -123,14 +127,15 @@ def forgeries(tokenizer, messages, options, markers):
     ):
         yield "the text has changed"
     control = set(tokenizer.convert_tokens_to_ids(markers))
-    shown = "".join("\0" if token in control else tokenizer.decode([token]) for token in ids)
+    texts = {token: "\0" if token in control else tokenizer.decode([token]) for token in set(ids)}
+    shown = "".join(texts[token] for token in ids)
     for payload in re.findall(r"Qz[a-z]x((?:(?!Qz).)*)Qzend", shown, re.DOTALL):
         if "\0" in payload:
             yield f"a control token in {payload!r:.80}"
 
 
 def verdicts(template):
-    tokenizer, markers = tokenizer_for(template)
+    tokenizer, markers = shared_tokenizer_for(template)
     # A template may itself refuse a message that holds a certain marker.
     accepted = [marker for marker in markers if prepared(tokenizer, [USER], marker)[0]]
     for name, conversation in CONVERSATIONS.items():

@@ -14,7 +14,7 @@ import re
 from small_chats import user
 
 from autotok.errors import AutotokError
-from template_checks import AS_THEY_ARE, ERROR, RIGHT, WRONG, Verdict, tokenizer_for
+from template_checks import ERROR, RIGHT, WRONG, Verdict, rendered, shared_tokenizer_for
 
 LAST, ANSWER, THOUGHT = "Lastword", "Walrus", "Ponder"
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
@@ -76,13 +76,25 @@ class Trial:
         with_tools = self.calls or self.history is HISTORIES[-1] or chance.random() < 0.4
         self.tools = [tool(*call) for call in (*self.calls, EARLIER_CALL)] if with_tools else None
         self.switches = chance.choice([{}, {}, *({"enable_thinking": on, "thinking": on} for on in (True, False))])
+        self._texts = {}
 
     def written(self, content, thought):
         """The prompt and the reply, in the first form of messages of which the template writes the most."""
         keys = [key for key in REASONING_KEYS if thought and key in self.tokenizer.chat_template] or [None]
         forms = itertools.product(keys, (False, True), (False, True), ("", None))
-        found = filter(None, (self._written(content, thought, *form) for form in forms))
-        return max(found, key=lambda pair: sum(word in pair[1] for word in (ANSWER, THOUGHT, *NAMES)), default=None)
+        given = words_in(f"{content} {thought} {self.calls}")
+        found = []
+        for pair in filter(None, (self._written(content, thought, *form) for form in forms)):
+            if words_in(pair[1]) == given:  # no later form can show more
+                return pair
+            found.append(pair)
+        return max(found, key=lambda pair: len(words_in(pair[1])), default=None)
+
+    def _rendered(self, messages, **options):
+        """Many forms differ only in what these messages do not have, so each text is kept."""
+        if (key := repr((messages, options))) not in self._texts:
+            self._texts[key] = rendered(self.tokenizer, messages, tools=self.tools, **self.switches, **options)
+        return self._texts[key]
 
     def _written(self, content, thought, key, as_parts, as_text, no_content):
         def message(role, text, calls):
@@ -95,12 +107,7 @@ class Trial:
 
         history = [message(*entry) for entry in self.history]
         reply = message("assistant", content, self.calls) | ({key: thought} if key else {})
-        keywords = {"tools": self.tools, "tokenize": False, **AS_THEY_ARE, **self.switches}
-        try:
-            prompt = self.tokenizer.apply_chat_template(history, add_generation_prompt=True, **keywords)
-            whole = self.tokenizer.apply_chat_template([*history, reply], **keywords)
-        except AutotokError:
-            return None
+        prompt, whole = self._rendered(history, add_generation_prompt=True), self._rendered([*history, reply])
         (before, found, opening), turn = prompt.rpartition(LAST), whole.rpartition(LAST)[2]
         if not found or LAST not in whole or "'type': 'text'" in turn:
             return None
@@ -169,6 +176,10 @@ class Trial:
         return message, events + last_events
 
 
+def words_in(text):
+    return {word for word in (ANSWER, THOUGHT, *NAMES) if word in text}
+
+
 def parts(message):
     calls = [(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
     return [message.get("content", ""), "".join(message.get(key, "") for key in REASONING_KEYS), calls]
@@ -195,7 +206,7 @@ def trials(tokenizer, count):
 
 
 def verdicts(template, replies=40):
-    tokenizer, markers = tokenizer_for(template)
+    tokenizer, markers = shared_tokenizer_for(template)
     try:
         tokenizer.get_response_template()
     except AutotokError as error:

@@ -1,6 +1,6 @@
 """Stop tokens. Generation has to stop after the whole reply, and before the next speaker's text."""
 
-from template_checks import RIGHT, WRONG, Verdict, rendered, tokenizer_for
+from template_checks import RIGHT, WRONG, Verdict, rendered, shared_tokenizer_for
 from template_checks.masks import REASONED, REPLY, USER, calls, prepared, result
 
 # The reply is message 1, whose words are Qzbx.
@@ -13,7 +13,7 @@ CASES = {
 
 
 def verdicts(template):
-    tokenizer = tokenizer_for(template)[0]
+    tokenizer = shared_tokenizer_for(template)[0]
     stops = tokenizer.convert_ids_to_tokens(tokenizer.stop_token_ids)
     for name, conversation in CASES.items():
         messages, options = prepared(tokenizer, conversation)
