@@ -61,5 +61,21 @@ def has_own_fields(message: Message) -> bool:
     )
 
 
+def part_type(part: Any) -> Any:
+    return part.get("type") if type(part) is dict else None
+
+
+def thinking_of(content: Any) -> list[str]:
+    """The text of each part of the type "thinking". Mistral's API has a list of text parts inside such a part."""
+    texts = []
+    for part in content if isinstance(content, list) else ():
+        if part_type(part) == "thinking":
+            thinking = part.get("thinking", part.get("text"))
+            if isinstance(thinking, list):
+                thinking = "".join(str(inner.get("text", "")) for inner in thinking if type(inner) is dict)
+            texts.append(str(thinking or ""))
+    return texts
+
+
 def text_part(text: str) -> Message:
     return {"type": "text", "text": text}

@@ -16,8 +16,10 @@ from autotok.chat.conversation import (
     calls_of,
     function_of,
     has_own_fields,
+    part_type,
     role_of,
     text_part,
+    thinking_of,
 )
 from autotok.chat.errors import ContentLost, MessageError
 
@@ -160,13 +162,11 @@ class MessageForms:
 
     def _place_reasoning(self, message: Message) -> None:
         content = message.get("content")
-        thoughts = [part for part in content if _type(part) == "thinking"] if isinstance(content, list) else []
+        thoughts = thinking_of(content)
         reasoning = next((message[name] for name in REASONING_FIELDS if isinstance(message.get(name), str)), None)
         if thoughts and not self.takes_part("thinking"):
-            reasoning = "".join(
-                [reasoning or "", *(_thought(part.get("thinking", part.get("text"))) for part in thoughts)]
-            )
-            rest = [part for part in content or () if _type(part) != "thinking"]
+            reasoning = "".join([reasoning or "", *thoughts])
+            rest = [part for part in content or () if part_type(part) != "thinking"]
             message["content"] = rest or ""
             if is_parts(rest, ASSISTANT) and all(part["type"] == "text" for part in rest):
                 message["content"] = self._joined(rest)
@@ -284,7 +284,7 @@ def is_parts(content: Any, role: str) -> bool:
 
 
 def _is_part(part: Any, is_result: bool) -> bool:
-    if not isinstance(kind := _type(part), str):
+    if not isinstance(kind := part_type(part), str):
         return False
     if kind == "text":
         return isinstance(part["text"], str) if "text" in part else len(part) == 1
@@ -292,7 +292,7 @@ def _is_part(part: Any, is_result: bool) -> bool:
 
 
 def is_medium(part: Any) -> bool:
-    return isinstance(kind := _type(part), str) and kind in _MEDIUM_OF
+    return isinstance(kind := part_type(part), str) and kind in _MEDIUM_OF
 
 
 def medium_part(kind: str, address: str) -> Message:
@@ -314,13 +314,6 @@ def _address(part: Message) -> str:
     return ""
 
 
-def _thought(thinking: Any) -> str:
-    """Mistral's API has a list of text parts here."""
-    if isinstance(thinking, list):
-        return "".join(str(part.get("text", "")) for part in thinking if type(part) is dict)
-    return str(thinking or "")
-
-
 def _as_json(value: Any, conversation: Conversation, index: int) -> str:
     try:
         return json.dumps(value, ensure_ascii=False)
@@ -338,7 +331,3 @@ def _parsed(arguments: str) -> dict[str, Any] | None:
 
 def _wrapped(function: Message) -> Message:
     return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}
-
-
-def _type(part: Any) -> Any:
-    return part.get("type") if type(part) is dict else None

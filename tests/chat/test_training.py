@@ -147,6 +147,12 @@ def test_a_reply_follows_the_reasoning_that_the_prompt_opens_or_closes():
         examples(SWITCHED, REASONED[:2], enable_thinking=False)
 
 
+@pytest.mark.parametrize("thinking", ["Hm", [{"type": "text", "text": "H"}, {"type": "text", "text": "m"}]])
+def test_the_text_of_a_thinking_part_is_trained(thinking):
+    message = reply([{"type": "thinking", "thinking": thinking}, {"type": "text", "text": "One"}])
+    assert examples(OPENS_REASONING, [user("Hi"), message])[0][1] == "Hm\n</think>\n\nOne<|im_end|>"
+
+
 def test_reasoning_is_written_once_where_the_template_has_an_empty_place_for_it():
     template = chatml("{% if m.role == 'assistant' %}<think></think>{% endif %}{{ m.content }}")
     for message in (reply("One", reasoning_content="Hm"), reply("<think>Hm</think>One")):

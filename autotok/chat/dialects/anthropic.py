@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autotok.chat.conversation import SYSTEM, TOOL, Message, text_part
+from autotok.chat.conversation import SYSTEM, TOOL, Message, part_type, text_part
 
 _TYPES = ("tool_use", "tool_result", "redacted_thinking", "document")
 
@@ -10,7 +10,7 @@ _TYPES = ("tool_use", "tool_result", "redacted_thinking", "document")
 def read(message: Message) -> list[Message]:
     """Each result becomes a message of its own. Blocks of text, images and thinking are parts as they stand."""
     blocks = message.get("content")
-    if not isinstance(blocks, list | tuple) or not any(_type(block) in _TYPES for block in blocks):
+    if not isinstance(blocks, list | tuple) or not any(part_type(block) in _TYPES for block in blocks):
         return [message]
     if message.get("role") == TOOL:  # such a list is the tool's own data
         return [message]
@@ -18,7 +18,7 @@ def read(message: Message) -> list[Message]:
     parts: list[Any] = []
     calls: list[Message] = []
     for block in blocks:
-        kind = _type(block)
+        kind = part_type(block)
         if kind == "tool_use":
             function = {"name": block.get("name"), "arguments": block.get("input") or {}}
             calls.append({"id": block.get("id"), "type": "function", "function": function})
@@ -66,7 +66,3 @@ def _part(block: Any) -> Any:
         case {"type": "document", "source": {"type": "text", "data": str(text)}}:
             return text_part("\n".join(str(line) for line in (block.get("title"), block.get("context"), text) if line))
     return block
-
-
-def _type(block: Any) -> Any:
-    return block.get("type") if type(block) is dict else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from autotok.calls.chat.training.pieces import own_text_before
-from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, Message
+from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, Message, thinking_of
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.markers import MARKER, OF_REASONING
 from autotok.chat.probes import ANSWER, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober, said
@@ -30,11 +30,10 @@ def reasoning_of(message: Message) -> str:
     if found := next((message[name] for name in REASONING_FIELDS if message.get(name)), None):
         return str(found).strip()
     content = message.get("content")
+    if thoughts := thinking_of(content):
+        return "".join(thoughts).strip()
     if isinstance(content, list):
-        parts = [part for part in content if type(part) is dict]
-        if thoughts := [part.get("thinking", part.get("text")) for part in parts if part.get("type") == "thinking"]:
-            return "".join(map(str, thoughts)).strip()
-        content = "".join(str(part.get("text", "")) for part in parts)
+        content = "".join(str(part.get("text", "")) for part in content if type(part) is dict)
     if isinstance(content, str) and (end := _END_IN_CONTENT.search(content)):
         return content[: end.start()].strip().removeprefix(end[0].replace("/", "")).strip()
     return ""
