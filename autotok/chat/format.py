@@ -53,12 +53,8 @@ class ChatFormat:
     variables: Collection[str] = ()
     forms = MessageForms()
     sanitizes_all = False
-    takes_raw_messages = (
-        False  # whether `adapt_messages=False` leaves the messages as they are, or only skips the check
-    )
-    native_dialects: Collection[
-        str
-    ] = ()  # whose messages it reads as they are; "system" if that is one of its variables
+    takes_raw_messages = False  # whether `adapt_messages=False` leaves the messages alone, or only skips the check
+    native_dialects: Collection[str] = ()  # whose messages it reads as they are; "system" if it has that variable
 
     def __init__(self, vocabulary: ChatVocabulary, settings: Mapping[str, Any] = _NOTHING) -> None:
         """`settings` are the tokenizer's `chat_format_settings`."""
@@ -83,6 +79,12 @@ class ChatFormat:
         if options.adapt_messages:
             check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
         return prompt
+
+    def unchecked_prompt(self, conversation: Conversation, options: RenderOptions) -> Prompt:
+        """As `prompt`, but without an error for what the format leaves out."""
+        if options.adapt_messages or not self.takes_raw_messages:
+            conversation = self.forms_for(conversation, options).adapt(conversation)
+        return self.render(conversation, options)
 
     def forms_for(self, conversation: Conversation, options: RenderOptions) -> MessageForms:
         return self.forms
@@ -123,6 +125,11 @@ class ChatFormat:
     def reasoning_fields(self) -> Sequence[str]:
         """The keys of a message under which it may read reasoning."""
         return REASONING_FIELDS[:1]
+
+    @lazy
+    def reasoning_switches(self) -> Sequence[str]:
+        """Its variables that turn reasoning on and off."""
+        return [name for name in ("enable_thinking", "thinking") if name in self.variables]
 
 
 def read_options(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autotok.chat.conversation import ASSISTANT, TOOL, USER, Conversation, Message
+from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Conversation, Message
 from autotok.chat.prompt import Prompt
 from autotok.errors import AutotokError
 
@@ -37,8 +37,9 @@ def tool(name: str, types: Mapping[str, str]) -> Message:
 
 
 TOOLS = [tool(name, dict.fromkeys(KEYS, "string")) for name in NAMES]
-ASKED, ANSWERED = said(USER, QUESTION), said(ASSISTANT, ANSWER)
-CALLED = said(ASSISTANT, "", tool_calls=[call()])
+INSTRUCTED, ASKED, ASKED_AGAIN = said(SYSTEM, INSTRUCTION), said(USER, QUESTION), said(USER, FOLLOW_UP)
+ANSWERED, REASONED = said(ASSISTANT, ANSWER), said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
+CALLED, CALLED_TWICE = said(ASSISTANT, "", tool_calls=[call()]), said(ASSISTANT, "", tool_calls=[call(0), call(1)])
 
 
 class Prober(NamedTuple):
@@ -52,13 +53,14 @@ class Prober(NamedTuple):
     def with_variables(self, variables: Mapping[str, Any]) -> "Prober":
         return self._replace(options=self.options._replace(variables={**self.options.variables, **variables}))
 
+    def with_reasoning(self, on: bool) -> "Prober":
+        return self.with_variables(dict.fromkeys(self.format.reasoning_switches, on))
+
     def render(self, messages: Sequence[Message], prompt: bool = False, *, spans: bool = False) -> Prompt:
         """As a caller's messages are rendered, but without an error for what the format leaves out."""
         conversation = Conversation(list(messages), self.tools, self.documents)
         options = self.options._replace(add_generation_prompt=prompt, spans="exact" if spans else "none")
-        if options.adapt_messages:
-            conversation = self.format.forms_for(conversation, options).adapt(conversation)
-        return self.format.render(conversation, options)
+        return self.format.unchecked_prompt(conversation, options)
 
     def text(self, messages: Sequence[Message], prompt: bool = False) -> str:
         """Empty if the format refuses the messages."""

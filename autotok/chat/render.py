@@ -39,5 +39,5 @@ def render_chat(
     chat = read_conversation(read_request(conversation, tools, documents), native=chat_format.native_dialects)
     options = read_options(add_generation_prompt, variables, continue_final_message, True, template_budget)
     options = options._replace(spans="exact" if want_spans else "none")
-    prompt = chat_format.render(chat_format.forms_for(chat, options).adapt(chat), options)
+    prompt = chat_format.unchecked_prompt(chat, options)
     return Rendered(prompt.text, [(turn.start, turn.end) for turn in prompt.assistant_turns()] if want_spans else [])

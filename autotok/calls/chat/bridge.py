@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.stretches import StretchEncoder
-from autotok.calls.chat.training.pieces import cut, preceded, unchecked, with_messages
-from autotok.calls.chat.training.reasoning import SWITCHES
+from autotok.calls.chat.training.pieces import cut, preceded
 from autotok.calls.chat.training.seam import Sampled, Seam, seam_of, sewn
 from autotok.chat import probes
-from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, calls_of, function_of, role_of
+from autotok.chat.conversation import ASSISTANT, TOOL, Message, calls_of, function_of, role_of
 from autotok.chat.errors import MessageError
 from autotok.chat.markers import MARKER
-from autotok.chat.probes import ANSWERED, ASKED, CALLED, said
+from autotok.chat.probes import ANSWERED, ASKED, CALLED, INSTRUCTED, said
 from autotok.chat.prompt import Prompt
 from autotok.core.compiled import Compiled
 from autotok.errors import AutotokError, ChatTemplateError, InputError
@@ -26,7 +25,7 @@ from autotok.errors import AutotokError, ChatTemplateError, InputError
 _NAME, _ID = "zqcalled", "zqid"  # of a call that the new messages say nothing about
 _END_OF_PROMPT = 48  # tokens, which hold any generation prompt
 _OTHER_HISTORIES = (
-    [said(SYSTEM, probes.INSTRUCTION), ASKED],
+    [INSTRUCTED, ASKED],
     [ASKED, ANSWERED, ASKED],
     [ASKED, CALLED, probes.result()],
 )
@@ -96,8 +95,7 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
 
 
 def _writes_no_calls(chat: Chat) -> bool:
-    prober = probes.Prober(chat.format, chat.options, probes.TOOLS if chat.conversation.tools else None)
-    text = prober.text([ASKED, CALLED, probes.result()])
+    text = chat.prober.text([ASKED, CALLED, probes.result()])
     return probes.RESULT in text and probes.WORDS[0] not in text
 
 
@@ -131,13 +129,13 @@ def _stand_in(results: list[Message], made: list[Message]) -> Message:
 def _after(chat: Chat, earlier: Sequence[Message]) -> Chat:
     new = chat.conversation
     origins = [*range(len(earlier)), *map(new.origin, range(len(new.messages)))]
-    return with_messages(chat._replace(conversation=new._replace(origins=origins)), [*earlier, *new.messages], True)
+    return chat._replace(conversation=new._replace(origins=origins)).with_messages([*earlier, *new.messages], True)
 
 
 def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> None:
     for history in _OTHER_HISTORIES:
         with suppress(ChatTemplateError):  # then no rollout has such a history
-            if not unchecked(_after(chat, [*history, reply])).text.endswith(following):
+            if not _after(chat, [*history, reply]).unchecked_prompt().text.endswith(following):
                 break
     else:
         return
@@ -149,18 +147,18 @@ def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> No
 
 def _check_switches(chat: Chat, sampled: Sampled) -> None:
     """A switch that the caller gave for the first prompt, and forgot here, would change the model's mode."""
-    switches = [name for name in SWITCHES if name in chat.format.variables]
+    switches = chat.format.reasoning_switches
     if not switches or not chat.options.variables.keys().isdisjoint(switches):
         return
-    prober = probes.Prober(chat.format, chat.options)
 
-    def header(variables: dict[str, bool]) -> str:
-        text = prober.with_variables(variables).text([said(USER, probes.QUESTION)], prompt=True)
+    def header(prober: probes.Prober) -> str:
+        text = prober.text([ASKED], prompt=True)
         return "".join(text.rpartition(probes.QUESTION)[2].split())
 
-    end, usual = "".join(sampled.end_of_prompt.split()), header({})
+    prober = probes.Prober(chat.format, chat.options)
+    end, usual = "".join(sampled.end_of_prompt.split()), header(prober)
     for value in () if end.endswith(usual) else (False, True):
-        if (switched := header(dict.fromkeys(switches, value))) and end.endswith(switched):
+        if (switched := header(prober.with_reasoning(value))) and end.endswith(switched):
             raise InputError(
                 f"prompt_ids end as with {switches[0]}={value}, which is not the chat template's default. "
                 f"Pass {switches[0]} here too."

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from autotok.calls.chat.formats import ChatSource, chat_format
-from autotok.chat.conversation import SYSTEM, Conversation, role_of
+from autotok.chat.conversation import SYSTEM, Conversation, Message, role_of
 from autotok.chat.dialects import is_batch, read_conversation, read_request
 from autotok.chat.format import ChatFormat, RenderOptions, read_options
+from autotok.chat.probes import TOOLS, Prober
 from autotok.chat.prompt import Prompt
 from autotok.errors import InputError
 
@@ -35,6 +36,18 @@ class Chat(NamedTuple):
     def prompt(self, spans: Literal["none", "approximate", "exact"]) -> Prompt:
         options = self.options if spans == self.options.spans else self.options._replace(spans=spans)
         return self.format.prompt(self.conversation, options)
+
+    def unchecked_prompt(self, spans: Literal["none", "exact"] = "none") -> Prompt:
+        return self.format.unchecked_prompt(self.conversation, self.options._replace(spans=spans))
+
+    def with_messages(self, messages: Sequence[Message], prompted: bool) -> "Chat":
+        """The chat's own messages keep their places, so that errors name them rightly."""
+        conversation = self.conversation._replace(messages=list(messages))
+        return Chat(self.format, conversation, self.options._replace(add_generation_prompt=prompted))
+
+    @property
+    def prober(self) -> Prober:
+        return Prober(self.format, self.options, TOOLS if self.conversation.tools else None)
 
 
 def read_chat(source: ChatSource, given: Any, asked: RenderArguments, variables: Mapping[str, Any]) -> Chat:

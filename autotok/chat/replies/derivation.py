@@ -9,18 +9,7 @@ import regex
 
 from autotok.chat.conversation import Message
 from autotok.chat.format import ChatFormat, RenderOptions
-from autotok.chat.probes import (
-    ANSWER,
-    ARGUMENTS,
-    FOLLOW_UP,
-    IDS,
-    NAMES,
-    QUESTION,
-    RESULT,
-    THOUGHT,
-    Prober,
-    said,
-)
+from autotok.chat.probes import ANSWER, ARGUMENTS, ASKED_AGAIN, FOLLOW_UP, IDS, NAMES, QUESTION, RESULT, THOUGHT, Prober
 from autotok.chat.replies.calls import CallSyntax, call_syntaxes
 from autotok.chat.replies.errors import NoResponseTemplate
 from autotok.chat.replies.parser import ResponseParser
@@ -85,7 +74,7 @@ def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
 def failures(derived: dict[str, Any], writer: ReplyWriter, awkward: Mapping[str, Any] = AWKWARD) -> Iterator[str]:
     """Try replies in the first turn, in a later one, and after a tool's result."""
     replies = [Reply(_PROSE), Reply(_PROSE, _MUSING)]
-    histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), said("user", FOLLOW_UP)]}
+    histories = {QUESTION: [], FOLLOW_UP: [writer.message(Reply("Earlier.")), ASKED_AGAIN]}
     if "tool_calls" in derived["fields"]:
         replies += Reply(calls=[awkward]), Reply("", _MUSING, [{}]), Reply(_PROSE, _MUSING, [ARGUMENTS, awkward])
         replies += Reply(_PROSE, calls=[ARGUMENTS]), Reply(calls=[{}, ARGUMENTS])

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from autotok.chat.probes import ANSWER, ARGUMENTS, FOLLOW_UP, THOUGHT, said
+from autotok.chat.probes import ANSWER, ARGUMENTS, ASKED_AGAIN, THOUGHT, said
 from autotok.chat.replies.patterns import MarkerPatterns
 from autotok.chat.replies.samples import Reply, ReplyWriter
 
@@ -48,7 +48,7 @@ def within_content(writer: ReplyWriter, prompts: list[str], markers: MarkerPatte
     pairs = [(a, b) for a in seen for b in seen if a != b and _letters(a) == _letters(b)]
     for opener, closer in pairs[:_MAX_PAIRS]:
         earlier = said("assistant", f"{opener}{THOUGHT}{closer}{ANSWER}")
-        text = writer.after_question(earlier, said("user", FOLLOW_UP))
+        text = writer.after_question(earlier, ASKED_AGAIN)
         if ANSWER in text and THOUGHT not in text:
             # A prompt that switches reasoning off shows the whole opener, before an empty thought.
             empty = re.search(f"{re.escape(opener)}.*?(?={re.escape(closer)})", "".join(prompts), re.DOTALL)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from autotok.chat.probes import ANSWER, ARGUMENTS, FOLLOW_UP, IDS, NAMES, RESULT, THOUGHT, said
+from autotok.chat.probes import ANSWER, ARGUMENTS, ASKED_AGAIN, FOLLOW_UP, IDS, NAMES, RESULT, THOUGHT
 from autotok.chat.replies.calls import BODY, CallSyntax
 from autotok.chat.replies.patterns import MarkerPatterns, any_of, escaped
 from autotok.chat.replies.reasoning import DEFAULT_KEY, around_thought, within_content
@@ -127,7 +127,7 @@ class ReplySyntax:
         """The markers that follow a reply and stand nowhere within one. Some turns end where the next begins."""
         writer, within, leading = self.writer, self.markers.within, self.markers.leading
         inner = {marker for gap in self._gaps if gap.right != END for marker in within(gap.text)}
-        history = writer.after_question(writer.message(Reply(ANSWER)), said("user", FOLLOW_UP))
+        history = writer.after_question(writer.message(Reply(ANSWER)), ASKED_AGAIN)
         tails = [gap.text for gap in self._gaps if gap.left == ANSWER and gap.right == END]
         tails.append(after(ANSWER, history).partition(FOLLOW_UP)[0])
         ends = [marker for tail in tails for marker in [m for m in leading(tail) if m not in inner][:1]]

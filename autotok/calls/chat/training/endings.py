@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.training.pieces import cut, own_text_after, own_text_before
-from autotok.chat.conversation import USER, calls_of
+from autotok.chat.conversation import calls_of
 from autotok.chat.errors import TurnsNotLocated
 from autotok.chat.format import ChatFormat
-from autotok.chat.probes import ANSWERED, ASKED, CALLED, FOLLOW_UP, TOOLS, Prober, result, said
+from autotok.chat.probes import ANSWERED, ASKED, ASKED_AGAIN, CALLED, result
 from autotok.chat.prompt import MessageSpan, Prompt
 from autotok.errors import ChatTemplateError
 
@@ -41,10 +41,9 @@ def closed(chat: Chat, prompt: Prompt, turn: MessageSpan) -> tuple[Prompt, Messa
 def _missing_end(chat: Chat, has_calls: bool) -> str:
     """What ends such a turn once another message follows, as the next speaker's marker does; or else the eos."""
     stops = stop_tokens(chat.format)
-    prober = Prober(chat.format, chat.options, TOOLS if chat.conversation.tools else None)
-    ending = [CALLED, result()] if has_calls else [ANSWERED, said(USER, FOLLOW_UP)]
+    ending = [CALLED, result()] if has_calls else [ANSWERED, ASKED_AGAIN]
     with suppress(ChatTemplateError):
-        probe = prober.render([ASKED, *ending], spans=True)
+        probe = chat.prober.render([ASKED, *ending], spans=True)
         for turn in probe.assistant_turns()[:1]:
             if stopped := through_stop(probe, turn, stops):
                 text = probe.text[: stopped.end]

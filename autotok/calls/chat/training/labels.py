@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.training.endings import closed, stop_tokens, through_stop
-from autotok.calls.chat.training.pieces import unchecked, with_messages
 from autotok.calls.chat.training.reasoning import is_reasoned_twice, reasoning_of
 from autotok.chat.conversation import ASSISTANT, Conversation, role_of
 from autotok.chat.errors import MessageError
@@ -45,7 +44,7 @@ def with_stops(chat: Chat, prompt: Prompt) -> Prompt:
     is_open = chat.options.add_generation_prompt or chat.options.continue_final_message
     if turns and not stopped[-1] and not is_open:
         if chat.conversation.messages[(count := turns[-1].message + 1) :]:
-            shorter = with_messages(chat, chat.conversation.messages[:count], False)
+            shorter = chat.with_messages(chat.conversation.messages[:count], False)
             return with_stops(shorter, shorter.prompt("exact"))
         prompt, turns[-1] = closed(chat, prompt, turns[-1])
     return prompt._replace(find_turns=lambda _: turns)
@@ -99,7 +98,7 @@ def _drops_reasoning(chat: Chat, prompt: Prompt, index: int) -> bool:
     is_last = index == len(messages) - 1 and not chat.options.add_generation_prompt
     if is_last or written.count(thought) > content.count(thought):  # an answer may repeat its reasoning
         return False
-    as_last = unchecked(with_messages(chat, messages[: index + 1], False), spans=True)
+    as_last = chat.with_messages(messages[: index + 1], False).unchecked_prompt("exact")
     return _size(_text_of(as_last, index)) > _size(written)
 
 

@@ -1,10 +1,7 @@
 """Cuts and joins prompts, which go on knowing who wrote each character."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 
-from autotok.calls.chat.requests import Chat
-from autotok.chat.conversation import Message
 from autotok.chat.prompt import TEMPLATE, Prompt, Provenance
 
 
@@ -41,17 +38,3 @@ def own_text_after(prompt: Prompt, place: int) -> str:
         if start < end and source.part != TEMPLATE:
             return prompt.text[place:start]
     return prompt.text[place:]
-
-
-def with_messages(chat: Chat, messages: Sequence[Message], prompted: bool) -> Chat:
-    """The chat's own messages keep their places, so that errors name them rightly."""
-    conversation = chat.conversation._replace(messages=list(messages))
-    return Chat(chat.format, conversation, chat.options._replace(add_generation_prompt=prompted))
-
-
-def unchecked(chat: Chat, spans: bool = False) -> Prompt:
-    """As `Chat.prompt`, but without an error for what the format leaves out."""
-    conversation, options = chat.conversation, chat.options._replace(spans="exact" if spans else "none")
-    if options.adapt_messages or not chat.format.takes_raw_messages:
-        conversation = chat.format.forms_for(conversation, options).adapt(conversation)
-    return chat.format.render(conversation, options)

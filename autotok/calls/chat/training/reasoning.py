@@ -5,13 +5,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from autotok.calls.chat.training.pieces import own_text_before
-from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, Message, thinking_of
+from autotok.chat.conversation import REASONING_FIELDS, Message, thinking_of
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.markers import MARKER, OF_REASONING
-from autotok.chat.probes import ANSWER, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober, said
+from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober
 from autotok.chat.prompt import MessageSpan, Prompt
-
-SWITCHES = ("enable_thinking", "thinking")
 
 _END_IN_CONTENT = re.compile(r"</[^<>|\s]*(?:think|thought|reasoning)[^<>\s]*>|\[/THINK\]")
 
@@ -75,9 +73,9 @@ def reasoning_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
 
 
 def _written_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
-    options = RenderOptions(variables={name: True for name in SWITCHES if name in chat_format.variables})
-    for reply, tools in ((said(ASSISTANT, ANSWER), None), (CALLED, TOOLS)):  # some keep it only beside a call
-        text = Prober(chat_format, options, tools).text([ASKED, reply | {REASONING_FIELDS[0]: THOUGHT}])
+    for reply, tools in ((ANSWERED, None), (CALLED, TOOLS)):  # some keep it only beside a call
+        prober = Prober(chat_format, RenderOptions(), tools).with_reasoning(True)
+        text = prober.text([ASKED, reply | {REASONING_FIELDS[0]: THOUGHT}])
         before, thought, after = text.partition(THOUGHT)
         openers, closer = list(MARKER.finditer(before)), MARKER.search(after)
         if thought and openers and closer and OF_REASONING.search(opener := before[openers[-1].start() :].rstrip()):

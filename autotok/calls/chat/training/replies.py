@@ -10,8 +10,6 @@ from autotok.calls.chat.training.pieces import (
     own_text_after,
     own_text_before,
     preceded,
-    unchecked,
-    with_messages,
 )
 from autotok.calls.chat.training.reasoning import (
     ReasoningMarkers,
@@ -41,11 +39,11 @@ class Written(NamedTuple):
 
 def write_reply(chat: Chat, index: int) -> Written:
     messages, stops = chat.conversation.messages, stop_tokens(chat.format)
-    asking = with_messages(chat, messages[:index], True)
-    whole = _whole(with_messages(chat, messages[: index + 1], False), asking)
+    asking = chat.with_messages(messages[:index], True)
+    whole = _whole(chat.with_messages(messages[: index + 1], False), asking)
     *earlier, turn = _turns(chat, whole, index)
     if wants_reasoning_apart(whole, turn):
-        apart = _whole(with_messages(chat, [*messages[:index], with_reasoning_apart(messages[index])], False), asking)
+        apart = _whole(chat.with_messages([*messages[:index], with_reasoning_apart(messages[index])], False), asking)
         if is_reasoned_twice(whole, turn) or any(source[:2] == (index, FIELD) for _, _, source in apart.runs):
             whole = apart
             *earlier, turn = _turns(chat, whole, index)
@@ -58,7 +56,7 @@ def write_reply(chat: Chat, index: int) -> Written:
             f"The model cannot write {chat.conversation.describe(index)}: the chat template puts {inner!r} in its "
             f"middle, where generation would stop. {_ONLY_CONTEXT}"
         )
-    asked = unchecked(asking).text if index else whole.text[: turn.start]
+    asked = asking.unchecked_prompt().text if index else whole.text[: turn.start]
     if whole.text.startswith(asked) and _follows(chat, whole, len(asked), turn):
         return Written(whole, turn._replace(start=len(asked)), {turn.message: turn for turn in earlier})
     prompt = asking.prompt("exact")
@@ -73,9 +71,9 @@ def find_reply(chat: Chat, index: int, later: Written) -> MessageSpan | None:
         return None
     if wants_reasoning_apart(later.prompt, turn) or _stop_inside(later.prompt, stopped, stop_tokens(chat.format)):
         return None
-    if not unchecked(with_messages(chat, messages[: index + 1], False)).text.startswith(text[: stopped.end]):
+    if not chat.with_messages(messages[: index + 1], False).unchecked_prompt().text.startswith(text[: stopped.end]):
         return None
-    asked = unchecked(with_messages(chat, messages[:index], True)).text
+    asked = chat.with_messages(messages[:index], True).unchecked_prompt().text
     if text.startswith(asked) and _follows(chat, later.prompt, len(asked), stopped):
         return stopped._replace(start=len(asked))
     return None
@@ -89,7 +87,7 @@ def _whole(chat: Chat, asking: Chat) -> Prompt:
             raise
     # Some templates write the system prompt only where the user speaks last, which is all that the model ever sees.
     asking.prompt("exact")
-    whole = unchecked(chat, spans=True)
+    whole = chat.unchecked_prompt("exact")
     *before, reply = whole.conversation.messages
     alone = whole.conversation._replace(messages=[*(said(USER, "") for _ in before), reply], tools=None, documents=None)
     forms = chat.format.forms_for(chat.conversation, chat.options)

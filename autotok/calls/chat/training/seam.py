@@ -7,10 +7,10 @@ from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.training.endings import stop_tokens, through_stop
 from autotok.calls.chat.training.pieces import own_text_after, own_text_before
 from autotok.calls.chat.training.reasoning import ReasoningMarkers, reasoning_markers
-from autotok.chat.conversation import USER, calls_of
+from autotok.chat.conversation import calls_of
 from autotok.chat.errors import TurnsNotLocated
 from autotok.chat.markers import UNIT, first_marker
-from autotok.chat.probes import ANSWERED, ASKED, CALLED, FOLLOW_UP, TOOLS, Prober, call, result, said
+from autotok.chat.probes import ANSWERED, ASKED, ASKED_AGAIN, CALLED, CALLED_TWICE, result
 from autotok.chat.prompt import Prompt
 from autotok.errors import ChatTemplateError, InputError
 
@@ -73,10 +73,8 @@ def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str,
 def _end_of_calls(chat: Chat, prompt: Prompt, seam: Seam) -> str:
     """Some templates end the turn after two calls, and forget to after one."""
     if any(source.call and end <= seam.start for _, end, source in prompt.runs):
-        prober = Prober(chat.format, chat.options, TOOLS if chat.conversation.tools else None)
-        calling = CALLED | {"tool_calls": [call(0), call(1)]}
         with suppress(ChatTemplateError):
-            return seam_of(chat, prober.render([ASKED, calling, result(0), result(1)], spans=True), 1).last
+            return seam_of(chat, chat.prober.render([ASKED, CALLED_TWICE, result(0), result(1)], spans=True), 1).last
     return ""
 
 
@@ -106,15 +104,14 @@ def _leaves_open(markers: ReasoningMarkers, sampled: Sampled) -> bool:
 
 def _closes_a_chat(chat: Chat, token: str) -> bool:
     """Whether it is written after a last answer, when no one else is to speak."""
-    text = Prober(chat.format, chat.options, TOOLS if chat.conversation.tools else None).text([ASKED, ANSWERED])
+    text = chat.prober.text([ASKED, ANSWERED])
     return token in text.rpartition(ANSWERED["content"])[2]
 
 
 def _opens_a_turn(chat: Chat, token: str) -> bool:
-    prober = Prober(chat.format, chat.options, TOOLS if chat.conversation.tools else None)
-    for ending in ([ANSWERED, said(USER, FOLLOW_UP)], [CALLED, result()]) if token in chat.format.stop_tokens else ():
+    for ending in ([ANSWERED, ASKED_AGAIN], [CALLED, result()]) if token in chat.format.stop_tokens else ():
         with suppress(ChatTemplateError):
-            seam = seam_of(chat, prober.render([ASKED, *ending], spans=True), 1)
+            seam = seam_of(chat, chat.prober.render([ASKED, *ending], spans=True), 1)
             if seam.last == token:
                 return seam.opens
     return False

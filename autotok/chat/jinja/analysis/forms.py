@@ -17,6 +17,7 @@ from autotok.chat.forms import ABSENT, MessageForms, is_medium, medium_part
 from autotok.chat.markers import MARKER
 from autotok.chat.probes import (
     ANSWER,
+    ANSWERED,
     ARGUMENTS,
     FOLLOW_UP,
     IDS,
@@ -237,7 +238,7 @@ class ProbedForms(MessageForms):
         message, usual_role = said(spelled or role, content), role_of({"role": role})
         if usual_role == USER:
             first = self._text([message]) or self._text([self._said(SYSTEM, FOLLOW_UP), message])
-            return first + self._text([message, said(ASSISTANT, ANSWER), message])
+            return first + self._text([message, ANSWERED, message])
         asked = self._said(USER, QUESTION)
         if usual_role == SYSTEM:
             return self._text([message, asked]) + self._text([asked, message])

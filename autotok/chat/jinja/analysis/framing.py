@@ -8,7 +8,19 @@ from typing import NamedTuple
 from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, role_of
 from autotok.chat.jinja.analysis.passages import Passage, find_passages
 from autotok.chat.markers import MARKER, find_end, first_marker, leading_space, shared, starts_with
-from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, INSTRUCTION, THOUGHT, Prober, result, said
+from autotok.chat.probes import (
+    ANSWER,
+    ANSWERED,
+    ASKED,
+    CALLED,
+    INSTRUCTED,
+    INSTRUCTION,
+    REASONED,
+    THOUGHT,
+    Prober,
+    result,
+    said,
+)
 from autotok.errors import AutotokError
 from autotok.memo import lazy
 
@@ -16,18 +28,16 @@ from autotok.memo import lazy
 START, LATER_USER, END, PROMPT = "<start>", "<user, after a tool call>", "<end>", "<generation prompt>"
 
 _RESULT, _EMPTY = result(), said(ASSISTANT, "")
-_REASONED = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
 _THINKS_IN_CONTENT = said(ASSISTANT, f"<think>\n{THOUGHT}\n</think>\n\n{ANSWER}")
 _HISTORIES: dict[str, list[list[Message]]] = {
-    USER: [[ASKED], [said(SYSTEM, INSTRUCTION), ASKED]],
+    USER: [[ASKED], [INSTRUCTED, ASKED]],
     TOOL: [[ASKED, CALLED, _RESULT]],
     ASSISTANT: [[ASKED, ANSWERED]],
-    SYSTEM: [[ASKED, ANSWERED, said(SYSTEM, INSTRUCTION)], [said(SYSTEM, INSTRUCTION)]],
+    SYSTEM: [[ASKED, ANSWERED, INSTRUCTED], [INSTRUCTED]],
     LATER_USER: [[ASKED, CALLED, _RESULT, ANSWERED, ASKED]],
 }
 _NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot(?![a-z])|response:|answer:|/INST", re.IGNORECASE)
 _PROSE = re.compile(r"\w \w")
-_REASONING_SWITCHES = ("enable_thinking", "thinking")
 
 
 class Opening(NamedTuple):
@@ -50,8 +60,7 @@ class Closing(NamedTuple):
 class Framing:
     def __init__(self, prober: Prober) -> None:
         self.prober = prober
-        switches = [name for name in _REASONING_SWITCHES if name in prober.format.variables]
-        self._switched = [prober.with_variables(dict.fromkeys(switches, on)) for on in (True, False) if switches]
+        self._switched = [prober.with_reasoning(on) for on in (True, False) if prober.format.reasoning_switches]
         self._eos = str({**prober.format.vocabulary.special_tokens, **prober.options.variables}.get("eos_token") or "")
         self.opening: Callable[[str], Opening | None] = cache(self._opening)
         self.closing: Callable[[bool, str], Closing | None] = cache(self._closing)
@@ -115,7 +124,7 @@ class Framing:
         def past_landmark(texts: Iterable[str | None]) -> tuple[str, ...]:
             return tuple(text[shared(text, landmark) :] for text in texts if text and starts_with(text, landmark))
 
-        heads = list(map(covered, [*plain, *gaps([_REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
+        heads = list(map(covered, [*plain, *gaps([REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
         if empty := gaps([_EMPTY, ASKED]):  # it counts unless the template skips it
             heads += [covered(empty[0])] * (empty != gaps([ASKED]))
         landmark = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()

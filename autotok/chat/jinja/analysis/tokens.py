@@ -2,7 +2,7 @@
 
 import re
 
-from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER
+from autotok.chat.conversation import TOOL, USER
 from autotok.chat.jinja.analysis.framing import END, Framing
 from autotok.chat.markers import COULD_BE_A_MARKER, OF_REASONING, Markers
 from autotok.chat.probes import (
@@ -10,11 +10,13 @@ from autotok.chat.probes import (
     ANSWERED,
     ASKED,
     CALLED,
+    CALLED_TWICE,
+    INSTRUCTED,
     INSTRUCTION,
     NAMES,
     QUESTION,
+    REASONED,
     THOUGHT,
-    call,
     result,
     said,
 )
@@ -59,17 +61,16 @@ def turn_tokens(plain: Framing, with_tools: Framing) -> frozenset[str]:
 
 
 def _between_messages(framing: Framing, markers: Markers) -> set[str]:
-    instructed = said(SYSTEM, INSTRUCTION)
     gaps = [
         framing.gap([ASKED], -1),
-        framing.gap([instructed, ASKED], -1),
+        framing.gap([INSTRUCTED, ASKED], -1),
         framing.gap([said("developer", INSTRUCTION), ASKED], -1),
-        framing.gap([instructed, ASKED], 0),
+        framing.gap([INSTRUCTED, ASKED], 0),
         framing.gap([ASKED], 0, prompt=True),
         framing.gap([ASKED, ANSWERED], 0),
         framing.gap([ASKED, ANSWERED], 1),
         framing.gap([ASKED, ANSWERED, ASKED], 1),
-        framing.gap([ASKED, ANSWERED, instructed], 1),
+        framing.gap([ASKED, ANSWERED, INSTRUCTED], 1),
     ]
     if not any(gaps):  # it writes no user's text, as for a model that only hears
         gaps = [framing.prober.text([ASKED], prompt=True)]
@@ -78,10 +79,8 @@ def _between_messages(framing: Framing, markers: Markers) -> set[str]:
 
 def _inside_a_reply(framing: Framing) -> list[str]:
     """The text between reasoning and the answer, and between two calls."""
-    reasoned = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
-    two_calls = said(ASSISTANT, "", tool_calls=[call(0), call(1)])
     gaps = []
-    for reply, first, second in ((reasoned, THOUGHT, ANSWER), (two_calls, *NAMES)):
+    for reply, first, second in ((REASONED, THOUGHT, ANSWER), (CALLED_TWICE, *NAMES)):
         turn = framing.prober.text([ASKED, reply]).rpartition(QUESTION)[2]
         gaps.append(turn.partition(first)[2].rpartition(second)[0])
     return gaps
