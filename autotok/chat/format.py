@@ -108,8 +108,7 @@ class ChatFormat:
         turns = [
             MessageSpan(start, min(stop, end), index) for start, stop, index in prompt.assistant_turns() if start < end
         ]
-        runs = [(start, min(stop, end), source) for start, stop, source in prompt.runs if start < end]
-        return Prompt(prompt.text[:end], runs, conversation, lambda _: turns)
+        return prompt.cut(0, end)._replace(conversation=conversation, find_turns=lambda _: turns)
 
     @lazy
     def turn_endings(self) -> Sequence[Sequence[str]]:

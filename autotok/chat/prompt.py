@@ -1,5 +1,6 @@
 """A rendered conversation: its text, and who wrote each character of it."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -64,6 +65,43 @@ class Prompt(NamedTuple):
             if message not in speakers or part not in (FUNCTION, LABEL):  # those are repeated in a result's header
                 spans.append(MessageSpan(start, end, message))
         return spans
+
+    def data_runs(self) -> list[Run]:
+        """The runs that hold some of the caller's data."""
+        return list(filter(_is_data, self.runs))
+
+    def own_text_before(self, place: int) -> str:
+        """What the format wrote between the last of the caller's data and this place."""
+        for index in reversed(range(bisect_left(self.runs, place, key=lambda run: run[0]))):
+            if _is_data(run := self.runs[index]):
+                return self.text[run[1] : place]
+        return self.text[:place]
+
+    def own_text_after(self, place: int) -> str:
+        for index in range(bisect_right(self.runs, place, key=lambda run: run[1]), len(self.runs)):
+            if _is_data(run := self.runs[index]):
+                return self.text[place : run[0]]
+        return self.text[place:]
+
+    def cut(self, start: int, end: int | None = None) -> "Prompt":
+        end = len(self.text) if end is None else end
+        runs = [(max(a, start) - start, min(b, end) - start, s) for a, b, s in self.runs if a < end and start < b]
+        return self._replace(text=self.text[start:end], runs=runs)
+
+    def followed_by(self, other: "Prompt") -> "Prompt":
+        """With the conversation of the other."""
+        shift = len(self.text)
+        runs = [*self.runs, *((start + shift, end + shift, source) for start, end, source in other.runs)]
+        return other._replace(text=self.text + other.text, runs=runs)
+
+    def preceded_by(self, text: str, source: Provenance | None = None) -> "Prompt":
+        """Without a `source`, the text is the format's own."""
+        return self._replace(text=text, runs=[(0, len(text), source)] if source else []).followed_by(self)
+
+
+def _is_data(run: Run) -> bool:
+    start, end, source = run
+    return start < end and source.part != TEMPLATE
 
 
 class PromptBuilder:

@@ -13,8 +13,8 @@ from autotok.errors import AutotokWarning, ChatTemplateError, InputError
 from autotok.files.source import Source
 
 if TYPE_CHECKING:
+    from autotok.calls.chat.encoding import ChatEncoder
     from autotok.calls.chat.formats import ChatSource
-    from autotok.calls.chat.stretches import StretchEncoder
 
 
 class ChatOptions(NamedTuple):
@@ -111,9 +111,9 @@ def chat_source(tokenizer: Any) -> "ChatSource":
     return ChatSource(tokenizer._compiled, tokenizer.chat_template, tokenizer.get_chat_template, *in_code)
 
 
-def chat_encoder(tokenizer: Any, options: Options, sanitize: bool | None) -> "StretchEncoder":
+def chat_encoder(tokenizer: Any, options: Options, sanitize: bool | None) -> "ChatEncoder":
     from autotok.calls.chat.control import Policy
-    from autotok.calls.chat.stretches import StretchEncoder
+    from autotok.calls.chat.encoding import ChatEncoder
 
     split = tokenizer.split_special_tokens if options.split_special_tokens is None else options.split_special_tokens
     policy, listed = None, tokenizer.chat_control_tokens
@@ -123,7 +123,7 @@ def chat_encoder(tokenizer: Any, options: Options, sanitize: bool | None) -> "St
         policy = Policy(sanitize, bool(split), None if listed is None else tuple(map(str, listed)))
     # The template's own tokens always stay whole. The policy splits those in the messages.
     plan = tokenizer._plan_call(options._replace(split_special_tokens=False) if split else options)
-    return StretchEncoder(tokenizer._compiled, plan, tokenizer, options, policy)
+    return ChatEncoder(tokenizer._compiled, plan, tokenizer, options, policy)
 
 
 def sanitizing(tokenizer: Any, asked: object) -> bool | None:

@@ -12,8 +12,8 @@ from autotok.errors import InputError, InputTypeError
 from autotok.tokenizer.chat import ChatOptions, argument_like, chat_encoder, chat_source, sanitizing
 
 if TYPE_CHECKING:
+    from autotok.calls.chat.encoding import ChatEncoder
     from autotok.calls.chat.requests import Chat
-    from autotok.calls.chat.stretches import StretchEncoder
 
 _RENDERING = ("documents", "chat_template", "adapt_messages", "template_budget")
 _OF_OTHER_CALLS = frozenset({*ChatOptions._fields, *Options._fields})
@@ -70,7 +70,7 @@ def bridge_to_next_turn(
 
 def _read(
     tokenizer: Any, method: str, conversation: Any, tools: Any, keywords: Mapping[str, Any]
-) -> tuple["StretchEncoder", "Chat"]:
+) -> tuple["ChatEncoder", "Chat"]:
     from autotok.calls.chat.requests import RenderArguments, read_chat
 
     variables = dict(keywords)

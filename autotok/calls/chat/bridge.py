@@ -9,9 +9,8 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from autotok.calls.chat.encoding import ChatEncoder
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.stretches import StretchEncoder
-from autotok.calls.chat.training.pieces import cut, preceded
 from autotok.calls.chat.training.seam import Sampled, Seam, seam_of, sewn
 from autotok.chat import probes
 from autotok.chat.conversation import ASSISTANT, TOOL, Message, calls_of, function_of, role_of
@@ -39,7 +38,7 @@ class Rollout(NamedTuple):
     history: Sequence[Message] | None  # the messages behind `prompt_ids`, if the caller gave them
 
 
-def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rollout) -> list[int]:
+def bridge(compiled: Compiled, encoder: ChatEncoder, chat: Chat, rollout: Rollout) -> list[int]:
     """`chat` has the new messages."""
     for index, message in enumerate(chat.conversation.messages):
         if role_of(message) == ASSISTANT:
@@ -56,7 +55,7 @@ def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rol
         _check_history_is_needless(chat, reply, prompt.text[seam.start :])
     closing, start = sewn(chat, sampled, prompt, seam)
     ids = rollout.prompt_ids + rollout.completion_ids
-    ids += encoder.ids_after(chat, ids, preceded(cut(prompt, start), closing))
+    ids += encoder.ids_after(chat, ids, prompt.cut(start).preceded_by(closing))
     return ids
 
 

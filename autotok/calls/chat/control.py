@@ -50,6 +50,11 @@ def control_tokens(pipeline: Pipeline, listed: Collection[str] | None, template_
     return frozenset(t.content for t in pipeline.added_tokens.values() if t.special or is_control(t.content))
 
 
+def added_token_finder(pipeline: Pipeline) -> TokenFinder | None:
+    tokens = {token.content: (id_, token) for id_, token in pipeline.added_tokens.items()}
+    return TokenFinder(tokens) if tokens else None
+
+
 class ControlTokens:
     """The control tokens of one chat format on one vocabulary."""
 
@@ -104,7 +109,7 @@ class ControlTokens:
 
     def _with_runs(self, prompt: Prompt) -> Iterator[tuple[int, int, int, list[Run]]]:
         """Each added token, with the stretches of the caller's data that its own characters lie in."""
-        data = [run for run in prompt.runs if run[0] < run[1] and run[2].part != parts.TEMPLATE]
+        data = prompt.data_runs()
         ends = [end for _, end, _ in data]
         for token_id, start, end in self._finder.find(prompt.text) if self._finder else ():
             marker = self.added[token_id].content
@@ -142,7 +147,7 @@ class ControlTokens:
 
     @lazy
     def _finder(self) -> TokenFinder | None:
-        return TokenFinder({token.content: (id_, token) for id_, token in self.added.items()}) if self.added else None
+        return added_token_finder(self._pipeline)
 
 
 def _may_spell(prompt: Prompt, marker: str) -> bool:

@@ -9,13 +9,12 @@ from autotok.batch.assembly import assemble
 from autotok.batch.batch_encoding import BatchEncoding
 from autotok.batch.defaults import Defaults
 from autotok.batch.keywords import Options
-from autotok.calls.chat.control import ControlTokens, Policy
+from autotok.calls.chat.control import ControlTokens, Policy, added_token_finder
 from autotok.calls.chat.places import Locator, Places
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.sanitizer import Sanitizer, align_pieces
 from autotok.calls.chat.training.endings import stop_tokens
 from autotok.calls.chat.training.labels import IGNORED, check_something_is_left, trained_turns, with_stops
-from autotok.calls.chat.training.pieces import cut, own_text_before
 from autotok.calls.encoding import CallPlan
 from autotok.chat.conversation import Conversation
 from autotok.chat.errors import MessageError
@@ -24,12 +23,14 @@ from autotok.chat.shortening import shortened
 from autotok.core.compiled import Compiled
 from autotok.engine.protocol import AlignedToken
 from autotok.errors import ChatTemplateError, InputError
-from autotok.memo import look_up
+from autotok.memo import Memo, look_up
 from autotok.offsets.alignments import Aligned
 from autotok.pipeline.template import SpecialTokenLayout
 
 MASKS, LABELS, INDICES = "assistant_masks", "labels", "message_indices"
 _BLANK = {MASKS: 0, LABELS: IGNORED, INDICES: -1}
+_ANCHORS = ("\n", "0", ".")  # few texts merge with the first, and none with all
+_LONGEST_HEADER = 200  # characters
 
 
 class _Row(NamedTuple):
@@ -79,11 +80,45 @@ class ChatEncoder:
 
     def pieces(self, chat: Chat, prompt: Prompt, ends: Sequence[int]) -> list[list[int]]:
         """The ids of each piece of a prompt that is cut at these places."""
-        return [self.ids(chat, cut(prompt, start, end)) for start, end in zip([0, *ends], ends, strict=False)]
+        return [self.ids(chat, prompt.cut(start, end)) for start, end in zip([0, *ends], ends, strict=False)]
 
     def ids(self, chat: Chat, prompt: Prompt) -> list[int]:
         """Of a prompt with exact runs."""
         return self._rows_of([chat], [prompt], False)[0].ids
+
+    def located(self, chat: Chat, prompt: Prompt, edges: list[int]) -> tuple[list[int], Places]:
+        """The ids of a prompt with exact runs, and the tokens at these places of its text."""
+        row = self._rows_of([chat], [prompt], not self._locator.has_short_cut)[0]
+        return row.ids, self._places(row, edges)
+
+    def header_ids(self, header: str) -> list[int]:
+        """The last ids of any text that ends in this, which is the format's own. Empty if more decides them."""
+        engine = self._engine
+
+        def build() -> Memo[str, list[int]]:
+            finder = added_token_finder(engine.pipeline)
+
+            def from_last_token(text: str) -> list[int]:
+                for token_id, start, _ in list(finder.find(text) if finder else ())[-1:]:
+                    if (ids := engine.rows([text[start:]])[0])[:1] == [token_id]:
+                        return ids
+                return []
+
+            return Memo(from_last_token)
+
+        return self._compiled.parts.get("chat headers", (engine,), build)[header[-_LONGEST_HEADER:]]
+
+    def ids_after(self, chat: Chat, before: list[int], stretch: Prompt) -> list[int]:
+        """The ids of a text that goes on from other ids. It gets no word marker, as the start of a text would."""
+        last = self._compiled.added.tokens.get(before[-1]) if before else None
+        for anchor in (last.content, *_ANCHORS) if last else _ANCHORS:
+            own, ids = self._engine.rows([anchor])[0], self.ids(chat, stretch.preceded_by(anchor))
+            if ids[: len(own)] == own:
+                return ids[len(own) :]
+        raise InputError(
+            f"This tokenizer merges {stretch.text[:20]!r} with any text before it, so it cannot follow given ids. "
+            "Encode the whole conversation with apply_chat_template."
+        )
 
     def encode(self, chats: Sequence[Chat], names: Collection[str], single: bool, train_on: str) -> BatchEncoding:
         """`names` are the further columns."""
@@ -103,7 +138,7 @@ class ChatEncoder:
 
     def check_stop(self, chat: Chat, prompt: Prompt, end: int, last_id: int) -> None:
         """Of a trained reply that ends at `end`. Ordinary tokens that spell a stop token stop no model."""
-        stops = list(filter(own_text_before(prompt, end).endswith, stop_tokens(chat.format)))
+        stops = list(filter(prompt.own_text_before(end).endswith, stop_tokens(chat.format)))
         if stops and last_id not in map(self._compiled.id_of, stops):
             raise ChatTemplateError(
                 f"A reply ends in {stops[0]!r}, which this tokenizer does not encode as that one token, so the model "

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from autotok.calls.chat.encoding import ChatEncoder
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.stretches import StretchEncoder
 from autotok.calls.chat.training.labels import IGNORED, trained_replies
-from autotok.calls.chat.training.pieces import cut, own_text_before
 from autotok.calls.chat.training.replies import Written, find_reply, write_reply
 from autotok.chat.prompt import MessageSpan, Prompt
 
@@ -21,7 +20,7 @@ class _Reply(NamedTuple):
     end: int
 
 
-def training_examples(encoder: StretchEncoder, chat: Chat, train_on: str) -> list[Example]:
+def training_examples(encoder: ChatEncoder, chat: Chat, train_on: str) -> list[Example]:
     texts: list[tuple[Written, list[MessageSpan]]] = []
     for index in reversed(trained_replies(chat.conversation, train_on)):
         if texts and (span := find_reply(chat, index, texts[-1][0])):
@@ -32,21 +31,21 @@ def training_examples(encoder: StretchEncoder, chat: Chat, train_on: str) -> lis
     return _rows([reply for written, spans in texts for reply in _encoded(encoder, chat, written.prompt, spans)])
 
 
-def _encoded(encoder: StretchEncoder, chat: Chat, prompt: Prompt, spans: list[MessageSpan]) -> Iterator[_Reply]:
+def _encoded(encoder: ChatEncoder, chat: Chat, prompt: Prompt, spans: list[MessageSpan]) -> Iterator[_Reply]:
     """The text is encoded once. A reply is encoded apart only if it would change the last tokens of its prompt."""
     ids, places = encoder.located(chat, prompt, sorted({edge for span in spans for edge in span[:2]}))
     encoder.check_stop(chat, prompt, spans[0].end, ids[-1])  # the text ends with that reply
     for start, end, _ in spans:
         (first, past_first), (stop, past_stop) = places[start], places[end]
-        header = encoder.header_ids(own_text_before(prompt, start))
+        header = encoder.header_ids(prompt.own_text_before(start))
         if header and (first, stop) == (past_first, past_stop) and ids[first - len(header) : first] == header:
             yield _Reply(ids, first, stop)
             continue
-        asked = encoder.ids(chat, cut(prompt, 0, start))
+        asked = encoder.ids(chat, prompt.cut(0, start))
         if stop == past_stop and len(asked) == first == past_first and ids[:first] == asked:
             yield _Reply(ids, first, stop)
         else:
-            apart = asked + encoder.ids_after(chat, asked, cut(prompt, start, end))
+            apart = asked + encoder.ids_after(chat, asked, prompt.cut(start, end))
             yield _Reply(apart, len(asked), len(apart))
 
 

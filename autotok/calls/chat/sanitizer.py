@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autotok.calls.chat.control import ControlTokens, Found
 from autotok.calls.chat.places import keeps_markers
-from autotok.chat.prompt import TEMPLATE, Prompt
+from autotok.chat.prompt import Prompt
 from autotok.core.compiled import Compiled
 from autotok.engine.backends.auto import BUILTIN
 from autotok.engine.fallback import runner
@@ -44,7 +44,7 @@ class Sanitizer:
         if not forged and not self.surplus(ids, real):
             return None
         # A normalizer may make a marker of other text, such as its capitals. Then no data is searched for tokens.
-        data = [(start, end) for start, end, source in prompt.runs if start < end and source.part != TEMPLATE]
+        data = [(start, end) for start, end, _ in prompt.data_runs()]
         for spans in (forged, data):
             pieces = self._pieces(len(text), spans, real)
             ids = [id_ for start, end, engine in pieces for id_ in engine.rows([text[start:end]])[0]]

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.training.pieces import cut, own_text_after, own_text_before
 from autotok.chat.conversation import calls_of
 from autotok.chat.errors import TurnsNotLocated
 from autotok.chat.format import ChatFormat
@@ -20,11 +19,11 @@ def stop_tokens(chat_format: ChatFormat) -> tuple[str, ...]:
 
 def through_stop(prompt: Prompt, turn: MessageSpan, stops: tuple[str, ...]) -> MessageSpan | None:
     """The turn through its stop token, which a generation block may leave out or run past. None if it has none."""
-    before = own_text_before(prompt, turn.end)
+    before = prompt.own_text_before(turn.end)
     before = before[max(len(before) - (turn.end - turn.start), 0) :]
     if ends := [before.find(stop) + len(stop) for stop in stops if stop in before]:
         return turn._replace(end=turn.end - len(before) + min(ends))
-    after = own_text_after(prompt, turn.end)
+    after = prompt.own_text_after(turn.end)
     if stop := next(filter(after.lstrip().startswith, stops), None):
         return turn._replace(end=turn.end + after.find(stop) + len(stop))
     return None
@@ -33,7 +32,7 @@ def through_stop(prompt: Prompt, turn: MessageSpan, stops: tuple[str, ...]) -> M
 def closed(chat: Chat, prompt: Prompt, turn: MessageSpan) -> tuple[Prompt, MessageSpan]:
     """The prompt through its last reply, for which the format wrote no stop token, and then that token."""
     ending = _missing_end(chat, bool(calls_of(prompt.conversation.messages[turn.message])))
-    prompt = cut(prompt, 0, turn.end)
+    prompt = prompt.cut(0, turn.end)
     text = prompt.text + (ending.lstrip() if prompt.text[-1:].isspace() else ending)
     return prompt._replace(text=text), turn._replace(end=len(text))
 

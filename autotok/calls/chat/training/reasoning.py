@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from autotok.calls.chat.training.pieces import own_text_before
 from autotok.chat.conversation import REASONING_FIELDS, Message, thinking_of
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.markers import MARKER, OF_REASONING
@@ -44,7 +43,7 @@ def is_reasoned_twice(prompt: Prompt, turn: MessageSpan) -> bool:
         return False
     if any(prompt.conversation.messages[turn.message].get(name) for name in REASONING_FIELDS):
         return False  # then the content only speaks of the marker
-    written = own_text_before(prompt, turn.start) + prompt.text[turn.start : turn.end]
+    written = prompt.own_text_before(turn.start) + prompt.text[turn.start : turn.end]
     return any(written.count(marker) > max(content.count(marker), 1) for marker in (end[0], end[0].replace("/", "")))
 
 

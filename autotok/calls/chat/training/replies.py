@@ -4,13 +4,6 @@ from typing import NamedTuple
 
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.training.endings import closed, stop_tokens, through_stop
-from autotok.calls.chat.training.pieces import (
-    cut,
-    joined,
-    own_text_after,
-    own_text_before,
-    preceded,
-)
 from autotok.calls.chat.training.reasoning import (
     ReasoningMarkers,
     is_reasoned_twice,
@@ -48,7 +41,7 @@ def write_reply(chat: Chat, index: int) -> Written:
             whole = apart
             *earlier, turn = _turns(chat, whole, index)
     if stopped := through_stop(whole, turn, stops):
-        whole, turn = cut(whole, 0, stopped.end), stopped
+        whole, turn = whole.cut(0, stopped.end), stopped
     else:
         whole, turn = closed(chat, whole, turn)
     if inner := _stop_inside(whole, turn, stops):
@@ -60,7 +53,7 @@ def write_reply(chat: Chat, index: int) -> Written:
     if whole.text.startswith(asked) and _follows(chat, whole, len(asked), turn):
         return Written(whole, turn._replace(start=len(asked)), {turn.message: turn for turn in earlier})
     prompt = asking.prompt("exact")
-    spliced = joined(prompt, _after(chat, prompt, whole, turn))
+    spliced = prompt.followed_by(_after(chat, prompt, whole, turn))
     return Written(spliced, MessageSpan(len(prompt.text), len(spliced.text), index), {})
 
 
@@ -114,7 +107,7 @@ def _turns(chat: Chat, whole: Prompt, index: int) -> list[MessageSpan]:
 def _stop_inside(prompt: Prompt, turn: MessageSpan, stops: tuple[str, ...]) -> str | None:
     for stop in stops:
         at = prompt.text.find(stop, turn.start, turn.end - 1)
-        if at >= 0 and own_text_after(prompt, at).startswith(stop):  # one in the message itself is text
+        if at >= 0 and prompt.own_text_after(at).startswith(stop):  # one in the message itself is text
             return stop
     return None
 
@@ -122,7 +115,7 @@ def _stop_inside(prompt: Prompt, turn: MessageSpan, stops: tuple[str, ...]) -> s
 def _follows(chat: Chat, prompt: Prompt, start: int, turn: MessageSpan) -> bool:
     """Whether the model can write the rest of the turn as it stands, after a prompt that ends at `start`."""
     markers = reasoning_markers(chat.format)
-    if markers and own_text_before(prompt, start).rstrip().endswith(markers.opener):
+    if markers and prompt.own_text_before(start).rstrip().endswith(markers.opener):
         rest = prompt.text[start : turn.end].lstrip()
         if markers.closer not in rest or rest.startswith(markers.opener):
             return False
@@ -151,10 +144,10 @@ def _is_only_a_reply(prompt: Prompt, start: int, turn: MessageSpan) -> bool:
 def _after(chat: Chat, prompt: Prompt, whole: Prompt, turn: MessageSpan) -> Prompt:
     """The reply as it follows a prompt that the format does not write before a finished reply."""
     name, markers = chat.conversation.describe(turn.message), reasoning_markers(chat.format)
-    header, before = own_text_before(prompt, len(prompt.text)), own_text_before(whole, turn.start)
+    header, before = prompt.own_text_before(len(prompt.text)), whole.own_text_before(turn.start)
     gap_start = turn.start - len(before)
     written = whole.text[gap_start:]
-    reply = cut(whole, max(turn.start, gap_start + shared(written, header)))
+    reply = whole.cut(max(turn.start, gap_start + shared(written, header)))
     unwritten = header[shared(header, written) :]
     for marker in markers[:2] if markers else ():
         unwritten = unwritten.replace(marker, "")
@@ -175,7 +168,7 @@ def _after(chat: Chat, prompt: Prompt, whole: Prompt, turn: MessageSpan) -> Prom
         return answer
     if markers and _is_emptied(chat, reply.text, turn.message, markers):
         at, thought_text = reply.text.index(markers.closer), reasoning_of(chat.conversation.messages[turn.message])
-        return joined(cut(reply, 0, at), preceded(cut(reply, at), thought_text, Provenance(turn.message, FIELD)))
+        return reply.cut(0, at).followed_by(reply.cut(at).preceded_by(thought_text, Provenance(turn.message, FIELD)))
     return reply
 
 
@@ -186,16 +179,15 @@ def _after_opened_reasoning(chat: Chat, header: str, reply: Prompt, index: int, 
         return _without(reply, markers.opener)
     space = header[len(header.rstrip()) :]
     closing = markers.closing or space + markers.closer + space * 2
-    return preceded(
-        preceded(answer, closing), reasoning_of(chat.conversation.messages[index]), Provenance(index, FIELD)
-    )
+    reasoning = reasoning_of(chat.conversation.messages[index])
+    return answer.preceded_by(closing).preceded_by(reasoning, Provenance(index, FIELD))
 
 
 def _split(reply: Prompt, markers: ReasoningMarkers) -> tuple[Prompt, Prompt]:
     """The reasoning and the rest, without the markers."""
     if (end := reply.text.find(markers.closer)) < 0:
-        return cut(reply, 0, 0), _without(reply, markers.opener)
-    return _without(cut(reply, 0, end), markers.opener), _without(cut(reply, end), markers.closer)
+        return reply.cut(0, 0), _without(reply, markers.opener)
+    return _without(reply.cut(0, end), markers.opener), _without(reply.cut(end), markers.closer)
 
 
 def _without(piece: Prompt, marker: str) -> Prompt:
@@ -204,4 +196,4 @@ def _without(piece: Prompt, marker: str) -> Prompt:
     if not piece.text.startswith(marker, start):
         return piece
     start += len(marker)
-    return cut(piece, start + len(leading_space(piece.text, start)))
+    return piece.cut(start + len(leading_space(piece.text, start)))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from autotok.calls.chat.requests import Chat
 from autotok.calls.chat.training.endings import stop_tokens, through_stop
-from autotok.calls.chat.training.pieces import own_text_after, own_text_before
 from autotok.calls.chat.training.reasoning import ReasoningMarkers, reasoning_markers
 from autotok.chat.conversation import calls_of
 from autotok.chat.errors import TurnsNotLocated
@@ -39,14 +38,14 @@ def seam_of(chat: Chat, prompt: Prompt, index: int) -> Seam:
         raise TurnsNotLocated("the chat template leaves out a reply once a message follows it", f"{_RENDER_AGAIN}.")
     stops = stop_tokens(chat.format)
     end = (through_stop(prompt, turn, stops) or turn).end
-    ending = own_text_before(prompt, end)
+    ending = prompt.own_text_before(end)
     end, ending = end - len(ending) + len(ending.rstrip()), ending.rstrip()
     last = max(filter(ending.endswith, (*stops, *chat.format.turn_tokens)), key=len, default="")
     if calls_of(prompt.conversation.messages[index]):  # the rest is the syntax of a call, which is the model's to write
         ending = last
     if any(start < end and source.message > index for start, _, source in prompt.runs):
         raise TurnsNotLocated("the chat template writes the new messages before the reply", f"{_RENDER_AGAIN}.")
-    following = first_marker(own_text_after(prompt, end))
+    following = first_marker(prompt.own_text_after(end))
     is_eos = last == chat.format.vocabulary.special_tokens.get("eos_token")
     opens = bool(last) and not is_eos and following not in chat.format.turn_tokens and not _closes_a_chat(chat, last)
     return Seam(end - len(ending), end, last, opens)
@@ -62,7 +61,7 @@ def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str,
     if (markers := reasoning_markers(chat.format)) and _leaves_open(markers, sampled):
         return markers.closer, seam.end - len(seam.last)
     # It may have the first markers of the ending, or a stop string that reaches into the next speaker's header.
-    own = own_text_after(prompt, seam.start)
+    own = prompt.own_text_after(seam.start)
     for length in reversed([unit.end() for unit in UNIT.finditer(own)]):
         if completion.rstrip().endswith(written := own[:length].lstrip()) and any(map(str.isalpha, written)):
             space = completion[len(completion.rstrip()) :]
@@ -88,7 +87,7 @@ def _after_stop(chat: Chat, prompt: Prompt, seam: Seam, stop: str, further: str)
         )
     else:  # one end of turn stands for another
         start = seam.end - len(seam.last) * seam.opens
-    if not own_text_after(prompt, start).startswith(further):
+    if not prompt.own_text_after(start).startswith(further):
         raise InputError(
             f"The completion goes on after the stop token {stop!r}, with {further[:40]!r}. "
             "Cut it after that token, which also removes padding."
