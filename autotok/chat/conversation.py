@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 Message = dict[str, Any]
 
 SYSTEM, USER, ASSISTANT, TOOL = "system", "user", "assistant", "tool"
-REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+REASONING = "reasoning_content"
+REASONING_FIELDS = (REASONING, "thinking", "reasoning")
 LABEL_FIELDS = frozenset({"role", "type", "name", "id", "tool_call_id"})  # they say who speaks, and not what
 RESULT_NAMES = re.compile(r"tool_(?:response|result|output)")  # of a field or part that holds a tool's result
 
@@ -52,6 +53,10 @@ def function_of(call_or_tool: Message) -> Message:
     """The part with the name. Some callers leave out the wrapping `{"type": "function", "function": ...}`."""
     function = call_or_tool.get("function")
     return function if type(function) is dict else call_or_tool
+
+
+def wrapped_function(function: Message) -> Message:
+    return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}
 
 
 def has_own_fields(message: Message) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from autotok.chat.conversation import REASONING_FIELDS, Conversation
+from autotok.chat.conversation import REASONING, REASONING_FIELDS, Conversation
 from autotok.chat.errors import ContentLost
 from autotok.chat.forms import MessageForms
 from autotok.chat.inputs import read_variables
@@ -93,7 +93,7 @@ class ChatFormat:
         """`render`, which with `continue_final_message` ends where the last message's text does."""
         if not (field := options.continue_final_message):
             return self.render(conversation, options)
-        name = REASONING_FIELDS[0] if field in REASONING_FIELDS else field if isinstance(field, str) else "content"
+        name = REASONING if field in REASONING_FIELDS else field if isinstance(field, str) else "content"
         *earlier, final = conversation.messages
         if not isinstance(final.get(name), str):
             raise nothing_to_continue(name)
@@ -123,7 +123,7 @@ class ChatFormat:
     @lazy
     def reasoning_fields(self) -> Sequence[str]:
         """The keys of a message under which it may read reasoning."""
-        return REASONING_FIELDS[:1]
+        return (REASONING,)
 
     @lazy
     def reasoning_switches(self) -> Sequence[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from autotok.chat.conversation import (
     ASSISTANT,
+    REASONING,
     REASONING_FIELDS,
     SYSTEM,
     TOOL,
@@ -20,6 +21,7 @@ from autotok.chat.conversation import (
     role_of,
     text_part,
     thinking_of,
+    wrapped_function,
 )
 from autotok.chat.errors import ContentLost, MessageError
 
@@ -121,7 +123,7 @@ class MessageForms:
         return False
 
     def reasoning_fields(self) -> tuple[str, ...]:
-        return REASONING_FIELDS[:1]
+        return (REASONING,)
 
     # The adapting
 
@@ -131,12 +133,8 @@ class MessageForms:
         if any("tool_calls" in message for message in messages):
             self._link_results(messages)
         tools = conversation.tools
-        if (
-            tools
-            and not all("function" in tool or "name" not in tool for tool in tools)
-            and not self.takes_bare_tools()
-        ):
-            tools = [tool if "function" in tool or "name" not in tool else _wrapped(tool) for tool in tools]
+        if tools and any(map(_is_bare, tools)) and not self.takes_bare_tools():
+            tools = [wrapped_function(tool) if _is_bare(tool) else tool for tool in tools]
         return conversation._replace(messages=messages, tools=tools)
 
     def _message(self, conversation: Conversation, index: int) -> Message:
@@ -172,7 +170,7 @@ class MessageForms:
                 message["content"] = self._joined(rest)
         if reasoning is not None:
             message.update({name: reasoning for name in self.reasoning_fields() if name not in message})
-            message[REASONING_FIELDS[0]] = reasoning
+            message[REASONING] = reasoning
 
     def _content(self, content: Any, role: str, conversation: Conversation, index: int) -> Any:
         if is_parts(content, role):
@@ -244,7 +242,7 @@ class MessageForms:
         if is_wrapped:
             return {"type": "function", **call, "function": function}
         labels = {"id": function.pop("id")} if "id" in function else {}
-        return labels | _wrapped(function)
+        return labels | wrapped_function(function)
 
     def _link_results(self, messages: list[Message]) -> None:
         """A result without an id answers the first call that is still open."""
@@ -299,11 +297,15 @@ def medium_part(kind: str, address: str) -> Message:
     return {"type": kind, kind: {"url": address} if kind.endswith("_url") else address}
 
 
+def _is_bare(tool: Message) -> bool:
+    return "name" in tool and "function" not in tool
+
+
 def _says_nothing(reply: Message) -> bool:
     """Text under a key that we do not know must reach the prompt, so such a reply is not empty."""
     if reply.keys() & {"content", "tool_calls"}:
         return False
-    return REASONING_FIELDS[0] in reply or not has_own_fields(reply)
+    return REASONING in reply or not has_own_fields(reply)
 
 
 def _address(part: Message) -> str:
@@ -327,7 +329,3 @@ def _parsed(arguments: str) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if type(value) is dict else None
-
-
-def _wrapped(function: Message) -> Message:
-    return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}

@@ -81,7 +81,11 @@ class _Written:
     def has_text(self, index: int, text: str) -> bool:
         """Escaping only lengthens a text, and trimming takes only white space."""
         written = "".join(self._texts.get(index, ()))
-        return text.strip() in written or _size(written) >= _size(text) or self._is_mixed_in(text)
+        return (
+            text.strip() in written
+            or size_without_spaces(written) >= size_without_spaces(text)
+            or self._is_mixed_in(text)
+        )
 
     def has_call(self, index: int, number: int, function: Message) -> bool:
         keys = [(index, part, call) for part in (parts.FUNCTION, parts.ARGUMENT) for call in (number, 0)]
@@ -92,11 +96,11 @@ class _Written:
             [] if isinstance(arguments, str) and (index, parts.ARGUMENT, 0) in self._pieces else _strings(arguments)
         )
         texts = [str(function.get("name")), *values]
-        return _size(written) >= _size("".join(texts)) or all(map(self._is_mixed_in, texts))
+        return size_without_spaces(written) >= size_without_spaces("".join(texts)) or all(map(self._is_mixed_in, texts))
 
     def has_given(self, part: str, name: str) -> bool:
         if not (written := self._given[part]):
-            return bool(self._mixed) and _letters(name) in self._mixed
+            return self._is_mixed_in(name)
         return name in written or not name.isascii() or _letters(name) in _letters(written)
 
     def _is_mixed_in(self, text: str) -> bool:
@@ -169,7 +173,7 @@ def _fix_for_call(number: int) -> str:
     return "Put the call into the content, or use a chat template that writes tool calls"
 
 
-def _size(text: str) -> int:
+def size_without_spaces(text: str) -> int:
     return sum(map(len, text.split()))
 
 

@@ -112,19 +112,15 @@ def tool_call_grammar(
 
 
 def stop_token_ids(tokenizer: Any) -> list[int]:
-    from autotok.calls.chat.formats import MissingChatFormat, all_chat_formats, configured_stop_ids
+    from autotok.calls.chat.formats import MissingChatFormat, all_chat_formats, stop_ids
 
-    ids = [*configured_stop_ids(tokenizer._compiled), tokenizer.eos_token_id]
+    formats = []
     try:
-        ids += [
-            tokenizer._compiled.id_of(token)
-            for found in all_chat_formats(chat_source(tokenizer))
-            for token in found.stop_tokens
-        ]
+        formats = all_chat_formats(chat_source(tokenizer))
     except MissingChatFormat as error:
         if not error.stops_at_eos:
             raise
-    return [token_id for token_id in dict.fromkeys(ids) if token_id is not None]
+    return stop_ids(tokenizer._compiled, formats, tokenizer.eos_token_id)
 
 
 def _format_of_replies(tokenizer: Any, tools: Any) -> "ChatFormat":

@@ -1,7 +1,7 @@
 """Finds a tokenizer's chat format: one of its templates, or else a format that is code."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from autotok.chat.format import ChatFormat, ChatVocabulary
@@ -48,8 +48,15 @@ def all_chat_formats(source: ChatSource) -> list[ChatFormat]:
     return [_of_template(compiled, template) for template in (templates.values() if is_named else [templates])]
 
 
-def configured_stop_ids(compiled: Compiled) -> list[int]:
-    return list(compiled.state.settings.get(STOP_IDS) or ())
+def stop_ids(compiled: Compiled, formats: Sequence[ChatFormat], eos_id: int | None) -> list[int]:
+    """Those of the generation config, the eos, and those at which the formats end a turn."""
+    ids = [*_configured_stop_ids(compiled), eos_id]
+    ids += [compiled.id_of(token) for found in formats for token in found.stop_tokens]
+    return [token_id for token_id in dict.fromkeys(ids) if token_id is not None]
+
+
+def _configured_stop_ids(compiled: Compiled) -> Sequence[int]:
+    return compiled.state.settings.get(STOP_IDS) or ()
 
 
 def _of_template(compiled: Compiled, template: Any) -> ChatFormat:
@@ -99,7 +106,7 @@ def _shared(compiled: Compiled) -> tuple[ChatVocabulary, dict[object, ChatFormat
 
     def start() -> tuple[ChatVocabulary, dict[object, ChatFormat | None]]:
         added = compiled.added
-        stops = tuple(added.tokens[id_].content for id_ in configured_stop_ids(compiled) if id_ in added.tokens)
+        stops = tuple(added.tokens[id_].content for id_ in _configured_stop_ids(compiled) if id_ in added.tokens)
         return ChatVocabulary(compiled.state.special_tokens_map(), frozenset(added.ids), stops), {}
 
     return compiled.parts.get("chat formats", (compiled.state,), start)

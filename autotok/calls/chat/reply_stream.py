@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from autotok.batch.tensors import id_list
 from autotok.calls.chat.control import ControlTokens, Policy, control_tokens
-from autotok.calls.chat.formats import configured_stop_ids
+from autotok.calls.chat.formats import stop_ids
 from autotok.calls.stream import DecodeStream, StopStrings
 from autotok.chat.format import ChatFormat
 from autotok.chat.replies.spelling import Spellings
@@ -32,10 +32,8 @@ def reply_tokens(
         tokens = control_tokens(pipeline, listed, "").union(
             *(ControlTokens(pipeline, found, Policy(True, listed=listed)).all for found in formats)
         )
-        stops = [*configured_stop_ids(compiled), eos_id]
-        stops += [compiled.id_of(token) for found in formats for token in found.stop_tokens]
         control = {ids[token]: token for token in tokens if token in ids}
-        return ReplyTokens(control, Spellings(control.values()), frozenset(id_ for id_ in stops if id_ is not None))
+        return ReplyTokens(control, Spellings(control.values()), frozenset(stop_ids(compiled, formats, eos_id)))
 
     return compiled.parts.get("reply tokens", (compiled.state, listed, eos_id, *formats), find)
 
@@ -88,16 +86,14 @@ class ReplyStream:
     def flush(self) -> str:
         if self.stopped and self._ends_at_stop:
             return ""
-        text = self._escaped(self._stream.flush())
-        return self._before_a_stop_string(text, final=True) if self._strings else text
+        return self._before_a_stop_string(self._escaped(self._stream.flush()), final=True)
 
     def _step(self, token_id: int) -> str:
         if self.stopped and self._ends_at_stop:
             return ""
         self.token_count += 1
         if token_id not in self._special:
-            text = self._escaped(self._stream.step(token_id))
-            return self._before_a_stop_string(text, final=False) if self._strings else text
+            return self._before_a_stop_string(self._escaped(self._stream.step(token_id)), final=False)
         is_stop = token_id in self._stop_ids
         if token_id in self._silent:
             text = self._escaped(self._stream.flush())
@@ -106,7 +102,7 @@ class ReplyStream:
         else:
             text = self._stream.step(token_id)
         self.stopped |= is_stop
-        return self._before_a_stop_string(text, final=is_stop) if self._strings else text
+        return self._before_a_stop_string(text, final=is_stop)
 
     def _control_text(self, token_id: int) -> str:
         token, text = self._control[token_id], self._stream.step(token_id)
@@ -122,7 +118,8 @@ class ReplyStream:
         return self._spellings.escaped(text, before)
 
     def _before_a_stop_string(self, text: str, final: bool) -> str:
-        assert self._strings
+        if not self._strings:
+            return text
         text, stop = self._strings.cut(text, final)
         self.stopped |= stop is not None
         return text

@@ -5,7 +5,16 @@ Arguments stay text and content stays parts, since only the format knows what it
 
 from typing import Any
 
-from autotok.chat.conversation import ASSISTANT, TOOL, Message, function_of, has_own_fields, role_of, text_part
+from autotok.chat.conversation import (
+    ASSISTANT,
+    TOOL,
+    Message,
+    function_of,
+    has_own_fields,
+    role_of,
+    text_part,
+    wrapped_function,
+)
 from autotok.chat.errors import MessageError
 
 _TEXT_TYPES = ("input_text", "output_text")
@@ -38,7 +47,7 @@ def read(message: Message) -> list[Message]:
 def read_tool(tool: Message) -> Message:
     """The Responses API has the function's fields beside its type."""
     if tool.get("type") == "function" and "function" not in tool:
-        return {"type": "function", "function": {key: value for key, value in tool.items() if key != "type"}}
+        return wrapped_function(tool)
     return tool
 
 

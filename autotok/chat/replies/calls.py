@@ -73,19 +73,16 @@ def _is_body(value: Any) -> bool:
     return bool(value == ARGUMENTS or (_path(call, *NAMES) and _path(call, ARGUMENTS, json.dumps(ARGUMENTS))))
 
 
-def _mark_json(text: str) -> str:
+def _mark_json(text: str, is_body: Callable[[Any], bool] = _is_body) -> str:
     for start, end, value in _json_values(text):
-        if _is_body(value):
-            return text[:start] + BODY + _mark_json(text[end:])
+        if is_body(value):
+            return text[:start] + BODY + _mark_json(text[end:], is_body)
     return text
 
 
 def mark_json_arguments(text: str) -> str:
     """Like a syntax's `mark`, but what the JSON has around the arguments stays."""
-    for start, end, value in _json_values(text):
-        if value == ARGUMENTS:
-            return text[:start] + BODY + mark_json_arguments(text[end:])
-    return text
+    return _mark_json(text, lambda value: value == ARGUMENTS)
 
 
 def _as_json(writer: ReplyWriter, markers: MarkerPatterns) -> Iterator[CallSyntax]:

@@ -6,7 +6,7 @@ import secrets
 import time
 from typing import Any
 
-from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, Message, function_of
+from autotok.chat.conversation import ASSISTANT, REASONING, REASONING_FIELDS, Message, function_of
 from autotok.chat.replies.literals import JSON_STRING
 from autotok.chat.replies.message import INVALID_CALLS, Event
 from autotok.chat.replies.parser import ResponseParser
@@ -14,7 +14,6 @@ from autotok.chat.replies.template import CALLS, CONTENT
 
 Chunk = dict[str, Any]
 
-_REASONING = REASONING_FIELDS[0]
 _UNFINISHED = "{"  # the arguments of a call that went bad after its name was sent. Clients take "" for no arguments
 
 
@@ -64,7 +63,7 @@ class CompletionStream:
         parsed = self._message or {}
         message = {"role": ASSISTANT, CONTENT: parsed.get(CONTENT, None if self._calls else "")}
         if reasoning := next((parsed[name] for name in REASONING_FIELDS if parsed.get(name)), None):
-            message[_REASONING] = reasoning
+            message[REASONING] = reasoning
         if self._calls:
             message[CALLS] = self._calls
         choice = {"index": 0, "message": message | self._invalid_calls(), "finish_reason": self.finish_reason}
@@ -76,7 +75,7 @@ class CompletionStream:
             kind, field = event["type"], event["field"]
             if kind == "region_chunk":
                 if field == CONTENT or field in REASONING_FIELDS:
-                    deltas.append({CONTENT if field == CONTENT else _REASONING: event["text"]})
+                    deltas.append({CONTENT if field == CONTENT else REASONING: event["text"]})
             elif kind == "region_close" and field == CALLS:
                 deltas += map(self._whole_call, event["value"] if type(event["value"]) is list else [event["value"]])
             elif kind == "region_malformed" and self._named:

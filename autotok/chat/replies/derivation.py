@@ -57,9 +57,8 @@ def _derive(chat_format: ChatFormat) -> ReplySyntax | str:
         syntaxes = list(call_syntaxes(plain, markers))
     elif not turn and NAMES[0] in plain.render([], prompt=True):
         return "it refuses the tool calls that were tried"
-    reasons = []
+    writer, reasons = with_reasoning(plain), []
     for syntax in syntaxes:
-        writer = with_reasoning(syntax.writer if syntax else plain)
         try:
             derived = ReplySyntax(writer, syntax, markers, stops)
             reason = next(failures(derived.response_template, writer), None)

@@ -8,14 +8,13 @@ from itertools import takewhile
 from autotok.chat.markers import Markers
 from autotok.chat.probes import IDS, NAMES
 
-_NAME, _ID = re.compile("|".join(NAMES)), re.compile("|".join(IDS))
 _SPECIAL = re.compile(r"[][\\.^$*+?{}()|]")
 
 
 class MarkerPatterns(Markers):
     def __init__(self, tokens: Iterable[str]) -> None:
         super().__init__(tokens)
-        self._atom = re.compile(rf"{self._marker.pattern}|{_NAME.pattern}|{_ID.pattern}|[^\W_]+|.", re.DOTALL)
+        self._atom = re.compile("|".join([self._marker.pattern, *NAMES, *IDS, r"[^\W_]+", "."]), re.DOTALL)
 
     def leading(self, text: str) -> list[str]:
         """The markers before the first word or sign."""

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from autotok.chat.conversation import REASONING_FIELDS
+from autotok.chat.conversation import REASONING, REASONING_FIELDS
 from autotok.chat.format import ChatFormat
-from autotok.chat.probes import KEYS, NAMES, WORDS
+from autotok.chat.probes import ARGUMENTS, KEYS, NAMES, WORDS
 from autotok.chat.replies.calls import BODY
 from autotok.chat.replies.derivation import failures, reply_syntax_of, response_template_of
 from autotok.chat.replies.samples import AWKWARD, Reply
@@ -31,7 +31,7 @@ def portable_response_template(chat_format: ChatFormat) -> dict[str, Any]:
         del plain["fields"][CONTENT]["content_args"][RULES]
         if not (reason := next(failures(plain, syntax.writer, _WITHOUT_NONE), "")):
             fields = candidate["fields"].items()
-            return candidate | {"fields": {name if name in _SERVED else REASONING_FIELDS[0]: f for name, f in fields}}
+            return candidate | {"fields": {name if name in _SERVED else REASONING: f for name, f in fields}}
     raise ChatTemplateError(
         f"Only autotok could read replies with the derived response template. In other parsers, {reason}. "
         "Leave out --response-template, or write a `response_template` into tokenizer_config.json yourself."
@@ -45,7 +45,7 @@ def _candidates(template: dict[str, Any], syntax: ReplySyntax) -> Iterator[dict[
     turn = syntax.writer.turn(Reply(calls=[{KEYS[0]: [WORDS[0]]}]))
     if f"['{WORDS[0]}']" not in turn:
         yield template
-    marked = syntax.calls.mark(syntax.writer.turn(Reply(calls=[dict(zip(KEYS, WORDS, strict=True))])))
+    marked = syntax.calls.mark(syntax.writer.turn(Reply(calls=[ARGUMENTS])))
     if len(sides := re.split(rf"\s*\[{NAMES[0]}\({BODY}\)\]\s*", marked)) == 2:
         opener, closer = syntax.markers.split(sides[0])[-2:], syntax.markers.split(sides[1])[:2]
         if len(opener) == len(closer) == 2 and not opener[1] and not closer[0]:

@@ -9,8 +9,6 @@ from autotok.chat.replies.samples import Reply, ReplyWriter
 
 _MAX_PAIRS = 50
 
-DEFAULT_KEY = "reasoning_content"
-
 
 class Reasoning(NamedTuple):
     opener: str

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from autotok.chat.conversation import ASSISTANT, Message
 from autotok.chat.probes import ARGUMENTS, ASKED, NAMES, QUESTION, THOUGHT, Prober, call, result, said, tool
+from autotok.chat.replies.schemas import type_of
 
 NUMBERS = (7001, 7002)
 AWKWARD = {
@@ -18,8 +19,7 @@ AWKWARD = {
     "g_object": {"key": "value"},
 }
 
-_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
-TOOLS = [tool(name, {key: _TYPES[type(value)] for key, value in AWKWARD.items()}) for name in NAMES]
+TOOLS = [tool(name, {key: type_of(value) for key, value in AWKWARD.items()}) for name in NAMES]
 
 _SWITCH = re.compile(r"\b\w*(?:think|reasoning)\w*\b")
 _MAX_SWITCHES = 12

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from autotok.chat.conversation import REASONING
 from autotok.chat.probes import ANSWER, ARGUMENTS, ASKED_AGAIN, FOLLOW_UP, IDS, NAMES, RESULT, THOUGHT
 from autotok.chat.replies.calls import BODY, CallSyntax
 from autotok.chat.replies.patterns import MarkerPatterns, any_of, escaped
-from autotok.chat.replies.reasoning import DEFAULT_KEY, around_thought, within_content
+from autotok.chat.replies.reasoning import around_thought, within_content
 from autotok.chat.replies.samples import Reply, ReplyWriter, after
 from autotok.chat.replies.template import RULES
 from autotok.errors import ChatTemplateError
@@ -79,7 +80,7 @@ class ReplySyntax:
                 self._skipped += [_AFTER_DELIMITER + remark for remark in self._remarks]
             else:  # the template writes such words as reasoning, and could not write them beside it
                 openers += self._remarks
-            fields[self.writer.reasoning_key or DEFAULT_KEY] = {
+            fields[self.writer.reasoning_key or REASONING] = {
                 "open_pattern": f"{_AFTER_DELIMITER}(?:{any_of(openers)}){_SPACE}",
                 "close_pattern": closer + _SPACE + (f"|(?={end})" if end else ""),
                 "repeats": True,

@@ -1,8 +1,8 @@
 """DeepSeek V4 and V4.1. deepseek-recipe writes the text, with a stand-in for each message's own to show its place."""
 
-import re
 import secrets
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 from autotok.chat import ChatFormat, Conversation, MessageForms, Prompt, PromptBuilder, RenderOptions
@@ -111,7 +111,7 @@ class _StandIns:
         return f"{self._word}{len(self._texts) - 1}{self._word}"
 
     def write(self, builder: PromptBuilder, text: str, write_rest: Any) -> None:
-        for at, piece in enumerate(re.split(self._word, text)):
+        for at, piece in enumerate(text.split(self._word)):
             if at % 2 == 0:
                 write_rest(piece)
             else:
@@ -141,14 +141,11 @@ def _request_message(index: int, message: dict[str, Any], stand_ins: _StandIns) 
 
 def _pieces(rendered: Any) -> Iterator[tuple[str, bool]]:
     """Each stretch of the prompt, and whether it is a control token."""
-    text, done = rendered.prompt, 0
-    for start, end in rendered.special_ranges:
-        if done < start:
-            yield text[done:start], False
-        yield text[start:end], True
-        done = end
-    if done < len(text):
-        yield text[done:], False
+    text = rendered.prompt
+    edges = [0, *chain.from_iterable(rendered.special_ranges), len(text)]
+    for at, (start, end) in enumerate(pairwise(edges)):
+        if start < end:
+            yield text[start:end], at % 2 == 1
 
 
 def _prompt(conversation: Conversation, pieces: list[tuple[str, bool]], stand_ins: _StandIns) -> Prompt:

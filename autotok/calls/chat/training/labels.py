@@ -7,6 +7,7 @@ from autotok.calls.chat.training.endings import closed, stop_tokens, through_sto
 from autotok.calls.chat.training.reasoning import is_reasoned_twice, reasoning_of
 from autotok.chat.conversation import ASSISTANT, Conversation, role_of
 from autotok.chat.errors import MessageError
+from autotok.chat.losses import size_without_spaces
 from autotok.chat.prompt import CONTENT, FIELD, MessageSpan, Prompt
 from autotok.errors import InputError
 
@@ -99,13 +100,9 @@ def _drops_reasoning(chat: Chat, prompt: Prompt, index: int) -> bool:
     if is_last or written.count(thought) > content.count(thought):  # an answer may repeat its reasoning
         return False
     as_last = chat.with_messages(messages[: index + 1], False).unchecked_prompt("exact")
-    return _size(_text_of(as_last, index)) > _size(written)
+    return size_without_spaces(_text_of(as_last, index)) > size_without_spaces(written)
 
 
 def _text_of(prompt: Prompt, index: int) -> str:
     own = (run for run in prompt.runs if run[2].message == index and run[2].part in (CONTENT, FIELD))
     return "".join(prompt.text[start:end] for start, end, _ in own)
-
-
-def _size(text: str) -> int:
-    return sum(map(len, text.split()))

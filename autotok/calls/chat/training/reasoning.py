@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from autotok.chat.conversation import REASONING_FIELDS, Message, thinking_of
+from autotok.chat.conversation import REASONING, REASONING_FIELDS, Message, thinking_of
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.markers import MARKER, OF_REASONING
 from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober
@@ -60,7 +60,7 @@ def wants_reasoning_apart(prompt: Prompt, turn: MessageSpan) -> bool:
 def with_reasoning_apart(message: Message) -> Message:
     """For a message with reasoning at the start of its content."""
     answer = _END_IN_CONTENT.split(message["content"], maxsplit=1)[-1].lstrip()
-    return message | {"content": answer, REASONING_FIELDS[0]: reasoning_of(message)}
+    return message | {"content": answer, REASONING: reasoning_of(message)}
 
 
 def reasoning_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
@@ -74,7 +74,7 @@ def reasoning_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
 def _written_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
     for reply, tools in ((ANSWERED, None), (CALLED, TOOLS)):  # some keep it only beside a call
         prober = Prober(chat_format, RenderOptions(), tools).with_reasoning(True)
-        text = prober.text([ASKED, reply | {REASONING_FIELDS[0]: THOUGHT}])
+        text = prober.text([ASKED, reply | {REASONING: THOUGHT}])
         before, thought, after = text.partition(THOUGHT)
         openers, closer = list(MARKER.finditer(before)), MARKER.search(after)
         if thought and openers and closer and OF_REASONING.search(opener := before[openers[-1].start() :].rstrip()):

@@ -144,14 +144,11 @@ def in_block(text: str, budget: Budget) -> str:
     if not (budget.tracing and text):
         return text
     budget.blocks += 1
-    own, runs, done = Provenance(NO_MESSAGE, TEMPLATE, 0, budget.blocks), [], 0
-    for start, end, (message, part, call, _) in runs_of(text):
-        if done < start:
-            runs.append((done, start, own))
-        runs.append((start, end, Provenance(message, part, call, own.block)))
-        done = end
-    if done < len(text):
-        runs.append((done, len(text), own))
+    runs, start = [], 0
+    for piece, source in stretches(text):
+        message, part, call, _ = source or Provenance(NO_MESSAGE, TEMPLATE)
+        runs.append((start, start + len(piece), Provenance(message, part, call, budget.blocks)))
+        start += len(piece)
     budget.step(len(runs))
     return traced(text, tuple(runs))
 
