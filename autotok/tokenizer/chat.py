@@ -43,7 +43,8 @@ class ChatOptions(NamedTuple):
 
 def apply_chat_template(tokenizer: Any, conversation: Any, asked: ChatOptions, variables: dict[str, Any]) -> Any:
     from autotok.calls.chat import encoding as chat_encoding
-    from autotok.calls.chat.requests import RenderArguments, is_batch, read_chat, read_chats
+    from autotok.calls.chat.requests import RenderArguments, read_chat, read_chats
+    from autotok.chat.dialects import is_batch
 
     source, single = chat_source(tokenizer), not is_batch(conversation)
     columns = {

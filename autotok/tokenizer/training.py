@@ -23,7 +23,7 @@ def training_examples(
     tokenizer: Any, conversation: Any, tools: Any, train_on: str, keywords: dict[str, Any]
 ) -> list[dict[str, list[int]]]:
     from autotok.calls.chat import examples
-    from autotok.calls.chat.requests import is_batch
+    from autotok.chat.dialects import is_batch
 
     if is_batch(conversation):
         raise InputError("training_examples takes one conversation, and this is a batch. Call it for each.")
@@ -59,12 +59,8 @@ def bridge_to_next_turn(
     def parse(end_of_prompt: list[int]) -> Any:
         return tokenizer.parse_response(completion, prefix=end_of_prompt, tools=chat.conversation.tools)
 
-    ids = bridge(
-        tokenizer._compiled,
-        encoder,
-        chat,
-        Rollout(prompt, completion, decode, parse, earlier.messages if earlier else None),
-    )
+    rollout = Rollout(prompt, completion, decode, parse, earlier.messages if earlier else None)
+    ids = bridge(tokenizer._compiled, encoder, chat, rollout)
     return BatchEncoding({"input_ids": ids, "attention_mask": [1] * len(ids)}, None, return_tensors, True)
 
 

@@ -5,13 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 from autotok.calls.chat.formats import ChatSource, chat_format
 from autotok.chat.conversation import SYSTEM, Conversation, Message, role_of
-from autotok.chat.dialects import is_batch, read_conversation, read_request
+from autotok.chat.dialects import read_conversation, read_request
 from autotok.chat.format import ChatFormat, RenderOptions, read_options
 from autotok.chat.probes import TOOLS, Prober
 from autotok.chat.prompt import Prompt
 from autotok.errors import InputError
-
-__all__ = ["Chat", "RenderArguments", "is_batch", "read_chat", "read_chats"]
 
 
 class RenderArguments(NamedTuple):
@@ -81,20 +79,18 @@ def read_chats(
 ) -> list[Chat]:
     """`tools` and `documents` are for all conversations, or have an entry for each."""
     tools, documents = _by_row(asked.tools, "tools", len(batch)), _by_row(asked.documents, "documents", len(batch))
-    if tools is None and documents is None:
-        return [read_chat(source, given, asked, variables) for given in batch]
-    rows = zip(batch, tools or [asked.tools] * len(batch), documents or [asked.documents] * len(batch), strict=True)
+    rows = zip(batch, tools, documents, strict=True)
     return [read_chat(source, given, asked._replace(tools=own, documents=read), variables) for given, own, read in rows]
 
 
-def _by_row(given: Any, name: str, count: int) -> list[Any] | None:
+def _by_row(given: Any, name: str, count: int) -> list[Any]:
     """As in a column of a data set, a row's entry is a list, the JSON of a list, or empty."""
 
     def is_entry(item: Any) -> bool:
         return item is None or isinstance(item, list | tuple) or (isinstance(item, str) and item.strip()[:1] in "[")
 
     if not (isinstance(given, list | tuple) and given and all(map(is_entry, given))):
-        return None
+        return [given] * count
     if len(given) != count:
         raise InputError(
             f"`{name}` has {len(given)} lists for {count} conversations. Pass one for each, or one for all."

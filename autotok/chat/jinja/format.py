@@ -34,14 +34,10 @@ class _Analysis:
     """What is known of the template under one set of variables, with or without tools and documents."""
 
     def __init__(self, prober: Prober, words: Collection[str]) -> None:
-        self._prober = prober
+        self.framing = Framing(prober)
         self.forms = ProbedForms(prober._replace(options=prober.options._replace(adapt_messages=False)), words)
         # The shapes of dialogue that a trace has shown it to write whole, and whether their messages needed adapting.
         self.whole_dialogues: dict[object, bool] = {}
-
-    @lazy
-    def framing(self) -> Framing:
-        return Framing(self._prober)
 
 
 class JinjaFormat(ChatFormat):

@@ -62,7 +62,9 @@ class ProbedForms(MessageForms):
             "takes_role",
             "takes_text",
             "takes_parts",
+            "takes_part",
             "takes_only_reasoning",
+            "takes_bare_tools",
             "placeholder",
             "_call_text",
         ):
@@ -71,8 +73,8 @@ class ProbedForms(MessageForms):
     def takes_role(self, role: str | None) -> bool:
         if role is None:
             return "role" not in self._words
-        known = self._holding(role, self._content_for(role_of({"role": role}), _FIRST))
-        made_up = self._holding(role, self._content_for(role_of({"role": role}), _FIRST), spelled=_MADE_UP_ROLE)
+        content = self._content_for(role_of({"role": role}), _FIRST)
+        known, made_up = self._holding(role, content), self._holding(role, content, spelled=_MADE_UP_ROLE)
         # Many templates copy any role into the header, though the model has never seen it.
         return _FIRST in known and role in self._words and known.lower() != made_up.lower().replace(_MADE_UP_ROLE, role)
 
@@ -105,7 +107,10 @@ class ProbedForms(MessageForms):
         return not any(written.isdisjoint(of_item) for of_item in words if of_item)
 
     def takes_part(self, kind: str) -> bool:
-        return self._takes_thinking if kind == "thinking" else kind in self._words
+        if kind != "thinking":
+            return kind in self._words
+        parts = [{"type": "thinking", "thinking": THOUGHT} | _LEAK, text_part(ANSWER)]
+        return _is_whole(self._holding(ASSISTANT, parts), THOUGHT, ANSWER)
 
     def placeholder(self, role: str, kind: str) -> str | None:
         medium = medium_part(kind, "zq.png") | _LEAK
@@ -151,7 +156,9 @@ class ProbedForms(MessageForms):
         return self._writes(bare) and not _has_a_gap(text, self._call_text(usual), "function")
 
     def takes_bare_tools(self) -> bool:
-        return self._takes_bare_tools
+        asked = [self._said(USER, QUESTION)]
+        wrapped, bare = (self._text(asked, self._prober._replace(tools=t)) for t in (TOOLS, [TOOLS[0]["function"]]))
+        return NAMES[0] in bare or NAMES[0] not in wrapped
 
     def takes_ids(self, missing: bool) -> bool:
         return not (usual := self._usual_call) or self._writes(usual._replace(call_id=None if missing else _LONG_ID))
@@ -167,17 +174,6 @@ class ProbedForms(MessageForms):
         standard, older, newer = REASONING_FIELDS
         reads_only_newer = newer in self._words and standard not in self._words and older not in self._words
         return REASONING_FIELDS if reads_only_newer else (standard, older)
-
-    @lazy
-    def _takes_thinking(self) -> bool:
-        parts = [{"type": "thinking", "thinking": THOUGHT} | _LEAK, text_part(ANSWER)]
-        return _is_whole(self._holding(ASSISTANT, parts), THOUGHT, ANSWER)
-
-    @lazy
-    def _takes_bare_tools(self) -> bool:
-        asked = [self._said(USER, QUESTION)]
-        wrapped, bare = (self._text(asked, self._prober._replace(tools=t)) for t in (TOOLS, [TOOLS[0]["function"]]))
-        return NAMES[0] in bare or NAMES[0] not in wrapped
 
     # Calls
 
@@ -196,7 +192,7 @@ class ProbedForms(MessageForms):
         """Whether this form shows all that the usual one does, and nothing that Python made of a missing value."""
         assert self._usual_call
         text, usual = self._call_text(form), self._call_text(self._usual_call)
-        has_all = text.count(NAMES[0]) > 0 and (RESULT in text or RESULT not in usual)
+        has_all = NAMES[0] in text and (RESULT in text or RESULT not in usual)
         return self._shows_call(form) and has_all and text.count("None") <= usual.count("None")
 
     def _writes_alike(self, form: _Call) -> bool:
@@ -208,15 +204,10 @@ class ProbedForms(MessageForms):
     def _call_text(self, form: _Call) -> str:
         called, answer = self._call_messages(form, self._content_for(USER, RESULT))
         asked = self._said(USER, QUESTION)
-        return (
-            self._text([asked, called, answer])
-            or self._text([asked, called, answer | {"content": RESULT}])
-            or self._text([asked, called]) * (not self._takes_results)
-        )
-
-    @lazy
-    def _takes_results(self) -> bool:
-        return "tool" in self._words
+        text = self._text([asked, called, answer]) or self._text([asked, called, answer | {"content": RESULT}])
+        if text or TOOL in self._words:
+            return text
+        return self._text([asked, called])  # the template knows no results
 
     def _call_messages(self, form: _Call, output: Any) -> tuple[Message, Message]:
         function = {"name": NAMES[0], "arguments": json.dumps(ARGUMENTS) if form.as_text else ARGUMENTS}
