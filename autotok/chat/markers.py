@@ -56,9 +56,9 @@ def first_marker(text: str) -> str | None:
     return match and match[0]
 
 
-def find_end(landmark: str, text: str, last: bool = False) -> int | None:
-    """Where `text` has the longest ending of the landmark that still holds a marker or a word."""
-    for pattern in _endings(landmark):
+def find_end(anchor: str, text: str, last: bool = False) -> int | None:
+    """Where `text` has the longest ending of the anchor that still holds a marker or a word."""
+    for pattern in _endings(anchor):
         if found := list(pattern.finditer(text)):
             return found[-1 if last else 0].end()
     return None
@@ -69,8 +69,8 @@ def _pattern(unit: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _endings(landmark: str) -> list[re.Pattern[str]]:
-    units = UNIT.findall(landmark)[-_LONGEST:]
+def _endings(anchor: str) -> list[re.Pattern[str]]:
+    units = UNIT.findall(anchor)[-_LONGEST:]
     telling = max((at for at, unit in enumerate(units) if len(unit) > 1 or unit.isalpha()), default=0)
     patterns = list(map(_pattern, units))
     return [re.compile(r"\s*".join(patterns[at:])) for at in range(telling + 1)]

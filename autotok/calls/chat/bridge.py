@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from autotok.calls.chat.encoding import ChatEncoder
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.training.seam import Sampled, Seam, seam_of, sewn
+from autotok.calls.chat.training.turn_end import Sampled, TurnEnd, find_turn_end, resume_after_reply
 from autotok.chat import probes
 from autotok.chat.conversation import ASSISTANT, TOOL, Message, calls_of, function_of, role_of
 from autotok.chat.errors import MessageError
@@ -50,10 +50,10 @@ def bridge(compiled: Compiled, encoder: ChatEncoder, chat: Chat, rollout: Rollou
         _text(compiled, rollout, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout, rollout.completion_ids)
     )
     _check_switches(chat, sampled)
-    reply, prompt, seam = _rendered(chat, rollout)
+    reply, prompt, turn_end = _rendered(chat, rollout)
     if rollout.history is None:
-        _check_history_is_needless(chat, reply, prompt.text[seam.start :])
-    closing, start = sewn(chat, sampled, prompt, seam)
+        _check_history_is_needless(chat, reply, prompt.text[turn_end.start :])
+    closing, start = resume_after_reply(chat, sampled, prompt, turn_end)
     ids = rollout.prompt_ids + rollout.completion_ids
     ids += encoder.ids_after(chat, ids, prompt.cut(start).preceded_by(closing))
     return ids
@@ -71,7 +71,7 @@ def _text(compiled: Compiled, rollout: Rollout, ids: list[int]) -> str:
     return "".join(pieces)
 
 
-def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
+def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, TurnEnd]:
     """The completion is parsed only if the calls matter: for their order, or for a name or an id that is written."""
     history = [ASKED] if rollout.history is None else rollout.history
     results = list(takewhile(lambda message: role_of(message) == TOOL, chat.conversation.messages))
@@ -81,10 +81,10 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
     while True:
         reply = _stand_in(results, made) | {"reasoning_content": ""}  # some templates demand the field
         prompt = _after(chat, [*history, reply]).prompt("exact")
-        seam = seam_of(chat, prompt, len(history))
-        own = "".join(prompt.text[max(start, seam.start) : end] for start, end, _ in prompt.runs)
+        turn_end = find_turn_end(chat, prompt, len(history))
+        own = "".join(prompt.text[max(start, turn_end.start) : end] for start, end, _ in prompt.runs)
         if _NAME not in own and _ID not in own:
-            return reply, prompt, seam
+            return reply, prompt, turn_end
         if made or not (made := _calls_made(rollout)):
             what, field = ("name", "name") if _NAME in own else ("id", "tool_call_id")
             raise MessageError(

@@ -64,7 +64,9 @@ class ChatEncoder:
                 index = token.forged_by.message
                 where = prompt.conversation.describe(index) if index >= 0 else f"the {token.forged_by.part}"
                 raise _forged_turn(f"{where} holds {marker!r}")
-        for token_id in sanitizer.surplus(self._engine.rows([prompt.text])[0], found) if sanitizer.makes_tokens else ():
+        for token_id in (
+            sanitizer.unexplained_ids(self._engine.rows([prompt.text])[0], found) if sanitizer.makes_tokens else ()
+        ):
             if (marker := control.added[token_id].content) in control.turn_tokens:
                 raise _forged_turn(f"this tokenizer makes {marker!r} of other text in the messages")
         return prompt.text
@@ -73,7 +75,7 @@ class ChatEncoder:
         """Without the oldest turns, so that the rest has at most `limit` tokens."""
 
         def length_of(conversation: Conversation) -> int:
-            row = self._rows([chat._replace(conversation=conversation)], [LABELS] * labels, False)[0]
+            row = self._rows([chat._replace(conversation=conversation)], [LABELS] if labels else [], False)[0]
             return len(row.ids) + self._layout.special_count
 
         return chat._replace(conversation=shortened(chat.conversation, length_of, limit))
@@ -176,7 +178,9 @@ class ChatEncoder:
     def _sanitized(self, chat: Chat, row: _Row, offsets: bool) -> _Row:
         sanitizer, prompt = self._sanitizer(chat), row.prompt
         is_clear = sanitizer.control.is_clear(prompt)
-        if is_clear and not (sanitizer.makes_tokens and sanitizer.surplus(row.ids, sanitizer.control.find(prompt))):
+        if is_clear and not (
+            sanitizer.makes_tokens and sanitizer.unexplained_ids(row.ids, sanitizer.control.find(prompt))
+        ):
             return row
         if not prompt.is_exact and (prompt := chat.prompt("exact")).text != row.prompt.text:  # as with the clock
             return self._rows_of([chat], [prompt], offsets)[0]

@@ -41,21 +41,21 @@ class Sanitizer:
         text, found = prompt.text, self.control.find(prompt)
         real = [token for token in found if token.forged_by is None]
         forged = [(token.start, token.end) for token in found if token.forged_by is not None]
-        if not forged and not self.surplus(ids, real):
+        if not forged and not self.unexplained_ids(ids, real):
             return None
         # A normalizer may make a marker of other text, such as its capitals. Then no data is searched for tokens.
         data = [(start, end) for start, end, _ in prompt.data_runs()]
         for spans in (forged, data):
             pieces = self._pieces(len(text), spans, real)
             ids = [id_ for start, end, engine in pieces for id_ in engine.rows([text[start:end]])[0]]
-            if not (surplus := self.surplus(ids, real)):
+            if not (surplus := self.unexplained_ids(ids, real)):
                 return ids, pieces
         raise InputError(
             f"The control token {self.control.added[surplus[0]].content!r} cannot be encoded as ordinary text: the "
             "vocabulary makes the same token of its letters. Remove it from the messages."
         )
 
-    def surplus(self, ids: list[int], real: Sequence[Found]) -> list[int]:
+    def unexplained_ids(self, ids: list[int], real: Sequence[Found]) -> list[int]:
         """The control tokens among the ids that the text does not spell, or spells in the caller's data."""
         counts = Counter(filter(self.control.ids.__contains__, ids)) - Counter(token.id for token in real)
         return [id_ for id_ in counts if id_ != self._unknown]

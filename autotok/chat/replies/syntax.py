@@ -93,9 +93,11 @@ class ReplySyntax:
             if gap.left != BODY and gap.right != BODY:
                 self._skip(gap.left, self._past_heads(gap.left, self.bare(gap)))
         anchors = list(map(self.markers.pattern, self._anchors()))
-        self._skipped += [_AFTER_DELIMITER + anchors[0]] * (len(anchors) > 1)  # the model may open a turn itself
+        if len(anchors) > 1:  # the model may open a turn itself
+            self._skipped.append(_AFTER_DELIMITER + anchors[0])
         skipped = any_of([*self._skipped, r"\A\s"])
-        closers = [f"(?:{end}).*"] * bool(end) + [f"(?:{skipped}){_SPACE}"]
+        closers = [f"(?:{end}).*"] if end else []
+        closers.append(f"(?:{skipped}){_SPACE}")
         markers = {"end": self.ends, "stray": self.stray, "call_start": self._call_starts, "call_end": self._call_ends}
         rules: dict[str, list[Any]] = {name: list(dict.fromkeys(found)) for name, found in markers.items() if found}
         if self.calls and self.calls.verbatim:
@@ -169,7 +171,8 @@ class ReplySyntax:
         """Pass over this text where the template writes it. Elsewhere it is a part of the answer."""
         pattern, has_marker = self.markers.pattern(text), bool(self.markers.within(text))
         if left == ANSWER:
-            self._skipped += [pattern] * has_marker
+            if has_marker:
+                self._skipped.append(pattern)
         elif text:
             self._skipped.append((_AT_START if left == START and not has_marker else _AFTER_DELIMITER) + pattern)
 
@@ -188,14 +191,15 @@ class ReplySyntax:
             else:
                 self._skip(left, text)
             if left == BODY and (whole or right == BODY):
-                sequels.append(_unnamed(markers.pattern(whole) + (_SPACE + syntax.body_start) * (right == BODY)))
+                next_body = _SPACE + syntax.body_start if right == BODY else ""
+                sequels.append(_unnamed(markers.pattern(whole) + next_body))
         closing = markers.pattern(closer)
         self.stray += [marker for marker in markers.within(closer)[-1:] if markers.leading(closer)]
         self._call_ends += markers.within(closer)[-1:]
         if not markers.within(closer):
             # Spaces alone must not start a match: a long run of them would be searched again at each chunk.
             following = any_of(sequel.removeprefix(_SPACE) for sequel in sequels if sequel) or _NEVER
-            closing += f"(?={_SPACE * bool(closer)}(?:{following}))"
+            closing += f"(?={_SPACE if closer else ''}(?:{following}))"
         opening = any_of(openers)
         field = {"open_pattern": opening, "close_pattern": closing + _SPACE, **syntax.field}
         if any(IDS[0] in gap.text for gap in gaps if gap.right == BODY):
@@ -213,7 +217,9 @@ class ReplySyntax:
             return pattern
         if left == BODY and closer and not found:
             return rf"{_AFTER_DELIMITER}(?<={escaped(closer[-1])}\s{{0,8}}){pattern}"
-        return (_AFTER_DELIMITER + _SPACE) * (left != ANSWER or text.startswith(NAMES)) + pattern
+        if left == ANSWER and not text.startswith(NAMES):
+            return pattern
+        return _AFTER_DELIMITER + _SPACE + pattern
 
     def _other_openers(self, syntax: CallSyntax, left: str, text: str) -> list[str]:
         """Forms that models write and their templates do not. Each has a marker, and so cannot be an answer."""

@@ -29,7 +29,7 @@ def through_stop(prompt: Prompt, turn: MessageSpan, stops: tuple[str, ...]) -> M
     return None
 
 
-def closed(chat: Chat, prompt: Prompt, turn: MessageSpan) -> tuple[Prompt, MessageSpan]:
+def with_missing_stop(chat: Chat, prompt: Prompt, turn: MessageSpan) -> tuple[Prompt, MessageSpan]:
     """The prompt through its last reply, for which the format wrote no stop token, and then that token."""
     ending = _missing_end(chat, bool(calls_of(prompt.conversation.messages[turn.message])))
     prompt = prompt.cut(0, turn.end)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.training.endings import closed, stop_tokens, through_stop
+from autotok.calls.chat.training.endings import stop_tokens, through_stop, with_missing_stop
 from autotok.calls.chat.training.reasoning import is_reasoned_twice, reasoning_of
 from autotok.chat.conversation import ASSISTANT, Conversation, role_of
 from autotok.chat.errors import MessageError
@@ -47,7 +47,7 @@ def with_stops(chat: Chat, prompt: Prompt) -> Prompt:
         if chat.conversation.messages[(count := turns[-1].message + 1) :]:
             shorter = chat.with_messages(chat.conversation.messages[:count], False)
             return with_stops(shorter, shorter.prompt("exact"))
-        prompt, turns[-1] = closed(chat, prompt, turns[-1])
+        prompt, turns[-1] = with_missing_stop(chat, prompt, turns[-1])
     return prompt._replace(find_turns=lambda _: turns)
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.training.endings import closed, stop_tokens, through_stop
+from autotok.calls.chat.training.endings import stop_tokens, through_stop, with_missing_stop
 from autotok.calls.chat.training.reasoning import (
     ReasoningMarkers,
     is_reasoned_twice,
@@ -43,7 +43,7 @@ def write_reply(chat: Chat, index: int) -> Written:
     if stopped := through_stop(whole, turn, stops):
         whole, turn = whole.cut(0, stopped.end), stopped
     else:
-        whole, turn = closed(chat, whole, turn)
+        whole, turn = with_missing_stop(chat, whole, turn)
     if inner := _stop_inside(whole, turn, stops):
         raise MessageError(
             f"The model cannot write {chat.conversation.describe(index)}: the chat template puts {inner!r} in its "

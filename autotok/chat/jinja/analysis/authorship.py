@@ -159,9 +159,9 @@ class _Search:
                         start = max(start, at + len(rest))
                 if self._text[start:done].strip():
                     continue
-                if previous == TOOL and self._text.startswith(after_user.landmark, start, limit):
-                    start += len(after_user.landmark)  # the prompt after a result has no header, but the reply got one
-                if opening.landmark:
+                if previous == TOOL and self._text.startswith(after_user.anchor, start, limit):
+                    start += len(after_user.anchor)  # the prompt after a result has no header, but the reply got one
+                if opening.anchor:
                     return max(start, done)
                 if without_header is None:  # it fits any gap, so it is the last resort
                     without_header = max(start, done)
@@ -210,8 +210,8 @@ def _without_data(prompt: Prompt) -> str:
 
 @lru_cache(maxsize=256)
 def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, int] | None:
-    """Where the landmark ends, and where the prompt does."""
-    at = find_end(opening.landmark, gap, last) if opening.landmark else 0
+    """Where the anchor ends, and where the prompt does."""
+    at = find_end(opening.anchor, gap, last) if opening.anchor else 0
     if at is None:
         return None
     after = gap[at:]
@@ -222,7 +222,7 @@ def _opening_in(opening: Opening, gap: str, last: bool) -> tuple[int, int] | Non
     elif after.startswith("</", length) and opening.rests[0].endswith("\n") and not after.startswith(opening.rests):
         # <think></think> cannot follow a prompt that has a line end after <think>. It is the prompt without reasoning.
         length += len(first_marker(after[length:]) or "")
-    if not opening.landmark and after.strip() and not any(starts_with(after, rest) for rest in opening.rests or [""]):
+    if not opening.anchor and after.strip() and not any(starts_with(after, rest) for rest in opening.rests or [""]):
         return None  # half a prompt is no proof
     return at, at + length
 

@@ -284,4 +284,4 @@ def _has_a_gap(text: str, whole: str, word: str) -> bool:
 
 
 def _word_count(text: str) -> int:
-    return len(re.findall(r"\w+", MARKER.sub(lambda marker: marker[0] * (" " in marker[0]), text)))
+    return len(re.findall(r"\w+", MARKER.sub(lambda marker: marker[0] if " " in marker[0] else "", text)))

@@ -43,7 +43,7 @@ _PROSE = re.compile(r"\w \w")
 class Opening(NamedTuple):
     """The text from the end of some message's data to where the assistant starts to write."""
 
-    landmark: str  # it is there before every kind of reply
+    anchor: str  # it is there before every kind of reply
     rests: tuple[str, ...]  # how the prompt may go on, as with an opened <think>
     switched: tuple[str, ...]  # how it goes on with reasoning switched on or off
     lead_in: str  # what the assistant then writes before a plain answer
@@ -121,22 +121,22 @@ class Framing:
         def covered(gap: str) -> str:
             return gap[: max(shared(gap, prompt) for prompt in prompts)]
 
-        def past_landmark(texts: Iterable[str | None]) -> tuple[str, ...]:
-            return tuple(text[shared(text, landmark) :] for text in texts if text and starts_with(text, landmark))
+        def past_anchor(texts: Iterable[str | None]) -> tuple[str, ...]:
+            return tuple(text[shared(text, anchor) :] for text in texts if text and starts_with(text, anchor))
 
         heads = list(map(covered, [*plain, *gaps([REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
-        if empty := gaps([_EMPTY, ASKED]):  # it counts unless the template skips it
-            heads += [covered(empty[0])] * (empty != gaps([ASKED]))
-        landmark = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
-        switched = past_landmark(self.gap(history, len(history) - 1, True, prober) for prober in self._switched)
+        if (empty := gaps([_EMPTY, ASKED])) and empty != gaps([ASKED]):  # it counts unless the template skips it
+            heads.append(covered(empty[0]))
+        anchor = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
+        switched = past_anchor(self.gap(history, len(history) - 1, True, prober) for prober in self._switched)
         lead_in, prompt = plain[0][len(heads[0]) :], prompted[shared(prompted, bare) :]
-        return Opening(landmark, past_landmark(prompts), switched, lead_in, prompt)
+        return Opening(anchor, past_anchor(prompts), switched, lead_in, prompt)
 
     @lazy
     def before_call(self) -> str:
         """What the assistant writes between the prompt and the data of a tool call."""
         opening, gap = self.opening(USER), self.gap([ASKED, CALLED, _RESULT], 0) or ""
-        return gap[shared(gap, opening.landmark) :] if opening and starts_with(gap, opening.landmark) else ""
+        return gap[shared(gap, opening.anchor) :] if opening and starts_with(gap, opening.anchor) else ""
 
     def _gap_after(self, has_calls: bool, following: str) -> str | None:
         reply = CALLED if has_calls else ANSWERED

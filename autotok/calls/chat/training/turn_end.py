@@ -23,7 +23,7 @@ class Sampled(NamedTuple):
     completion: str
 
 
-class Seam(NamedTuple):
+class TurnEnd(NamedTuple):
     """The markers that end the stand-in's turn are `text[start:end]`."""
 
     start: int
@@ -32,7 +32,7 @@ class Seam(NamedTuple):
     opens: bool  # it starts the next speaker's text, as in formats that have no end of turn
 
 
-def seam_of(chat: Chat, prompt: Prompt, index: int) -> Seam:
+def find_turn_end(chat: Chat, prompt: Prompt, index: int) -> TurnEnd:
     turn = next((turn for turn in prompt.assistant_turns() if turn.message == index), None)
     if turn is None:
         raise TurnsNotLocated("the chat template leaves out a reply once a message follows it", f"{_RENDER_AGAIN}.")
@@ -48,45 +48,49 @@ def seam_of(chat: Chat, prompt: Prompt, index: int) -> Seam:
     following = first_marker(prompt.own_text_after(end))
     is_eos = last == chat.format.vocabulary.special_tokens.get("eos_token")
     opens = bool(last) and not is_eos and following not in chat.format.turn_tokens and not _closes_a_chat(chat, last)
-    return Seam(end - len(ending), end, last, opens)
+    return TurnEnd(end - len(ending), end, last, opens)
 
 
-def sewn(chat: Chat, sampled: Sampled, prompt: Prompt, seam: Seam) -> tuple[str, int]:
+def resume_after_reply(chat: Chat, sampled: Sampled, prompt: Prompt, turn_end: TurnEnd) -> tuple[str, int]:
     """Any further marker that closes the reply, and the place from which the format's text goes on."""
     completion = sampled.completion
     found = [(completion.find(stop), -len(stop), stop) for stop in stop_tokens(chat.format) if stop in completion]
     if found:
         at, _, stop = min(found)
-        return "", _after_stop(chat, prompt, seam, stop, completion[at + len(stop) :])
+        return "", _after_stop(chat, prompt, turn_end, stop, completion[at + len(stop) :])
     if (markers := reasoning_markers(chat.format)) and _leaves_open(markers, sampled):
-        return markers.closer, seam.end - len(seam.last)
+        return markers.closer, turn_end.end - len(turn_end.last)
     # It may have the first markers of the ending, or a stop string that reaches into the next speaker's header.
-    own = prompt.own_text_after(seam.start)
+    own = prompt.own_text_after(turn_end.start)
     for length in reversed([unit.end() for unit in UNIT.finditer(own)]):
         if completion.rstrip().endswith(written := own[:length].lstrip()) and any(map(str.isalpha, written)):
             space = completion[len(completion.rstrip()) :]
-            return "", seam.start + length + len(space) * own.startswith(space, length)
-    return "" if seam.last else _end_of_calls(chat, prompt, seam), seam.start
+            if own.startswith(space, length):
+                length += len(space)
+            return "", turn_end.start + length
+    return "" if turn_end.last else _end_of_calls(chat, prompt, turn_end), turn_end.start
 
 
-def _end_of_calls(chat: Chat, prompt: Prompt, seam: Seam) -> str:
+def _end_of_calls(chat: Chat, prompt: Prompt, turn_end: TurnEnd) -> str:
     """Some templates end the turn after two calls, and forget to after one."""
-    if any(source.call and end <= seam.start for _, end, source in prompt.runs):
+    if any(source.call and end <= turn_end.start for _, end, source in prompt.runs):
         with suppress(ChatTemplateError):
-            return seam_of(chat, chat.prober.render([ASKED, CALLED_TWICE, result(0), result(1)], spans=True), 1).last
+            return find_turn_end(
+                chat, chat.prober.render([ASKED, CALLED_TWICE, result(0), result(1)], spans=True), 1
+            ).last
     return ""
 
 
-def _after_stop(chat: Chat, prompt: Prompt, seam: Seam, stop: str, further: str) -> int:
-    if (at := prompt.text.find(stop, seam.start, seam.end)) >= 0:
+def _after_stop(chat: Chat, prompt: Prompt, turn_end: TurnEnd, stop: str, further: str) -> int:
+    if (at := prompt.text.find(stop, turn_end.start, turn_end.end)) >= 0:
         start = at + len(stop)
-    elif _opens_a_turn(chat, stop) or (seam.opens and stop in chat.format.stop_tokens):
+    elif _opens_a_turn(chat, stop) or (turn_end.opens and stop in chat.format.stop_tokens):
         raise InputError(
-            f"The completion ends in {stop!r}, and the chat template has {seam.last!r} before the new messages. "
+            f"The completion ends in {stop!r}, and the chat template has {turn_end.last!r} before the new messages. "
             "Answer a tool call with its result and any other reply as the user, or take that token off the completion."
         )
     else:  # one end of turn stands for another
-        start = seam.end - len(seam.last) * seam.opens
+        start = turn_end.end - len(turn_end.last) if turn_end.opens else turn_end.end
     if not prompt.own_text_after(start).startswith(further):
         raise InputError(
             f"The completion goes on after the stop token {stop!r}, with {further[:40]!r}. "
@@ -110,7 +114,7 @@ def _closes_a_chat(chat: Chat, token: str) -> bool:
 def _opens_a_turn(chat: Chat, token: str) -> bool:
     for ending in ([ANSWERED, ASKED_AGAIN], [CALLED, result()]) if token in chat.format.stop_tokens else ():
         with suppress(ChatTemplateError):
-            seam = seam_of(chat, chat.prober.render([ASKED, *ending], spans=True), 1)
-            if seam.last == token:
-                return seam.opens
+            turn_end = find_turn_end(chat, chat.prober.render([ASKED, *ending], spans=True), 1)
+            if turn_end.last == token:
+                return turn_end.opens
     return False
