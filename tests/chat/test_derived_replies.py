@@ -250,3 +250,11 @@ def test_convert_saves_the_template_or_nothing(tmp_path, capsys):
     saved = AutoTokenizer.from_pretrained(tmp_path / "read", chat_template=None)
     parsed = saved.parse_response("A<use f><arg a>x</arg></use>B", prefix="")
     assert parsed == {"role": "assistant", "content": "A\nB", "tool_calls": [call("f", {"a": "x"})]}
+
+
+def test_markers_are_listed_in_the_order_of_the_template():
+    """The order of a set would differ from process to process, and with it each saved response template."""
+    markers = [f"<|{letter}|>" for letter in "qwertzuiop"]
+    unused = "".join(f"{{% if never %}}{{{{ '{marker}' }}}}{{% endif %}}" for marker in markers)
+    rules = derive_response_template(unused + chat())["fields"]["content"]["content_args"]["autotok_strict"]
+    assert [marker for marker in rules["stray"] if marker in markers] == markers

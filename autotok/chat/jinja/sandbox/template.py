@@ -34,9 +34,9 @@ class CompiledTemplate:
         self.free_names = self.names - assigned  # those that only the caller can set
         self.has_generation_block = any(node.name in GenerationTag.filters for node in tree.find_all(nodes.Filter))
         self.escapes = tree.find(nodes.EvalContextModifier) is not None
-        constants = {node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
+        constants = dict.fromkeys(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
         # The fields and values that it knows by name, and all the text that it spells out.
-        self.words = frozenset(filter(str.isidentifier, constants | {n.attr for n in tree.find_all(nodes.Getattr)}))
+        self.words = frozenset(filter(str.isidentifier, [*constants, *(n.attr for n in tree.find_all(nodes.Getattr))]))
         self.literal_text = "\0".join([*constants, *(node.data for node in tree.find_all(nodes.TemplateData))])
         self._template = _SANDBOX.from_string(Guard().visit(tree).set_environment(_SANDBOX))
 
