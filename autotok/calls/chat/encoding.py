@@ -64,11 +64,10 @@ class ChatEncoder:
                 index = token.forged_by.message
                 where = prompt.conversation.describe(index) if index >= 0 else f"the {token.forged_by.part}"
                 raise _forged_turn(f"{where} holds {marker!r}")
-        for token_id in (
-            sanitizer.unexplained_ids(self._engine.rows([prompt.text])[0], found) if sanitizer.makes_tokens else ()
-        ):
-            if (marker := control.added[token_id].content) in control.turn_tokens:
-                raise _forged_turn(f"this tokenizer makes {marker!r} of other text in the messages")
+        if sanitizer.makes_tokens:
+            for token_id in sanitizer.unexplained_ids(self._engine.rows([prompt.text])[0], found):
+                if (marker := control.added[token_id].content) in control.turn_tokens:
+                    raise _forged_turn(f"this tokenizer makes {marker!r} of other text in the messages")
         return prompt.text
 
     def shortened(self, chat: Chat, limit: int, labels: bool) -> Chat:

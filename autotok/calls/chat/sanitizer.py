@@ -48,10 +48,10 @@ class Sanitizer:
         for spans in (forged, data):
             pieces = self._pieces(len(text), spans, real)
             ids = [id_ for start, end, engine in pieces for id_ in engine.rows([text[start:end]])[0]]
-            if not (surplus := self.unexplained_ids(ids, real)):
+            if not (unexplained := self.unexplained_ids(ids, real)):
                 return ids, pieces
         raise InputError(
-            f"The control token {self.control.added[surplus[0]].content!r} cannot be encoded as ordinary text: the "
+            f"The control token {self.control.added[unexplained[0]].content!r} cannot be encoded as ordinary text: the "
             "vocabulary makes the same token of its letters. Remove it from the messages."
         )
 

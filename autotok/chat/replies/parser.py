@@ -69,6 +69,8 @@ class ResponseParser:
         self._unread: deque[str] = deque()
         self._text, self._at, self._after_delimiter = "", 0, True
         self._rereads, self._ended, self._finished = 0, False, False
+        self._quotes: QuoteTracker | None = None
+        self._pieces_tracked = 0
         self._enter(template.rest)
         self.initial_events = self._read_prompt(prefix)
 
@@ -278,7 +280,7 @@ class ResponseParser:
         self._region = None if part is None else Region(part, opener[0] if opener else "", _captures(opener))
         self._is_open = self._has_text = self._had_false_closer = False
         self._space, self._pieces_tracked = "", 0
-        self._quotes: QuoteTracker | None = None
+        self._quotes = None
         rules, is_between = self._rules, not (part and part.opener)
         self._any_watched = self._template.any_between if is_between else None
         # Of two equal matches, the earlier in this list wins.

@@ -75,9 +75,8 @@ def _end_of_calls(chat: Chat, prompt: Prompt, turn_end: TurnEnd) -> str:
     """Some templates end the turn after two calls, and forget to after one."""
     if any(source.call and end <= turn_end.start for _, end, source in prompt.runs):
         with suppress(ChatTemplateError):
-            return find_turn_end(
-                chat, chat.prober.render([ASKED, CALLED_TWICE, result(0), result(1)], spans=True), 1
-            ).last
+            probe = chat.prober.render([ASKED, CALLED_TWICE, result(0), result(1)], spans=True)
+            return find_turn_end(chat, probe, 1).last
     return ""
 
 
