@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 Message = dict[str, Any]
 
 SYSTEM, USER, ASSISTANT, TOOL = "system", "user", "assistant", "tool"
-REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+REASONING = "reasoning_content"
+REASONING_FIELDS = (REASONING, "thinking", "reasoning")
 LABEL_FIELDS = frozenset({"role", "type", "name", "id", "tool_call_id"})  # they say who speaks, and not what
 RESULT_NAMES = re.compile(r"tool_(?:response|result|output)")  # of a field or part that holds a tool's result
 
@@ -54,11 +55,31 @@ def function_of(call_or_tool: Message) -> Message:
     return function if type(function) is dict else call_or_tool
 
 
+def wrapped_function(function: Message) -> Message:
+    return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}
+
+
 def has_own_fields(message: Message) -> bool:
     """Whether it may say something, other than who speaks. A number or a flag, such as a weight, says nothing."""
     return any(
         value and not isinstance(value, int | float) for key, value in message.items() if key not in LABEL_FIELDS
     )
+
+
+def part_type(part: Any) -> Any:
+    return part.get("type") if type(part) is dict else None
+
+
+def thinking_of(content: Any) -> list[str]:
+    """The text of each part of the type "thinking". Mistral's API has a list of text parts inside such a part."""
+    texts = []
+    for part in content if isinstance(content, list) else ():
+        if part_type(part) == "thinking":
+            thinking = part.get("thinking", part.get("text"))
+            if isinstance(thinking, list):
+                thinking = "".join(str(inner.get("text", "")) for inner in thinking if type(inner) is dict)
+            texts.append(str(thinking or ""))
+    return texts
 
 
 def text_part(text: str) -> Message:

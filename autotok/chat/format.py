@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from autotok.chat.conversation import REASONING_FIELDS, Conversation
+from autotok.chat.conversation import REASONING, REASONING_FIELDS, Conversation
 from autotok.chat.errors import ContentLost
 from autotok.chat.forms import MessageForms
 from autotok.chat.inputs import read_variables
@@ -53,12 +53,8 @@ class ChatFormat:
     variables: Collection[str] = ()
     forms = MessageForms()
     sanitizes_all = False
-    takes_raw_messages = (
-        False  # whether `adapt_messages=False` leaves the messages as they are, or only skips the check
-    )
-    native_dialects: Collection[
-        str
-    ] = ()  # whose messages it reads as they are; "system" if that is one of its variables
+    takes_raw_messages = False  # whether `adapt_messages=False` leaves the messages alone, or only skips the check
+    native_dialects: Collection[str] = ()  # whose messages it reads as they are; "system" if it has that variable
 
     def __init__(self, vocabulary: ChatVocabulary, settings: Mapping[str, Any] = _NOTHING) -> None:
         """`settings` are the tokenizer's `chat_format_settings`."""
@@ -84,6 +80,12 @@ class ChatFormat:
             check_nothing_lost(_as_checked(prompt, options), forms, self.literal_text)
         return prompt
 
+    def unchecked_prompt(self, conversation: Conversation, options: RenderOptions) -> Prompt:
+        """As `prompt`, but without an error for what the format leaves out."""
+        if options.adapt_messages or not self.takes_raw_messages:
+            conversation = self.forms_for(conversation, options).adapt(conversation)
+        return self.render(conversation, options)
+
     def forms_for(self, conversation: Conversation, options: RenderOptions) -> MessageForms:
         return self.forms
 
@@ -91,7 +93,7 @@ class ChatFormat:
         """`render`, which with `continue_final_message` ends where the last message's text does."""
         if not (field := options.continue_final_message):
             return self.render(conversation, options)
-        name = REASONING_FIELDS[0] if field in REASONING_FIELDS else field if isinstance(field, str) else "content"
+        name = REASONING if field in REASONING_FIELDS else field if isinstance(field, str) else "content"
         *earlier, final = conversation.messages
         if not isinstance(final.get(name), str):
             raise nothing_to_continue(name)
@@ -106,8 +108,7 @@ class ChatFormat:
         turns = [
             MessageSpan(start, min(stop, end), index) for start, stop, index in prompt.assistant_turns() if start < end
         ]
-        runs = [(start, min(stop, end), source) for start, stop, source in prompt.runs if start < end]
-        return Prompt(prompt.text[:end], runs, conversation, lambda _: turns)
+        return prompt.cut(0, end)._replace(conversation=conversation, find_turns=lambda _: turns)
 
     @lazy
     def turn_endings(self) -> Sequence[Sequence[str]]:
@@ -122,7 +123,12 @@ class ChatFormat:
     @lazy
     def reasoning_fields(self) -> Sequence[str]:
         """The keys of a message under which it may read reasoning."""
-        return REASONING_FIELDS[:1]
+        return (REASONING,)
+
+    @lazy
+    def reasoning_switches(self) -> Sequence[str]:
+        """Its variables that turn reasoning on and off."""
+        return [name for name in ("enable_thinking", "thinking") if name in self.variables]
 
 
 def read_options(

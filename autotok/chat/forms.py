@@ -8,6 +8,7 @@ from typing import Any
 
 from autotok.chat.conversation import (
     ASSISTANT,
+    REASONING,
     REASONING_FIELDS,
     SYSTEM,
     TOOL,
@@ -16,8 +17,11 @@ from autotok.chat.conversation import (
     calls_of,
     function_of,
     has_own_fields,
+    part_type,
     role_of,
     text_part,
+    thinking_of,
+    wrapped_function,
 )
 from autotok.chat.errors import ContentLost, MessageError
 
@@ -119,7 +123,7 @@ class MessageForms:
         return False
 
     def reasoning_fields(self) -> tuple[str, ...]:
-        return REASONING_FIELDS[:1]
+        return (REASONING,)
 
     # The adapting
 
@@ -129,12 +133,8 @@ class MessageForms:
         if any("tool_calls" in message for message in messages):
             self._link_results(messages)
         tools = conversation.tools
-        if (
-            tools
-            and not all("function" in tool or "name" not in tool for tool in tools)
-            and not self.takes_bare_tools()
-        ):
-            tools = [tool if "function" in tool or "name" not in tool else _wrapped(tool) for tool in tools]
+        if tools and any(map(_is_bare, tools)) and not self.takes_bare_tools():
+            tools = [wrapped_function(tool) if _is_bare(tool) else tool for tool in tools]
         return conversation._replace(messages=messages, tools=tools)
 
     def _message(self, conversation: Conversation, index: int) -> Message:
@@ -160,19 +160,17 @@ class MessageForms:
 
     def _place_reasoning(self, message: Message) -> None:
         content = message.get("content")
-        thoughts = [part for part in content if _type(part) == "thinking"] if isinstance(content, list) else []
+        thoughts = thinking_of(content)
         reasoning = next((message[name] for name in REASONING_FIELDS if isinstance(message.get(name), str)), None)
         if thoughts and not self.takes_part("thinking"):
-            reasoning = "".join(
-                [reasoning or "", *(_thought(part.get("thinking", part.get("text"))) for part in thoughts)]
-            )
-            rest = [part for part in content or () if _type(part) != "thinking"]
+            reasoning = "".join([reasoning or "", *thoughts])
+            rest = [part for part in content or () if part_type(part) != "thinking"]
             message["content"] = rest or ""
             if is_parts(rest, ASSISTANT) and all(part["type"] == "text" for part in rest):
                 message["content"] = self._joined(rest)
         if reasoning is not None:
             message.update({name: reasoning for name in self.reasoning_fields() if name not in message})
-            message[REASONING_FIELDS[0]] = reasoning
+            message[REASONING] = reasoning
 
     def _content(self, content: Any, role: str, conversation: Conversation, index: int) -> Any:
         if is_parts(content, role):
@@ -244,7 +242,7 @@ class MessageForms:
         if is_wrapped:
             return {"type": "function", **call, "function": function}
         labels = {"id": function.pop("id")} if "id" in function else {}
-        return labels | _wrapped(function)
+        return labels | wrapped_function(function)
 
     def _link_results(self, messages: list[Message]) -> None:
         """A result without an id answers the first call that is still open."""
@@ -284,7 +282,7 @@ def is_parts(content: Any, role: str) -> bool:
 
 
 def _is_part(part: Any, is_result: bool) -> bool:
-    if not isinstance(kind := _type(part), str):
+    if not isinstance(kind := part_type(part), str):
         return False
     if kind == "text":
         return isinstance(part["text"], str) if "text" in part else len(part) == 1
@@ -292,18 +290,22 @@ def _is_part(part: Any, is_result: bool) -> bool:
 
 
 def is_medium(part: Any) -> bool:
-    return isinstance(kind := _type(part), str) and kind in _MEDIUM_OF
+    return isinstance(kind := part_type(part), str) and kind in _MEDIUM_OF
 
 
 def medium_part(kind: str, address: str) -> Message:
     return {"type": kind, kind: {"url": address} if kind.endswith("_url") else address}
 
 
+def _is_bare(tool: Message) -> bool:
+    return "name" in tool and "function" not in tool
+
+
 def _says_nothing(reply: Message) -> bool:
     """Text under a key that we do not know must reach the prompt, so such a reply is not empty."""
     if reply.keys() & {"content", "tool_calls"}:
         return False
-    return REASONING_FIELDS[0] in reply or not has_own_fields(reply)
+    return REASONING in reply or not has_own_fields(reply)
 
 
 def _address(part: Message) -> str:
@@ -312,13 +314,6 @@ def _address(part: Message) -> str:
         if isinstance(value := value.get("url") if type(value) is dict else value, str):
             return value
     return ""
-
-
-def _thought(thinking: Any) -> str:
-    """Mistral's API has a list of text parts here."""
-    if isinstance(thinking, list):
-        return "".join(str(part.get("text", "")) for part in thinking if type(part) is dict)
-    return str(thinking or "")
 
 
 def _as_json(value: Any, conversation: Conversation, index: int) -> str:
@@ -334,11 +329,3 @@ def _parsed(arguments: str) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if type(value) is dict else None
-
-
-def _wrapped(function: Message) -> Message:
-    return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}
-
-
-def _type(part: Any) -> Any:
-    return part.get("type") if type(part) is dict else None

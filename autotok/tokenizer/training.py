@@ -12,8 +12,8 @@ from autotok.errors import InputError, InputTypeError
 from autotok.tokenizer.chat import ChatOptions, argument_like, chat_encoder, chat_source, sanitizing
 
 if TYPE_CHECKING:
+    from autotok.calls.chat.encoding import ChatEncoder
     from autotok.calls.chat.requests import Chat
-    from autotok.calls.chat.stretches import StretchEncoder
 
 _RENDERING = ("documents", "chat_template", "adapt_messages", "template_budget")
 _OF_OTHER_CALLS = frozenset({*ChatOptions._fields, *Options._fields})
@@ -23,7 +23,7 @@ def training_examples(
     tokenizer: Any, conversation: Any, tools: Any, train_on: str, keywords: dict[str, Any]
 ) -> list[dict[str, list[int]]]:
     from autotok.calls.chat import examples
-    from autotok.calls.chat.requests import is_batch
+    from autotok.chat.dialects import is_batch
 
     if is_batch(conversation):
         raise InputError("training_examples takes one conversation, and this is a batch. Call it for each.")
@@ -59,18 +59,14 @@ def bridge_to_next_turn(
     def parse(end_of_prompt: list[int]) -> Any:
         return tokenizer.parse_response(completion, prefix=end_of_prompt, tools=chat.conversation.tools)
 
-    ids = bridge(
-        tokenizer._compiled,
-        encoder,
-        chat,
-        Rollout(prompt, completion, decode, parse, earlier.messages if earlier else None),
-    )
+    rollout = Rollout(prompt, completion, decode, parse, earlier.messages if earlier else None)
+    ids = bridge(tokenizer._compiled, encoder, chat, rollout)
     return BatchEncoding({"input_ids": ids, "attention_mask": [1] * len(ids)}, None, return_tensors, True)
 
 
 def _read(
     tokenizer: Any, method: str, conversation: Any, tools: Any, keywords: Mapping[str, Any]
-) -> tuple["StretchEncoder", "Chat"]:
+) -> tuple["ChatEncoder", "Chat"]:
     from autotok.calls.chat.requests import RenderArguments, read_chat
 
     variables = dict(keywords)

@@ -9,16 +9,14 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from autotok.calls.chat.encoding import ChatEncoder
 from autotok.calls.chat.requests import Chat
-from autotok.calls.chat.stretches import StretchEncoder
-from autotok.calls.chat.training.pieces import cut, preceded, unchecked, with_messages
-from autotok.calls.chat.training.reasoning import SWITCHES
-from autotok.calls.chat.training.seam import Sampled, Seam, seam_of, sewn
+from autotok.calls.chat.training.turn_end import Sampled, TurnEnd, find_turn_end, resume_after_reply
 from autotok.chat import probes
-from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, calls_of, function_of, role_of
+from autotok.chat.conversation import ASSISTANT, TOOL, Message, calls_of, function_of, role_of
 from autotok.chat.errors import MessageError
 from autotok.chat.markers import MARKER
-from autotok.chat.probes import ANSWERED, ASKED, CALLED, said
+from autotok.chat.probes import ANSWERED, ASKED, CALLED, INSTRUCTED, said
 from autotok.chat.prompt import Prompt
 from autotok.core.compiled import Compiled
 from autotok.errors import AutotokError, ChatTemplateError, InputError
@@ -26,7 +24,7 @@ from autotok.errors import AutotokError, ChatTemplateError, InputError
 _NAME, _ID = "zqcalled", "zqid"  # of a call that the new messages say nothing about
 _END_OF_PROMPT = 48  # tokens, which hold any generation prompt
 _OTHER_HISTORIES = (
-    [said(SYSTEM, probes.INSTRUCTION), ASKED],
+    [INSTRUCTED, ASKED],
     [ASKED, ANSWERED, ASKED],
     [ASKED, CALLED, probes.result()],
 )
@@ -40,7 +38,7 @@ class Rollout(NamedTuple):
     history: Sequence[Message] | None  # the messages behind `prompt_ids`, if the caller gave them
 
 
-def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rollout) -> list[int]:
+def bridge(compiled: Compiled, encoder: ChatEncoder, chat: Chat, rollout: Rollout) -> list[int]:
     """`chat` has the new messages."""
     for index, message in enumerate(chat.conversation.messages):
         if role_of(message) == ASSISTANT:
@@ -52,12 +50,12 @@ def bridge(compiled: Compiled, encoder: StretchEncoder, chat: Chat, rollout: Rol
         _text(compiled, rollout, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout, rollout.completion_ids)
     )
     _check_switches(chat, sampled)
-    reply, prompt, seam = _rendered(chat, rollout)
+    reply, prompt, turn_end = _rendered(chat, rollout)
     if rollout.history is None:
-        _check_history_is_needless(chat, reply, prompt.text[seam.start :])
-    closing, start = sewn(chat, sampled, prompt, seam)
+        _check_history_is_needless(chat, reply, prompt.text[turn_end.start :])
+    closing, start = resume_after_reply(chat, sampled, prompt, turn_end)
     ids = rollout.prompt_ids + rollout.completion_ids
-    ids += encoder.ids_after(chat, ids, preceded(cut(prompt, start), closing))
+    ids += encoder.ids_after(chat, ids, prompt.cut(start).preceded_by(closing))
     return ids
 
 
@@ -73,7 +71,7 @@ def _text(compiled: Compiled, rollout: Rollout, ids: list[int]) -> str:
     return "".join(pieces)
 
 
-def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
+def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, TurnEnd]:
     """The completion is parsed only if the calls matter: for their order, or for a name or an id that is written."""
     history = [ASKED] if rollout.history is None else rollout.history
     results = list(takewhile(lambda message: role_of(message) == TOOL, chat.conversation.messages))
@@ -83,10 +81,10 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
     while True:
         reply = _stand_in(results, made) | {"reasoning_content": ""}  # some templates demand the field
         prompt = _after(chat, [*history, reply]).prompt("exact")
-        seam = seam_of(chat, prompt, len(history))
-        own = "".join(prompt.text[max(start, seam.start) : end] for start, end, _ in prompt.runs)
+        turn_end = find_turn_end(chat, prompt, len(history))
+        own = "".join(prompt.text[max(start, turn_end.start) : end] for start, end, _ in prompt.runs)
         if _NAME not in own and _ID not in own:
-            return reply, prompt, seam
+            return reply, prompt, turn_end
         if made or not (made := _calls_made(rollout)):
             what, field = ("name", "name") if _NAME in own else ("id", "tool_call_id")
             raise MessageError(
@@ -96,8 +94,7 @@ def _rendered(chat: Chat, rollout: Rollout) -> tuple[Message, Prompt, Seam]:
 
 
 def _writes_no_calls(chat: Chat) -> bool:
-    prober = probes.Prober(chat.format, chat.options, probes.TOOLS if chat.conversation.tools else None)
-    text = prober.text([ASKED, CALLED, probes.result()])
+    text = chat.prober.text([ASKED, CALLED, probes.result()])
     return probes.RESULT in text and probes.WORDS[0] not in text
 
 
@@ -131,13 +128,13 @@ def _stand_in(results: list[Message], made: list[Message]) -> Message:
 def _after(chat: Chat, earlier: Sequence[Message]) -> Chat:
     new = chat.conversation
     origins = [*range(len(earlier)), *map(new.origin, range(len(new.messages)))]
-    return with_messages(chat._replace(conversation=new._replace(origins=origins)), [*earlier, *new.messages], True)
+    return chat._replace(conversation=new._replace(origins=origins)).with_messages([*earlier, *new.messages], True)
 
 
 def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> None:
     for history in _OTHER_HISTORIES:
         with suppress(ChatTemplateError):  # then no rollout has such a history
-            if not unchecked(_after(chat, [*history, reply])).text.endswith(following):
+            if not _after(chat, [*history, reply]).unchecked_prompt().text.endswith(following):
                 break
     else:
         return
@@ -149,18 +146,18 @@ def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> No
 
 def _check_switches(chat: Chat, sampled: Sampled) -> None:
     """A switch that the caller gave for the first prompt, and forgot here, would change the model's mode."""
-    switches = [name for name in SWITCHES if name in chat.format.variables]
+    switches = chat.format.reasoning_switches
     if not switches or not chat.options.variables.keys().isdisjoint(switches):
         return
-    prober = probes.Prober(chat.format, chat.options)
 
-    def header(variables: dict[str, bool]) -> str:
-        text = prober.with_variables(variables).text([said(USER, probes.QUESTION)], prompt=True)
+    def header(prober: probes.Prober) -> str:
+        text = prober.text([ASKED], prompt=True)
         return "".join(text.rpartition(probes.QUESTION)[2].split())
 
-    end, usual = "".join(sampled.end_of_prompt.split()), header({})
+    prober = probes.Prober(chat.format, chat.options)
+    end, usual = "".join(sampled.end_of_prompt.split()), header(prober)
     for value in () if end.endswith(usual) else (False, True):
-        if (switched := header(dict.fromkeys(switches, value))) and end.endswith(switched):
+        if (switched := header(prober.with_reasoning(value))) and end.endswith(switched):
             raise InputError(
                 f"prompt_ids end as with {switches[0]}={value}, which is not the chat template's default. "
                 f"Pass {switches[0]} here too."

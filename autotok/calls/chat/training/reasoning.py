@@ -4,14 +4,11 @@ import re
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from autotok.calls.chat.training.pieces import own_text_before
-from autotok.chat.conversation import ASSISTANT, REASONING_FIELDS, Message
+from autotok.chat.conversation import REASONING, REASONING_FIELDS, Message, thinking_of
 from autotok.chat.format import ChatFormat, RenderOptions
 from autotok.chat.markers import MARKER, OF_REASONING
-from autotok.chat.probes import ANSWER, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober, said
+from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, QUESTION, THOUGHT, TOOLS, Prober
 from autotok.chat.prompt import MessageSpan, Prompt
-
-SWITCHES = ("enable_thinking", "thinking")
 
 _END_IN_CONTENT = re.compile(r"</[^<>|\s]*(?:think|thought|reasoning)[^<>\s]*>|\[/THINK\]")
 
@@ -30,11 +27,10 @@ def reasoning_of(message: Message) -> str:
     if found := next((message[name] for name in REASONING_FIELDS if message.get(name)), None):
         return str(found).strip()
     content = message.get("content")
+    if thoughts := thinking_of(content):
+        return "".join(thoughts).strip()
     if isinstance(content, list):
-        parts = [part for part in content if type(part) is dict]
-        if thoughts := [part.get("thinking", part.get("text")) for part in parts if part.get("type") == "thinking"]:
-            return "".join(map(str, thoughts)).strip()
-        content = "".join(str(part.get("text", "")) for part in parts)
+        content = "".join(str(part.get("text", "")) for part in content if type(part) is dict)
     if isinstance(content, str) and (end := _END_IN_CONTENT.search(content)):
         return content[: end.start()].strip().removeprefix(end[0].replace("/", "")).strip()
     return ""
@@ -47,7 +43,7 @@ def is_reasoned_twice(prompt: Prompt, turn: MessageSpan) -> bool:
         return False
     if any(prompt.conversation.messages[turn.message].get(name) for name in REASONING_FIELDS):
         return False  # then the content only speaks of the marker
-    written = own_text_before(prompt, turn.start) + prompt.text[turn.start : turn.end]
+    written = prompt.own_text_before(turn.start) + prompt.text[turn.start : turn.end]
     return any(written.count(marker) > max(content.count(marker), 1) for marker in (end[0], end[0].replace("/", "")))
 
 
@@ -64,7 +60,7 @@ def wants_reasoning_apart(prompt: Prompt, turn: MessageSpan) -> bool:
 def with_reasoning_apart(message: Message) -> Message:
     """For a message with reasoning at the start of its content."""
     answer = _END_IN_CONTENT.split(message["content"], maxsplit=1)[-1].lstrip()
-    return message | {"content": answer, REASONING_FIELDS[0]: reasoning_of(message)}
+    return message | {"content": answer, REASONING: reasoning_of(message)}
 
 
 def reasoning_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
@@ -76,9 +72,9 @@ def reasoning_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
 
 
 def _written_markers(chat_format: ChatFormat) -> ReasoningMarkers | None:
-    options = RenderOptions(variables={name: True for name in SWITCHES if name in chat_format.variables})
-    for reply, tools in ((said(ASSISTANT, ANSWER), None), (CALLED, TOOLS)):  # some keep it only beside a call
-        text = Prober(chat_format, options, tools).text([ASKED, reply | {REASONING_FIELDS[0]: THOUGHT}])
+    for reply, tools in ((ANSWERED, None), (CALLED, TOOLS)):  # some keep it only beside a call
+        prober = Prober(chat_format, RenderOptions(), tools).with_reasoning(True)
+        text = prober.text([ASKED, reply | {REASONING: THOUGHT}])
         before, thought, after = text.partition(THOUGHT)
         openers, closer = list(MARKER.finditer(before)), MARKER.search(after)
         if thought and openers and closer and OF_REASONING.search(opener := before[openers[-1].start() :].rstrip()):

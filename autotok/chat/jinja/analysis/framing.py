@@ -8,7 +8,19 @@ from typing import NamedTuple
 from autotok.chat.conversation import ASSISTANT, SYSTEM, TOOL, USER, Message, role_of
 from autotok.chat.jinja.analysis.passages import Passage, find_passages
 from autotok.chat.markers import MARKER, find_end, first_marker, leading_space, shared, starts_with
-from autotok.chat.probes import ANSWER, ANSWERED, ASKED, CALLED, INSTRUCTION, THOUGHT, Prober, result, said
+from autotok.chat.probes import (
+    ANSWER,
+    ANSWERED,
+    ASKED,
+    CALLED,
+    INSTRUCTED,
+    INSTRUCTION,
+    REASONED,
+    THOUGHT,
+    Prober,
+    result,
+    said,
+)
 from autotok.errors import AutotokError
 from autotok.memo import lazy
 
@@ -16,24 +28,22 @@ from autotok.memo import lazy
 START, LATER_USER, END, PROMPT = "<start>", "<user, after a tool call>", "<end>", "<generation prompt>"
 
 _RESULT, _EMPTY = result(), said(ASSISTANT, "")
-_REASONED = said(ASSISTANT, ANSWER, reasoning_content=THOUGHT)
 _THINKS_IN_CONTENT = said(ASSISTANT, f"<think>\n{THOUGHT}\n</think>\n\n{ANSWER}")
 _HISTORIES: dict[str, list[list[Message]]] = {
-    USER: [[ASKED], [said(SYSTEM, INSTRUCTION), ASKED]],
+    USER: [[ASKED], [INSTRUCTED, ASKED]],
     TOOL: [[ASKED, CALLED, _RESULT]],
     ASSISTANT: [[ASKED, ANSWERED]],
-    SYSTEM: [[ASKED, ANSWERED, said(SYSTEM, INSTRUCTION)], [said(SYSTEM, INSTRUCTION)]],
+    SYSTEM: [[ASKED, ANSWERED, INSTRUCTED], [INSTRUCTED]],
     LATER_USER: [[ASKED, CALLED, _RESULT, ANSWERED, ASKED]],
 }
 _NAMES_THE_SPEAKER = re.compile(r"assistant|model|bot(?![a-z])|response:|answer:|/INST", re.IGNORECASE)
 _PROSE = re.compile(r"\w \w")
-_REASONING_SWITCHES = ("enable_thinking", "thinking")
 
 
 class Opening(NamedTuple):
     """The text from the end of some message's data to where the assistant starts to write."""
 
-    landmark: str  # it is there before every kind of reply
+    anchor: str  # it is there before every kind of reply
     rests: tuple[str, ...]  # how the prompt may go on, as with an opened <think>
     switched: tuple[str, ...]  # how it goes on with reasoning switched on or off
     lead_in: str  # what the assistant then writes before a plain answer
@@ -50,8 +60,7 @@ class Closing(NamedTuple):
 class Framing:
     def __init__(self, prober: Prober) -> None:
         self.prober = prober
-        switches = [name for name in _REASONING_SWITCHES if name in prober.format.variables]
-        self._switched = [prober.with_variables(dict.fromkeys(switches, on)) for on in (True, False) if switches]
+        self._switched = [prober.with_reasoning(on) for on in (True, False) if prober.format.reasoning_switches]
         self._eos = str({**prober.format.vocabulary.special_tokens, **prober.options.variables}.get("eos_token") or "")
         self.opening: Callable[[str], Opening | None] = cache(self._opening)
         self.closing: Callable[[bool, str], Closing | None] = cache(self._closing)
@@ -112,22 +121,22 @@ class Framing:
         def covered(gap: str) -> str:
             return gap[: max(shared(gap, prompt) for prompt in prompts)]
 
-        def past_landmark(texts: Iterable[str | None]) -> tuple[str, ...]:
-            return tuple(text[shared(text, landmark) :] for text in texts if text and starts_with(text, landmark))
+        def past_anchor(texts: Iterable[str | None]) -> tuple[str, ...]:
+            return tuple(text[shared(text, anchor) :] for text in texts if text and starts_with(text, anchor))
 
-        heads = list(map(covered, [*plain, *gaps([_REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
-        if empty := gaps([_EMPTY, ASKED]):  # it counts unless the template skips it
-            heads += [covered(empty[0])] * (empty != gaps([ASKED]))
-        landmark = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
-        switched = past_landmark(self.gap(history, len(history) - 1, True, prober) for prober in self._switched)
+        heads = list(map(covered, [*plain, *gaps([REASONED], [_THINKS_IN_CONTENT], [CALLED, _RESULT])]))
+        if (empty := gaps([_EMPTY, ASKED])) and empty != gaps([ASKED]):  # it counts unless the template skips it
+            heads.append(covered(empty[0]))
+        anchor = reduce(lambda one, other: one[: shared(one, other)], heads).rstrip()
+        switched = past_anchor(self.gap(history, len(history) - 1, True, prober) for prober in self._switched)
         lead_in, prompt = plain[0][len(heads[0]) :], prompted[shared(prompted, bare) :]
-        return Opening(landmark, past_landmark(prompts), switched, lead_in, prompt)
+        return Opening(anchor, past_anchor(prompts), switched, lead_in, prompt)
 
     @lazy
     def before_call(self) -> str:
         """What the assistant writes between the prompt and the data of a tool call."""
         opening, gap = self.opening(USER), self.gap([ASKED, CALLED, _RESULT], 0) or ""
-        return gap[shared(gap, opening.landmark) :] if opening and starts_with(gap, opening.landmark) else ""
+        return gap[shared(gap, opening.anchor) :] if opening and starts_with(gap, opening.anchor) else ""
 
     def _gap_after(self, has_calls: bool, following: str) -> str | None:
         reply = CALLED if has_calls else ANSWERED
