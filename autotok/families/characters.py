@@ -124,8 +124,8 @@ class _CodePoints(Model):
         self.summary = {"options": options, "size": sys.maxunicode + 1, "end": sys.maxunicode + 1}
 
     @lazy
-    def tokens(self) -> list[str | None]:
-        return list(map(chr, range(self.end)))
+    def tokens(self) -> tuple[str | None, ...]:
+        return tuple(map(chr, range(self.end)))
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
         return ord(token) if len(token) == 1 else None

@@ -16,7 +16,7 @@ def read_token_lines(source: Source, kind: str = "WordPiece", **options: Any) ->
     if len(lines) > 1 and all(line.endswith((" ", "\t")) for line in lines[:-1]):  # so these belong to no token
         lines = [line.rstrip(" \t") or line[:-1] for line in lines]
     model = vocab_model(kind, dict(zip(lines, range(len(lines)), strict=True)), **options)
-    model.tokens = list(lines)
+    model.tokens = tuple(lines)
     return model
 
 

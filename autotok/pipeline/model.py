@@ -89,8 +89,8 @@ class Model:
         return self.size >= LARGE
 
     @lazy
-    def tokens(self) -> list[str | None]:
-        """Each id's token, or None at a hole."""
+    def tokens(self) -> tuple[str | None, ...]:
+        """Each id's token, or None at a hole. The garbage collector reads such a tuple once, but a list each time."""
 
         def by_id() -> list[str | None]:
             vocab = self._compact["vocab"]
@@ -101,7 +101,7 @@ class Model:
                 tokens[token_id] = token
             return tokens
 
-        return cache.remember_json("tokens", self.key, by_id)  # type: ignore[no-any-return]
+        return tuple(cache.remember_json("tokens", self.key, by_id))
 
     @lazy
     def ids(self) -> Mapping[str, int]:
@@ -118,7 +118,7 @@ class Model:
             return None
 
         def write() -> bytes:
-            tokens: list[Any] = self.tokens
+            tokens: tuple[Any, ...] = self.tokens
             distinct = len(set(tokens)) if self.kind == "Unigram" else self.size
             return write_index(tokens) if distinct == len(tokens) and None not in tokens else b""
 

@@ -20,8 +20,8 @@ class RankModel(Model):
         return {spell(token): rank for token, rank in self.ranks.items()}
 
     @lazy
-    def tokens(self) -> list[str | None]:
-        return list(map({rank: token for token, rank in self.ids.items()}.get, range(self.end)))
+    def tokens(self) -> tuple[str | None, ...]:
+        return tuple(map({rank: token for token, rank in self.ids.items()}.get, range(self.end)))
 
     def id_of(self, token: str, hint: int | None = None) -> int | None:
         return None if (data := unspell(token)) is None else self.ranks.get(data)

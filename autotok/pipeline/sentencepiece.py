@@ -136,17 +136,17 @@ class SentencePieceModel(Model):
         return self.compiled["processor", prefix]
 
     @lazy
-    def pieces(self) -> list[str]:
+    def pieces(self) -> tuple[str, ...]:
         def read() -> list[str]:
             return [piece.piece for piece in parse_proto(self.data).pieces]
 
-        return cache.remember_json("pieces", self._data_key, read)  # type: ignore[no-any-return]
+        return tuple(cache.remember_json("pieces", self._data_key, read))
 
     @lazy
-    def tokens(self) -> list[str | None]:
+    def tokens(self) -> tuple[str | None, ...]:
         if self.layout.vocab is not None:
-            return list(map({token_id: token for token, token_id in self.layout.vocab.items()}.get, range(self.end)))
-        return [*self.layout.head, *self.pieces[self.layout.skip :], *self._tail]
+            return tuple(map({token_id: token for token, token_id in self.layout.vocab.items()}.get, range(self.end)))
+        return (*self.layout.head, *self.pieces[self.layout.skip :], *self._tail)
 
     @lazy
     def ids(self) -> Mapping[str, int]:

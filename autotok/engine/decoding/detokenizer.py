@@ -38,7 +38,7 @@ class Detokenizer:
         self.token = [Memo(partial(self._token, skip_special)) for skip_special in (False, True)]
         self.middle_text: dict[int, str] = {}  # for streams: what an id adds after a token that `settles`
         self._holds_only_bytes = holds_only_bytes(pipeline.decoders)
-        self._tables: dict[bool, list[str | None]] = {}
+        self._tables: dict[bool, tuple[str | None, ...]] = {}
 
     def text(self, ids: Sequence[int], skip_special: bool, clean_up: bool) -> str:
         return self.start(clean_up)(self.tokens(ids, skip_special), True)
@@ -52,17 +52,17 @@ class Detokenizer:
         return tokens if all(tokens) else [token for token in tokens if token is not None]
 
     def _table(self, skip_special: bool, ids: Sequence[int]) -> Sequence[str | None] | Mapping[int, str | None]:
-        """A list of all tokens if it has these ids; else the mapping that checks each one."""
+        """All tokens if they have these ids; else the mapping that checks each one."""
         if len(ids) < _MANY_IDS:
             return self.token[skip_special]
         if skip_special not in self._tables:
-            table = self._pipeline.model.tokens + [None] * len(self._pipeline.added_tokens)
+            table = list(self._pipeline.model.tokens) + [None] * len(self._pipeline.added_tokens)
             for token_id in self._pipeline.added_tokens:
                 if token_id < len(table):
                     table[token_id] = self._token(skip_special, token_id)
-            self._tables[skip_special] = table
-        table = self._tables[skip_special]
-        return table if min(ids) >= 0 and max(ids) < len(table) else self.token[skip_special]
+            self._tables[skip_special] = tuple(table)
+        tokens = self._tables[skip_special]
+        return tokens if min(ids) >= 0 and max(ids) < len(tokens) else self.token[skip_special]
 
     def start(self, clean_up: bool) -> Callable[[list[str], bool], str]:
         """A function from the next tokens, and whether they are the last, to the next text."""

@@ -87,7 +87,7 @@ def _recipe(files: Files, settings: Settings) -> Pipeline:
 
     model = custom_model(vocab, cut, settings.get("unk_token"), spans=spans)
     model.summary = model.summary | {"size": len(lines), "end": len(lines)}
-    model.tokens = [line[0] for line in lines]
+    model.tokens = tuple(line[0] for line in lines)
     return Pipeline(model, decoders=(decoder("Custom", function=join),))
 
 
