@@ -136,13 +136,11 @@ class Rows:
         """A new list for that field of `Encoding`."""
         if name in _OF_TOKENS:
             return self._of_tokens(row, *_OF_TOKENS[name])
-        sample, window = (row, None) if self.windows is None else self.windows[row]
-        parts = [side.column("ids", sample) for side in self.sides]
-        parts = parts if window is None else list(map(list.__getitem__, parts, window))
+        parts = self._of_texts(row, "ids")
         _, _, pad_id, pad_type_id = self.padding or (None, None, 0, 0)
         if name == "sequence_ids":
             sequences: list[list[int | None]] = [[sequence] * len(ids) for sequence, ids in enumerate(parts)]
-            return self._padded(row, self._layout.arrange(sequences, lambda _: None), None)
+            return self._padded(row, self._layout.arrange(sequences, None), None)
         if name == "type_ids":
             return self._padded(row, self._layout.type_ids(parts), pad_type_id)
         if name == "attention_mask":
@@ -154,16 +152,15 @@ class Rows:
         unknown = self._of_tokens(row, "unknown", None)
         return [text or str(added.get(id_) or token_of(id_)) for id_, text in zip(ids, unknown, strict=True)]
 
+    def _of_texts(self, row: int, name: Column) -> list[list[Any]]:
+        """The values of each of the row's texts, as far as truncation has left them."""
+        if self.windows is None:
+            return [side.column(name, row) for side in self.sides]
+        sample, window = self.windows[row]
+        return [side.column(name, sample)[kept] for side, kept in zip(self.sides, window, strict=True)]
+
     def _of_tokens(self, row: int, name: Column, filler: Any) -> list[Any]:
-        sample, window = (row, None) if self.windows is None else self.windows[row]
-        column = []
-        for text, _, _ in self._layout.slots:
-            if text is None:
-                column.append(filler)
-            else:
-                values = self.sides[text].column(name, sample)
-                column += values if window is None else values[window[text]]
-        return self._padded(row, column, filler) if self.padding else column
+        return self._padded(row, self._layout.arrange(self._of_texts(row, name), filler), filler)
 
     def _padded(self, row: int, column: list[Any], filler: Any) -> list[Any]:
         if self.padding:

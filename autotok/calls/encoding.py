@@ -14,6 +14,7 @@ from autotok.batch.tensors import to_python
 from autotok.calls.early_cut import encode_kept
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
+from autotok.memo import lazy
 from autotok.offsets.alignments import Alignment, FromIds, encode_texts, ids_and_offsets
 from autotok.pipeline.template import SpecialTokenLayout
 
@@ -75,11 +76,22 @@ def encode_text(defaults: Defaults, plan: CallPlan, text: str, options: Options)
     if is_wanted(defaults, "attention_mask", options.return_attention_mask):
         row["attention_mask"] = [1] * len(ids)
     if offsets is not None:
-        row["offset_mapping"] = layout.arrange([offsets], lambda _: (0, 0))
+        row["offset_mapping"] = layout.arrange([offsets], (0, 0))
     if options.verbose:
         note_length(defaults, len(ids))
-    encodings = Encodings(Rows(engine.pipeline, layout, [FromIds(engine, [text])], 1))
-    return BatchEncoding(row, encodings, options.return_tensors, prepend_batch_axis=True)
+    return BatchEncoding(row, _OfOneText(plan, text), options.return_tensors, prepend_batch_axis=True)
+
+
+class _OfOneText(Encodings):
+    """Most results are never asked for a look-up, so this keeps only the text until then."""
+
+    def __init__(self, plan: CallPlan, text: str) -> None:
+        self._plan, self._text, self.made = plan, text, {}
+
+    @lazy
+    def rows(self) -> Rows:  # type: ignore[override]
+        engine, layout = self._plan
+        return Rows(engine.pipeline, layout, [FromIds(engine, [self._text])], 1)
 
 
 def _encode_sides(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # An id, its start and end in the input, and the text of an unknown piece.
 Placed = tuple[int, int, int, str | None]
 
+_SHORT_SEGMENT = 10  # characters
 _MODELS = {"BPE": BPE, "WordPiece": WordPiece, "Unigram": Unigram, "WordLevel": WordModel, CUSTOM: CustomModel}
 
 
@@ -52,6 +53,7 @@ class Segments:
         self._outer, self._inner = steps[:outer], steps[outer:]
         self._keeps_letters = all(step.keeps_letters for step in self._inner)
         self._never_splits = not self._plain_words and all(isinstance(step, Rewrite) for step in steps)
+        self._stays_in_python = batch_model is None and self._model.kind != "BPE" and not self._plain_words
         self._characters_in_python = 0
         self._words = Memo(self._encode_word)
         self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
@@ -76,10 +78,8 @@ class Segments:
         if model and self._pattern:
             rows = model.encode_batch(self._rewritten(self._outer[:-1], segments, firsts))
             return [self._by_words(segments[i], False) if ids is None else ids for i, ids in enumerate(rows)]
-        if model and self._never_splits:  # segments seldom come again, so they go to the model as one batch
-            texts = self._rewritten(self._outer, segments, firsts)
-            rows = model.encode_batch(texts)
-            return [self._encode_in_python(texts[i]) if ids is None else ids for i, ids in enumerate(rows)]
+        if model and self._never_splits:
+            return self._unsplit(model, self._rewritten(self._outer, segments, firsts))
         if not model and not self._plain_words and effort.suits_arrays(self._model, segments):
             steps = self._outer
             return self._bulk.encode(
@@ -98,6 +98,15 @@ class Segments:
                 for token_id, start, end in cuts[word]
             ]
 
+    def _unsplit(self, model: BatchModel, texts: list[str]) -> list[list[int]]:
+        """Only short segments come again, such as the roles of a chat. The others go to the model as one batch."""
+        encoded = iter(model.encode_batch([text for text in texts if len(text) > _SHORT_SEGMENT]))
+        rows = []
+        for text in texts:
+            ids = next(encoded) if len(text) > _SHORT_SEGMENT else list(self._words[text])
+            rows.append(self._encode_in_python(text) if ids is None else ids)
+        return rows
+
     def _by_words(self, text: str, first: bool) -> list[int]:
         chunks = splitters.split(self._outer, text, first)
         if self._never_splits and self._word_pattern:
@@ -113,10 +122,14 @@ class Segments:
     def _encode_chunk(self, chunk: str) -> tuple[int, ...]:
         if self._keeps_letters and chunk.isalpha():
             return self._encode_word(chunk)
-        words = splitters.split(self._inner, chunk)
-        return self._words[words[0]] if len(words) == 1 else tuple(chain.from_iterable(look_up(self._words, words)))
+        ids: list[int] = []
+        for word in splitters.split(self._inner, chunk):
+            ids += self._words[word]
+        return tuple(ids)
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
+        if self._stays_in_python and word:
+            return tuple(self._python_model.encode(word))
         model = self._given_model or self._model.compiled.get(self._key)
         if model and word and (ids := model.encode(word)) is not None:
             return tuple(ids)

@@ -1,6 +1,7 @@
 """The offsets of one text from its ids, in plain Python: the running sum of the tokens' lengths places them."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, compress, pairwise
@@ -53,7 +54,7 @@ class RunningSums:
         unknown = model.options.get("unk_id")
         self._unknown_token = model.options.get("unk_token") if unknown is None else model.token_of(unknown)
         size = max(model.end, max(pipeline.added_tokens, default=0) + 1)
-        self._lengths = [_NOT_MEASURED] * size  # by id: how many characters start within the token
+        self._lengths = array("i", [_NOT_MEASURED]) * size  # by id: how many characters start within the token
         self._spaces: list[Any] = [None] * size if pipeline.trim_offsets else []  # and its outer spaces, if any
         self._start_inside: set[int] = set()  # the tokens that start within a character
 
@@ -109,7 +110,7 @@ class RunningSums:
     def _placed(self, ids: list[int], sums: list[int], origins: Origins, starts_text: bool) -> list[Span]:
         """`sums` run from the first of `origins`."""
         bounds: Iterable[Span] = pairwise(sums)
-        if not self._start_inside.isdisjoint(ids):
+        if self._start_inside and not self._start_inside.isdisjoint(ids):
             starts = map(sub, sums, map(self._start_inside.__contains__, ids))
             bounds = zip(starts, sums[1:], strict=True)
         if origins == range(len(origins)):

@@ -31,18 +31,18 @@ class SpecialTokenLayout:
         """The same without special tokens."""
         return SpecialTokenLayout([slot for slot in self.slots if slot.text is not None])
 
-    def arrange(self, texts: Sequence[Sequence[Value]], special: Callable[[Slot], Value]) -> list[Value]:
-        """One column: the values of each text in its place, and `special`'s value for each special token."""
+    def arrange(self, texts: Sequence[Sequence[Value]], filler: Value) -> list[Value]:
+        """One column: the values of each text in its place, and `filler` for each special token."""
         column: list[Value] = []
-        for slot in self.slots:
-            if slot.text is None:
-                column.append(special(slot))
-            else:
-                column += texts[slot.text]
+        for text, _, _ in self.slots:
+            column += [filler] if text is None else texts[text]
         return column
 
     def ids(self, texts: Sequence[Sequence[int]]) -> list[int]:
-        return self.arrange(texts, lambda slot: slot.token_id)
+        column: list[int] = []
+        for text, token_id, _ in self.slots:
+            column += [token_id] if text is None else texts[text]
+        return column
 
     def wrap(self, texts: Sequence[list[int]]) -> list[int]:
         """`ids`, which may use up the lists that it is given: that saves copying a single text."""
@@ -60,7 +60,7 @@ class SpecialTokenLayout:
         return column
 
     def special_mask(self, texts: Sequence[Sequence[int]]) -> list[int]:
-        return self.arrange([[0] * len(ids) for ids in texts], lambda _: 1)
+        return self.arrange([[0] * len(ids) for ids in texts], 1)
 
 
 class SpecialTokenTemplate(NamedTuple):

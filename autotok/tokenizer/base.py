@@ -1,6 +1,7 @@
 """The public face of every tokenizer. Each member is documented here, and does its work elsewhere."""
 
 import copy
+import gc
 import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -586,6 +587,7 @@ class PreTrainedTokenizerBase:
             warm_up_encoding(compiled.engine(target, self.split_special_tokens))
         warm_up_decoding(compiled.detokenizer)
         chat.warm_up(self)
+        gc.collect()  # the new tables have made a full collection due, which would hold up one of the first calls
 
     # semchunk passes this keyword wherever a signature has it, and would count otherwise than with transformers.
     @shows_keywords(ENCODE_ORDER, unlisted=["split_special_tokens"])
@@ -800,7 +802,7 @@ class PreTrainedTokenizerBase:
     ) -> list[tuple[int, int]]:
         """The offsets of one or two texts, with (0, 0) for each token of the template."""
         layout = self._compiled.inherited_layout(offset_mapping_1 is not None)
-        return layout.arrange(_sequences(offset_mapping_0, offset_mapping_1), lambda _: (0, 0))
+        return layout.arrange(_sequences(offset_mapping_0, offset_mapping_1), (0, 0))
 
     def get_special_tokens_mask(
         self, token_ids_0: Ids, token_ids_1: Ids | None = None, already_has_special_tokens: bool = False

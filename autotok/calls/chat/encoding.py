@@ -225,7 +225,7 @@ def _shaped_like_ids(samples: list[list[int]], blank: int, layout: SpecialTokenL
     """A column of the whole texts, truncated, wrapped and padded as their ids were."""
     rows = samples if record.windows is None else [samples[sample][kept] for sample, (kept,) in record.windows]
     if layout.special_count:
-        rows = [layout.arrange([row], lambda _: blank) for row in rows]
+        rows = [layout.arrange([row], blank) for row in rows]
     if record.padding:
         amounts, left = record.padding[:2]
         rows = [[blank] * n + row if left else row + [blank] * n for row, n in zip(rows, amounts, strict=True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from autotok.memo import Memo, look_up
+from autotok.memo import Memo, lazy, look_up
 
 Origins = Sequence[int]
 
@@ -41,13 +41,24 @@ class CharacterMap(Normalizer):
         self._resized: set[str] = set()  # the characters so far that become none, or several
 
     def apply(self, text: str) -> str:
+        if text.isascii() and (quick := self._for_ascii):
+            return text.encode().translate(*quick).decode()
         return text.translate(self._table)
 
     def align(self, text: str) -> tuple[str, Origins]:
         table, rewritten = self._table, self.apply(text)
-        if self._resized.isdisjoint(text):
+        if len(rewritten) == len(text) and ((text.isascii() and self._for_ascii) or self._resized.isdisjoint(text)):
             return rewritten, range(len(text))
         return rewritten, [index for index, code in enumerate(map(ord, text)) for _ in table[code] or ""]
+
+    @lazy
+    def _for_ascii(self) -> tuple[bytes, bytes] | None:
+        """The arguments of `bytes.translate`, unless some ASCII character becomes more than a byte."""
+        new = [(self._table[code] or "").encode() for code in range(128)]
+        if any(len(data) > 1 for data in new):
+            return None
+        dropped = bytes(code for code, data in enumerate(new) if not data)
+        return b"".join(data or b"\0" for data in new) + bytes(128), dropped
 
     def _converted(self, code: int) -> str | None:
         if len(new := self._convert(chr(code))) != 1:
