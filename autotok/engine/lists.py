@@ -18,8 +18,7 @@ def as_rows(ids: Any, bounds: list[int]) -> list[list[int]]:
     import numpy as np
 
     shared = np.concatenate([_ints(first) for first in range(0, largest + 1, _STEP)])
-    ids = ids.astype(np.intp)
-    return [shared[ids[start:end]].tolist() for start, end in pairwise(bounds)]
+    return [shared.take(ids[start:end]).tolist() for start, end in pairwise(bounds)]
 
 
 @cache

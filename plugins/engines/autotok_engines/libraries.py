@@ -18,10 +18,10 @@ def _for_models(speeds: dict[str, float]) -> dict[str, float]:
 
 
 class Fastokens(Adapter):
-    """fastokens, for byte-level BPE. With byte fallback, it takes the text "<0x41>" for the token of that byte."""
+    """fastokens, for BPE."""
 
     name, versions = "fastokens", ("0.3.5", "0.3.5")
-    speeds = _for_models({BYTE_LEVEL: 1.4})
+    speeds = _for_models({BYTE_LEVEL: 1.4}) | {"Llama 2": 1.4, "Gemma": 1.4}  # it lacks Mistral's Metaspace
 
     @classmethod
     def compile(cls, library: Any, tokenizer_json: str) -> Encode:
@@ -38,8 +38,12 @@ class Fastokens(Adapter):
         return encode
 
     def doubted_tokens(self) -> list[str]:
-        """A pattern that ignores case does not take the long s for an s, as in "it'ſ"."""
-        return [*super().doubted_tokens(), "ſ"]
+        if self.model == BYTE_LEVEL:  # a pattern that ignores case does not take the long s for an s, as in "it'ſ"
+            return [*super().doubted_tokens(), "ſ"]
+        # It takes a token whole if the vocabulary lacks one of its letters, where BPE falls back to bytes.
+        model = self.pipeline.model
+        letters = set("".join(filter(None, model.tokens)))
+        return [*super().doubted_tokens(), *(letter for letter in letters if model.id_of(letter) is None)]
 
 
 class Gigatoken(Adapter):

@@ -79,6 +79,13 @@ def test_fastokens_leaves_the_long_s_to_the_built_in_engine():
     assert engine.encode(["'ſſ"]).rows() == [[ord("'"), 256, 256]]  # 'ſ is an ending like 's
 
 
+def test_fastokens_leaves_a_letter_that_is_only_part_of_a_token_to_the_built_in_engine():
+    vocab = {token: token_id for token_id, token in enumerate([*BYTE_TOKENS, "▁", "zz"])}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_fallback": True}
+    engine = Fastokens(Description(admission.as_kind(ours(document(model)), "Gemma")))
+    assert engine.encode(["zz", "<0x41>"]).rows() == [list(b"zz"), list(b"<0x41>")]  # no merge builds either
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google-bert/bert-base-uncased"])
 def test_tokie_on_published_tokenizers(name):
@@ -87,9 +94,10 @@ def test_tokie_on_published_tokenizers(name):
     assert_exact(Tokie(Description(pipeline)), pipeline, texts)
 
 
-@pytest.mark.parametrize(("adapter", "kind"), [(Fastokens, "GPT-2"), (Gigatoken, "GPT-2"), (Gigatoken, "Gemma")])
+@pytest.mark.parametrize("kind", ["GPT-2", "Gemma", "Llama 2"])
+@pytest.mark.parametrize("adapter", [Fastokens, Gigatoken])
 def test_edited_merges_are_exact_or_declined(adapter, kind):
-    taken, fallback = 0, kind == "Gemma"
+    taken, fallback = 0, kind != "GPT-2"
     for seed in range(12):
         rng = random.Random(seed)
         tokens, merges = edited_merges(rng)
