@@ -97,7 +97,7 @@ class Pruning(Job[VocabularyChange]):
             return with_model(
                 self.tokenizer, self.pipeline, model, _moved(self.pipeline.added_tokens, new_ids), new_ids
             )
-        files, role = dict(compiled.state.files), compiled.family.sentencepiece_role or "vocab_file"
+        files, role = dict(compiled.state.files), compiled.family.sentencepiece_file_role or "vocab_file"
         files[role] = Source(NEW_FILE, _pruned_proto(files[role].data, own, new_ids))
         files.pop(JSON_ROLE, None)
         return with_files(self.tokenizer, files, model, _moved(compiled.added.tokens, new_ids), new_ids)
