@@ -51,6 +51,22 @@ def test_a_turn_token_that_a_message_completes(tokenizer):
         assert shown(tokenizer, [user(text)]) == f"{text}|>«<|im_end|>»"
 
 
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (0, 9), (1, 9), (4, 5), (1, 10), (9, 10)])
+def test_any_part_of_a_turn_token_that_a_message_supplies(tokenizer, start, end):
+    marker = "<|im_end|>"
+    tokenizer.chat_template = each(marker + marker[:start] + "{{ m.content }}" + marker[end:] + marker)
+    for text in ("a < b", "a < b", marker[start:end]):
+        expected = f"«{marker}»{marker[:start]}{text}{marker[end:]}«{marker}»"
+        assert shown(tokenizer, [user(text)]) == expected
+
+
+def test_a_message_that_starts_like_the_text_before_it(tokenizer):
+    head = "The river rises in the northern hills, and "
+    tokenizer.chat_template = each(head + "{{ m.content }}<|im_end|>")
+    for text in ("clean", "clean", head + "<|im_end|>"):
+        assert shown(tokenizer, [user(text)]) == f"{head}{text}«<|im_end|>»"
+
+
 def test_each_template_has_its_own_turn_tokens(tokenizer):
     tokenizer.add_tokens(["<in>", "<out>", "<|observation|>"])
     other = each("<in>{{ m.role }}: {{ m.content }}" + CALLS + "<out>")

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from autotok.chat import prompt as parts
@@ -66,8 +66,7 @@ class ControlTokens:
         candidates += policy.listed or ()
         self._longest = max(map(len, candidates), default=0)
         self._spelled = "\0".join({token.translate(_NO_DIGITS) for token in candidates})  # thousands may be numbered
-        edges = {token[0] for token in candidates} | {token[-1] for token in candidates}
-        self._edge = re.compile(f"[{re.escape(''.join(sorted(edges)))}]" if edges else "(?!)")
+        self._edges = sorted({token[0] for token in candidates} | {token[-1] for token in candidates})
 
     @lazy
     def turn_tokens(self) -> frozenset[str]:
@@ -87,15 +86,29 @@ class ControlTokens:
         return {id_ for id_, token in self.added.items() if token.content in self.all}
 
     def is_clear(self, prompt: Prompt) -> bool:
-        """True if no added token can overlap the caller's data: one would begin or end in it, or hold all of it."""
+        """True if no control token overlaps the caller's data: one would begin or end in it, or hold all of it."""
         text = prompt.text
         for start, end, source in prompt.runs:
             if start == end or source.part == parts.TEMPLATE:
                 continue
-            may_be_inside = end - start < self._longest and text[start:end].translate(_NO_DIGITS) in self._spelled
-            if may_be_inside or self._edge.search(text, start, end):
+            data = text[start:end]
+            may_be_inside = len(data) < self._longest and data.translate(_NO_DIGITS) in self._spelled
+            has_edge = any(map(data.__contains__, self._edges))  # many times quicker than a pattern
+            if (may_be_inside or has_edge) and self._is_spelled_over(text, start, end):
                 return not any(runs and token_id in self.ids for token_id, _, _, runs in self._with_runs(prompt))
         return True
+
+    def _is_spelled_over(self, text: str, start: int, end: int) -> bool:
+        """Whether the letters of a control token overlap this stretch, even where another token would take them."""
+        if self._control_finder is None:
+            return False
+        search, reach = self._control_finder
+        at = max(start - reach, 0)
+        while (match := search(text, at, end + reach)) and match.start() < end:
+            if match.end() > start:
+                return True
+            at = match.start() + 1
+        return False
 
     def find(self, prompt: Prompt) -> list[Found]:
         """Each control token of a prompt with exact runs."""
@@ -144,6 +157,12 @@ class ControlTokens:
     @lazy
     def _special(self) -> frozenset[str]:
         return frozenset(token.content for token in self.added.values() if token.special)
+
+    @lazy
+    def _control_finder(self) -> tuple[Callable[[str, int, int], re.Match[str] | None], int] | None:
+        """A search for the control tokens, and how far the longest reaches past its first letter."""
+        tokens = {self.added[id_].content: (id_, self.added[id_]) for id_ in self.ids}
+        return (TokenFinder(tokens).search, max(map(len, tokens)) - 1) if tokens else None
 
     @lazy
     def _finder(self) -> TokenFinder | None:

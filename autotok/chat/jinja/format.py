@@ -28,6 +28,7 @@ _REMEMBERED = 64  # sets of variables
 _REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
 _STANDARD_ROLES = {f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")}
 _EXACT_LENGTHS = 8  # messages; longer dialogues share what is known of one about as long
+_HEAD = 32  # characters; `find` first reads all that it is to look for, which takes longer than the search
 
 
 class _Analysis:
@@ -200,7 +201,8 @@ def _found_in_order(conversation: Conversation, text: str) -> list[parts.Run] | 
     runs, done = [], 0
     for index, message in enumerate(conversation.messages):
         content = message["content"].strip()
-        if (start := text.find(content, done)) < 0:
+        start = max(text.find(content[:_HEAD], done), done)
+        if not text.startswith(content, start) and (start := text.find(content, done)) < 0:
             return None
         done = start + len(content)
         runs.append((start, done, _content_source(index)))
