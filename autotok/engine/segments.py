@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Placed = tuple[int, int, int, str | None]
 
 _SHORT_SEGMENT = 10  # characters
+_FEW_SEGMENTS = 200
 _MODELS = {"BPE": BPE, "WordPiece": WordPiece, "Unigram": Unigram, "WordLevel": WordModel, CUSTOM: CustomModel}
 
 
@@ -99,11 +100,12 @@ class Segments:
             ]
 
     def _unsplit(self, model: BatchModel, texts: list[str]) -> list[list[int]]:
-        """Only short segments come again, such as the roles of a chat. The others go to the model as one batch."""
-        encoded = iter(model.encode_batch([text for text in texts if len(text) > _SHORT_SEGMENT]))
+        """A small call looks up its short segments, such as a chat's roles. All others go to the model at once."""
+        short = _SHORT_SEGMENT if len(texts) <= _FEW_SEGMENTS else 0
+        encoded = iter(model.encode_batch([text for text in texts if len(text) > short]))
         rows = []
         for text in texts:
-            ids = next(encoded) if len(text) > _SHORT_SEGMENT else list(self._words[text])
+            ids = next(encoded) if len(text) > short else list(self._words[text])
             rows.append(self._encode_in_python(text) if ids is None else ids)
         return rows
 

@@ -585,6 +585,8 @@ class PreTrainedTokenizerBase:
         compiled = self._compiled
         for target in (False, True):
             warm_up_encoding(compiled.engine(target, self.split_special_tokens))
+        if compiled.family.space_before_words:  # then `is_split_into_words` has an engine of its own
+            warm_up_encoding(compiled.engine(False, self.split_special_tokens, prefix=True))
         warm_up_decoding(compiled.detokenizer)
         chat.warm_up(self)
         gc.collect()  # the new tables have made a full collection due, which would hold up one of the first calls

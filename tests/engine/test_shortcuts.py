@@ -134,6 +134,16 @@ def test_a_build_that_fails_is_tried_again():
     assert once(store, "table", lambda: 1) == 1
 
 
+def test_warm_up_compiles_the_engine_for_lists_of_words(all_large, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(small.KINDS["gpt2"](tmp_path), use_fast=True)
+    tokenizer.warm_up()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(fallback, "start")
+        patch.delattr(BuiltinEngine, "rows")
+        ids = tokenizer(["the", "river"], is_split_into_words=True)["input_ids"]
+    assert ids == tokenizer.encode(" the river")
+
+
 def test_after_warm_up_no_call_builds_a_table(all_large, json_folder, load, monkeypatch):
     tokenizer, rng = load(json_folder), random.Random(0)
     tokenizer.warm_up()

@@ -21,6 +21,7 @@ Attempt = list[int] | None  # None asks the caller to use the Python model
 _FIRST_LOOK_AHEAD = re.compile(r"(?=\|\\s\+\(\?!|\|\(\?:)")  # the alternatives of our patterns that start one
 _END_OF_WORD = b"\xff"  # UTF-8 never has it
 _CHARACTERS_PER_THREAD = 8_000
+_SHORTEST_FOR_THREADS = 32  # characters on average; over shorter texts, threads only wait for the interpreter's lock
 
 
 def thread_count(texts: Sequence[str]) -> int:
@@ -34,7 +35,7 @@ def thread_count(texts: Sequence[str]) -> int:
 def map_on_threads(function: Callable[[str], Result], texts: Sequence[str]) -> list[Result]:
     """Threads last for one call, so a fork never inherits a pool."""
     count = thread_count(texts)
-    if count == 1:
+    if count == 1 or sum(map(len, texts)) < _SHORTEST_FOR_THREADS * len(texts):
         return list(map(function, texts))
     results: list[Any] = [None] * len(texts)
     work, errors = enumerate(texts), []
