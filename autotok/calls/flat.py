@@ -32,6 +32,30 @@ def in_parts(parts: Iterator[str], continued: bool = False, open: bool = False) 
         part, continued = following, True
 
 
+def in_batches(given: Texts, limit: int, cut: Callable[[Iterable[str], int], Iterator[str]]) -> Iterator[Texts]:
+    """Of about `limit` characters each. `cut` makes parts of a longer text."""
+    texts = given.texts
+    if isinstance(texts, bytes | Mapping) or not hasattr(texts, "__iter__"):
+        raise InputTypeError(f"Expected a string or an iterable of strings, and got {texts!r:.60}.")
+    held: list[str] = []
+    size = 0
+    for index, text in enumerate([texts] if isinstance(texts, str) else texts):
+        if type(text) is not str:
+            if not isinstance(text, str):
+                raise InputTypeError(f"Expected strings, and item {index} is {text!r:.60}.")
+            text = str.__str__(text)
+        if held and size + len(text) > limit:
+            yield Texts(held)
+            held, size = [], 0
+        if len(text) > limit:
+            yield from in_parts(cut([text], limit), given.continued, given.open)
+        else:
+            held.append(text)
+            size += len(text) + _COST_OF_A_TEXT
+    if held:
+        yield given._replace(texts=held)
+
+
 class FlatEncoder:
     """Gives the ids of `encode`. `before` and `after` are those around each text, and may be changed."""
 
@@ -62,7 +86,7 @@ class FlatEncoder:
         import numpy as np
 
         arrays, ends, total = [np.empty(0, np.int32)], [np.zeros(1, np.int64)], 0
-        for batch in self._batches(given):
+        for batch in in_batches(given, self._batch_size, self.cut):
             ids, bounds = self._encode(list(batch.texts)).flat()
             dropped, before, after = self._edges(batch)
             if dropped:
@@ -90,7 +114,7 @@ class FlatEncoder:
 
     def _measured(self, given: Texts, measure: Callable[[list[int], int, list[int], list[int]], Measure]) -> list[Any]:
         found: list[Measure] = []
-        for batch in self._batches(given):
+        for batch in in_batches(given, self._batch_size, self.cut):
             edges = self._edges(batch)
             values = [measure(row, *edges) for row in self._encode(list(batch.texts)).rows()]
             if batch.continued and found:
@@ -106,28 +130,6 @@ class FlatEncoder:
             return 0, self.before, after
         (part,) = batch.texts
         return len(self.engine.rows([part[0]])[0]), [], after
-
-    def _batches(self, given: Texts) -> Iterator[Texts]:
-        texts, limit = given.texts, self._batch_size
-        if isinstance(texts, bytes | Mapping) or not hasattr(texts, "__iter__"):
-            raise InputTypeError(f"Expected a string or an iterable of strings, and got {texts!r:.60}.")
-        held: list[str] = []
-        size = 0
-        for index, text in enumerate([texts] if isinstance(texts, str) else texts):
-            if type(text) is not str:
-                if not isinstance(text, str):
-                    raise InputTypeError(f"Expected strings, and item {index} is {text!r:.60}.")
-                text = str.__str__(text)
-            if held and size + len(text) > limit:
-                yield Texts(held)
-                held, size = [], 0
-            if len(text) > limit:
-                yield from in_parts(self.cut([text], limit), given.continued, given.open)
-            else:
-                held.append(text)
-                size += len(text) + _COST_OF_A_TEXT
-        if held:
-            yield given._replace(texts=held)
 
     @lazy
     def _boundaries(self) -> Boundaries:

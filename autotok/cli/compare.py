@@ -14,9 +14,7 @@ from autotok.cli.terminal import print_table
 from autotok.corpus.inputs import Block
 from autotok.corpus.tasks import Tasks
 from autotok.errors import InputError
-from autotok.pipeline.sentencepiece import SentencePieceModel
-from autotok.tokenizer.base import PreTrainedTokenizerBase, compiled_view
-from autotok.vocabulary.rebuilding import unknown_id
+from autotok.tokenizer.base import compiled_view
 
 _HEADINGS = ("file", "tokenizer", "tokens", "bytes/token", "tokens/word", "unknown")
 
@@ -56,7 +54,7 @@ def compare(parser: ArgumentParser) -> Run:
 def _measure_files(corpus: Sources, group: list[Tasks]) -> list[list[Counter[str]]]:
     """For each tokenizer, the sums of each file."""
     sums: list[list[Counter[str]]] = [[] for _ in group]
-    task = partial(_measure, [(tasks, _unknown_id(tasks.tokenizer)) for tasks in group])
+    task = partial(_measure, [(tasks, compiled_view(tasks.tokenizer).pipeline.model.unknown_id) for tasks in group])
     for done in corpus.run(task, group[0].encoder.cut if len(group) == 1 else None, prints=False):
         for by_file, counts in zip(sums, done.result, strict=True):
             if not done.block.number:
@@ -77,12 +75,6 @@ def _measure(
         ids = tasks.encoder.arrays(block.as_texts(texts))[0]
         found.append({"bytes": size, "words": words, "tokens": len(ids), "unknown": int((ids == unknown).sum())})
     return found
-
-
-def _unknown_id(tokenizer: PreTrainedTokenizerBase) -> int | None:
-    """What the model gives for text that it lacks. GPT-2 has an `unk_token`, but no such id."""
-    model = compiled_view(tokenizer).pipeline.model
-    return model.id_of(model.unknown) if isinstance(model, SentencePieceModel) else unknown_id(model)
 
 
 def _row(name: str, file: str | None, sums: Counter[str]) -> dict[str, Any]:

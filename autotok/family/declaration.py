@@ -119,10 +119,10 @@ class Family:
         pipeline = read_tokenizer_json(files[JSON_ROLE])
         return pipeline._replace(reason="tokenizer.json is there, and is followed exactly"), False
 
-    def build(self, files: Files, settings: Settings, explicit: Settings, fast: bool, where: str) -> Pipeline:
-        """`read`, patched and amended. `settings` patch only the family's own stages, and `explicit` patches any."""
-        pipeline, own_stages = self.read(files, settings, fast, where)
-        pipeline = patch(pipeline, settings if own_stages else explicit)
+    def build(self, files: Files, settings: Settings, where: str) -> Pipeline:
+        """`read` for a slow class, patched and amended. `settings` patch only the family's own stages."""
+        pipeline, own_stages = self.read(files, settings, False, where)
+        pipeline = patch(pipeline, settings) if own_stages else pipeline
         return self.amend(pipeline, settings) if self.amend else pipeline
 
     @property

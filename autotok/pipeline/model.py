@@ -143,6 +143,12 @@ class Model:
                 return index.get(token)
         return self.ids.get(token)
 
+    @property
+    def unknown_id(self) -> int | None:
+        """What the model gives for text that it lacks. GPT-2 has an `unk_token`, but no such id."""
+        name = self.options.get("unk_token")
+        return self.id_of(name) if name else self.options.get("unk_id")
+
     def token_of(self, token_id: int) -> str | None:
         if not 0 <= token_id < self.end:
             return None

@@ -162,6 +162,10 @@ class SentencePieceModel(Model):
             return index + self._shift
         return self.end - len(self._tail) + self._tail.index(token) if token in self._tail else None
 
+    @property
+    def unknown_id(self) -> int | None:
+        return self.id_of(self.unknown)
+
     def id_or_unknown(self, token: str) -> int:
         return (self.id_of(self.unknown) or 0) if (found := self.id_of(token)) is None else found
 

@@ -270,7 +270,7 @@ class Subject:
                 compiled_view(self._tokenizer).settings if self._tokenizer is not None else self._settings_for(family)
             )
             with suppress(TokenizerNotFoundError):  # part of a set is no fault beside tokenizer.json
-                self._from_class = family.build(sources, settings, {}, False, self.files.name)
+                self._from_class = family.build(sources, settings, self.files.name)
 
     def _settings_for(self, family: Any) -> Settings:
         given = {key: value for key, value in self.settings.items() if value is not None}

@@ -14,7 +14,7 @@ from autotok.pipeline.model import Model
 from autotok.pipeline.pipeline import Pipeline
 from autotok.vocabulary.job import Job, VocabularyChange, positive
 from autotok.vocabulary.merging import PairCounts
-from autotok.vocabulary.rebuilding import unknown_id, with_model
+from autotok.vocabulary.rebuilding import with_model
 from autotok.vocabulary.words import WordCounter, spells_bytes, splits_at_spaces
 
 _WORDS_AT_ONCE = 2**14
@@ -65,7 +65,7 @@ class Extension(Job[VocabularyChange]):
         letters = sorted(entry for entry in savings if entry[0] and self.compiled.id_of(entry[1]) is None)
         joinable = set(self._model.ids) - _BYTE_OF.keys()
         taken = {*self._model.ids, *self.compiled.added.ids}
-        if (unknown := unknown_id(self._model)) is not None:
+        if (unknown := self._model.unknown_id) is not None:
             joinable.discard(self._model.token_of(unknown))
 
         def letters_saving(least: int) -> Iterator[tuple[str, list[str]]]:

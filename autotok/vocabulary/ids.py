@@ -8,7 +8,6 @@ from autotok.calls.flat import FlatEncoder, Texts
 from autotok.engine.models.wordmodel import WordPiece
 from autotok.memo import lazy
 from autotok.pipeline.model import Model
-from autotok.vocabulary.rebuilding import unknown_id
 from autotok.vocabulary.words import WordCounter
 
 
@@ -28,7 +27,7 @@ class IdCounter:
 
         ids, counts = np.unique(self._encoder.arrays(given)[0], return_counts=True)
         found = Counter(dict(zip(ids.tolist(), counts.tolist(), strict=True)))
-        if self._has_dead_ends and unknown_id(self._model) in found:
+        if self._has_dead_ends and self._model.unknown_id in found:
             found.update(self._dead_ends(given))
         return found
 

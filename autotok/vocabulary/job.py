@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from autotok.calls.flat import Texts, in_parts
+from autotok.calls.flat import Texts, in_batches
 from autotok.core.compiled import Compiled
 from autotok.errors import InputError, InputTypeError
 from autotok.pipeline.pipeline import Pipeline
@@ -14,7 +14,6 @@ Corpus = Iterable[str | Iterable[str]]  # texts, or batches of texts
 Result = TypeVar("Result")
 
 _BATCH_CHARACTERS = 2**20
-_COST_OF_A_TEXT = 16  # in characters, so that empty texts fill a batch too
 _PASS_A_COLUMN = "Pass the column that has the text."
 
 
@@ -55,26 +54,12 @@ class Job(Generic[Result]):
         return self._result()
 
     def run(self, texts: Corpus) -> Result:
-        for batch in self._batches(each_text(texts)):
+        for batch in in_batches(Texts(each_text(texts)), _BATCH_CHARACTERS, self.counter.cut):
             self.add(self.counter.count(batch))
         return self.finish()
 
     def _result(self) -> Result:
         raise NotImplementedError
-
-    def _batches(self, texts: Iterable[str]) -> Iterator[Texts]:
-        held: list[str] = []
-        size = 0
-        for text in texts:
-            if len(text) > _BATCH_CHARACTERS:
-                yield from in_parts(self.counter.cut([text], _BATCH_CHARACTERS))
-                continue
-            held.append(text)
-            size += len(text) + _COST_OF_A_TEXT
-            if size > _BATCH_CHARACTERS:
-                yield Texts(held)
-                held, size = [], 0
-        yield Texts(held)
 
 
 def each_text(texts: Corpus) -> Iterator[str]:

@@ -20,13 +20,6 @@ NEW_FILE = "the new vocabulary"  # what errors call a file that has not been sav
 _ONLY_ADDED = "autotok_only_added"
 
 
-def unknown_id(model: Model) -> int | None:
-    options = model.options
-    if options.get("unk_token"):
-        return model.id_of(options["unk_token"])
-    return options.get("unk_id")
-
-
 def reserved_ids(tokenizer: Any, pipeline: Pipeline) -> set[int]:
     """The tokens that stay whatever the corpus holds.
 
@@ -42,7 +35,7 @@ def reserved_ids(tokenizer: Any, pipeline: Pipeline) -> set[int]:
             ids.add(token_id)
     if isinstance(own := compiled.pipeline.model, SentencePieceModel):  # such as ChatGLM's roles, which no text gives
         ids.update(found for name in own.layout.tail if (found := model.id_of(name)) is not None)
-    if (unknown := unknown_id(model)) is not None:
+    if (unknown := model.unknown_id) is not None:
         ids.add(unknown)
     return {token_id for token_id in ids if compiled.token_of(token_id) is not None}
 

@@ -13,7 +13,7 @@ from autotok.vocabulary import trainer
 from autotok.vocabulary.extension import LIKE_A_BYTE
 from autotok.vocabulary.job import Corpus, Job, each_text, positive
 from autotok.vocabulary.parts import letter_tokens
-from autotok.vocabulary.rebuilding import unknown_id, with_model
+from autotok.vocabulary.rebuilding import with_model
 from autotok.vocabulary.special_tokens import SpecialTokens
 from autotok.vocabulary.words import WordCounter, spells_bytes, splits_at_spaces
 
@@ -134,7 +134,7 @@ class Training(Job[Any]):
         scores = {self._joined(piece): score for piece, score in learned.pieces.items()}
         if stage.get("byte_fallback"):
             scores = {token: score for token, score in scores.items() if not LIKE_A_BYTE.fullmatch(token)}
-        unknown = unknown_id(old)
+        unknown = old.unknown_id
         if old.kind == "Unigram":
             worst = min(scores.values(), default=-1.0)
             scores = dict.fromkeys(letters, worst) | scores

@@ -1,8 +1,9 @@
 import tracemalloc
 
 import pytest
+from rendering import render_chat
 
-from autotok.chat import compile_template, render_chat
+from autotok.chat import compile_template
 from autotok.chat.jinja.sandbox import budget
 from autotok.errors import ChatTemplateError
 
