@@ -127,7 +127,8 @@ class ChatEncoder:
         offsets = options.return_offsets_mapping or bool(names and not self._locator.has_short_cut)
         rows = self._rows(chats, names, offsets)
         whole = [self._authorship(*pair, names, train_on) for pair in zip(chats, rows, strict=True)] if names else []
-        record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: rows[sample].align())], len(rows))
+        aligners = [row.align for row in rows]  # the result keeps these, and lets go of the prompts
+        record = Rows(self._engine.pipeline, layout, [Aligned(lambda sample: aligners[sample]())], len(rows))
         columns = assemble(self._defaults, [[row.ids for row in rows]], layout, options, record)
         for name in names:
             columns[name] = _shaped_like_ids([sample[name] for sample in whole], _BLANK[name], layout, record)
