@@ -12,6 +12,7 @@ from autotok import __version__
 
 MAX_BYTES = 512 * 2**20
 MAX_ENTRIES = 2000
+_EVICTIONS_PER_FILL = 32  # so the cache outgrows a limit by a thirty-second on average
 _SUFFIX = ".autotok"
 _FILLED_BY = ("config", "formats", "pipeline", "engine")
 
@@ -80,6 +81,13 @@ def _store(path: str, content: bytes) -> None:
         with suppress(OSError):
             os.remove(draft)
         raise
+    # Listing a full cache takes longer than most builds, so only some entries do it: their checksum draws the lot.
+    share = max(len(content) / MAX_BYTES, 1 / MAX_ENTRIES)
+    if int.from_bytes(content[:4]) < 2**32 * share * _EVICTIONS_PER_FILL:
+        _evict()
+
+
+def _evict() -> None:
     total = 0
     for count, (_, size, entry) in enumerate(entries()):
         total += size

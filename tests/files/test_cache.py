@@ -83,6 +83,17 @@ def test_the_least_recently_used_entries_go(home, monkeypatch):
     assert sorted(entry.name[:6] for entry in home.iterdir()) == ["test-a", "test-c"]
 
 
+def test_small_entries_seldom_list_the_cache_and_still_keep_it_near_its_limit(home, monkeypatch):
+    listings, entries = [], cache.entries
+    monkeypatch.setattr(cache, "MAX_ENTRIES", 320)  # one entry in ten evicts
+    monkeypatch.setattr(cache, "entries", lambda: listings.append(None) or entries())
+    for number in range(1000):
+        cache.remember("test", str(number), lambda: b"x")
+    # By chance, each of these fails less than once in 10^8 runs.
+    assert len(listings) < 170
+    assert 320 <= len(entries()) < 320 + 200
+
+
 def test_the_command_shows_and_clears_only_its_own_entries(home, capsys):
     cache.remember("test", "a", lambda: b"x")
     (home / "other.txt").write_text("kept")
