@@ -55,12 +55,18 @@ def test_the_usual_pipelines_get_small_parts(name, splitters, text):
     assert len(others[-1]) < 80
 
 
-@pytest.mark.parametrize("chain", patterns.FOLDED, ids=range(len(patterns.FOLDED)))
-def test_every_cut_keeps_the_ids_under_a_chain_of_splits(chain):
-    stages = (*map(split, chain), pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False))
+KNOWN_SPLITS = [
+    *(list(map(split, chain)) for chain in patterns.FOLDED),
+    *([split(form, "Removed", invert=True)] for form in sorted(patterns.CLIP_FORMS)),
+]
+
+
+@pytest.mark.parametrize("splits", KNOWN_SPLITS, ids=range(len(KNOWN_SPLITS)))
+def test_every_cut_keeps_the_ids_under_known_splits(splits):
+    stages = (*splits, pre_tokenizer("ByteLevel", add_prefix_space=False, use_regex=False))
     pipeline = MODELS["byte-level"]()._replace(pre_tokenizers=stages)
     encode, boundaries, tried = BuiltinEngine(pipeline).rows, Boundaries(pipeline), 0
-    for text in random_texts(2000, 0, EXTRA):
+    for text in random_texts(2000, 0, [*EXTRA, "<|endoftext|>", "<|endoftext", "|>"]):
         for at in cuts(boundaries, text):
             whole, head, tail, repeated = encode([text, text[:at], text[at - 1 :], text[at - 1]])
             assert whole == head + tail[len(repeated) :], (text, at)

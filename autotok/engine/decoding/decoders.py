@@ -63,12 +63,12 @@ def _replacing(old: str, new: str) -> Callable[[list[str]], list[str]]:
     return lambda tokens: [token.replace(old, new) for token in tokens]
 
 
-def _byte_level() -> Step:
+def _byte_level(bytes_of: Memo[str, bytes]) -> Step:
     held = b""  # an incomplete character
 
     def step(tokens: list[str], last: bool) -> list[str]:
         nonlocal held
-        data = held + (unspell("".join(tokens)) or b"".join(map(byte_level_bytes, tokens)))
+        data = held + (unspell("".join(tokens)) or b"".join(look_up(bytes_of, tokens)))
         text, used = codecs.utf_8_decode(data, "replace", last)
         held = data[used:]
         return [text]
@@ -216,7 +216,7 @@ def _on_tokens(stage: Stage, file: str) -> NewStep:
         case "ByteFallback":
             return _byte_fallback()
         case "ByteLevel":
-            return _byte_level
+            return partial(_byte_level, Memo(byte_level_bytes))
         case "CTC":
             return partial(_ctc, stage)
         case "Metaspace":

@@ -18,7 +18,7 @@ from autotok.engine.stages.normalizers import build_normalizer
 from autotok.engine.stages.rewriting import Normalizer
 from autotok.memo import Memo, lazy
 from autotok.pipeline.bytes import BYTE_TOKENS
-from autotok.pipeline.patterns import BLOOM, CLIP, DEEPSEEK_3, WELL_KNOWN, fold, kept_pattern
+from autotok.pipeline.patterns import BLOOM, CLIP_FORMS, DEEPSEEK_3, WELL_KNOWN, fold, kept_pattern
 from autotok.pipeline.pipeline import Pipeline
 from autotok.pipeline.sentencepiece import SentencePieceModel
 from autotok.pipeline.stages import Stage
@@ -38,7 +38,7 @@ _LOCAL_SPLITTERS = {
     *("BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Digits", "Metaspace", "Punctuation", "Whitespace"),
     "WhitespaceSplit",
 }
-_LOCAL_PATTERNS = WELL_KNOWN | {BLOOM, CLIP, *DEEPSEEK_3, r"[\s\S]", r"\p{N}"}
+_LOCAL_PATTERNS = WELL_KNOWN | CLIP_FORMS | {BLOOM, *DEEPSEEK_3, r"[\s\S]", r"\p{N}"}
 
 
 class Boundaries:
