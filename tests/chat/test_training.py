@@ -242,6 +242,18 @@ def test_what_cannot_be_established_is_an_error(template, completion, new, optio
         bridged(template, completion, new, **options)
 
 
+@pytest.mark.parametrize("opening", ["", "<|endoftext|>"])
+def test_a_padded_prompt_is_an_error_also_where_the_pad_token_starts_each_prompt(opening):
+    tokenizer = loaded(opening + CHATML)
+    tokenizer.pad_token = "<|endoftext|>"
+    prompt, completion, pad = tokenizer.encode(opening + ASKS), tokenizer.encode("One"), [tokenizer.pad_token_id]
+    ids = tokenizer.bridge_to_next_turn(prompt, completion, [user("More")])["input_ids"]
+    assert tokenizer.decode(ids) == f"{opening}{ASKS}One<|im_end|>{ASKS_MORE}"
+    for padded in (pad + prompt, prompt + pad):
+        with pytest.raises(InputError, match="prompt_ids are padded"):
+            tokenizer.bridge_to_next_turn(padded, completion, [user("More")])
+
+
 def test_a_forgotten_switch_is_noticed():
     tokenizer = loaded(SWITCHED)
     prompt = tokenizer.apply_chat_template(CHAT[:1], add_generation_prompt=True, enable_thinking=False)["input_ids"]

@@ -46,6 +46,7 @@ def bridge(compiled: Compiled, encoder: ChatEncoder, chat: Chat, rollout: Rollou
                 f"New message {chat.conversation.origin(index)} is the assistant's. Pass what the model wrote as "
                 "completion_ids, and only what others then said as new_messages."
             )
+    _check_not_padded(compiled, chat, rollout.prompt_ids)
     sampled = Sampled(
         _text(compiled, rollout, rollout.prompt_ids[-_END_OF_PROMPT:]), _text(compiled, rollout, rollout.completion_ids)
     )
@@ -142,6 +143,18 @@ def _check_history_is_needless(chat: Chat, reply: Message, following: str) -> No
         "What the chat template writes for the new messages depends on the earlier ones. "
         "Pass the messages that prompt_ids were made of as `history`."
     )
+
+
+def _check_not_padded(compiled: Compiled, chat: Chat, ids: list[int]) -> None:
+    """The pad token may also be one that starts or ends a prompt, and then stands there once."""
+    roles = compiled.state.roles
+    if (pad := roles.get("pad_token")) is None or (pad_id := compiled.id_of(pad)) not in (ids[0], ids[-1]):
+        return
+    own = chat.prober.text([ASKED], prompt=True).strip()
+    start = 1 if own.startswith(pad) or pad == roles.get("bos_token") else 0
+    end = -2 if own.endswith(pad) else -1
+    if set(ids[: start + 1]) == {pad_id} or set(ids[end:]) == {pad_id}:
+        raise InputError(f"prompt_ids are padded with {pad!r}. Pass only the ids whose attention_mask is 1.")
 
 
 def _check_switches(chat: Chat, sampled: Sampled) -> None:
