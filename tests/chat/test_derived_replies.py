@@ -4,10 +4,9 @@ import json
 
 import pytest
 import small
-from rendering import render_chat
 
 from autotok import AutoTokenizer
-from autotok.chat import ChatVocabulary
+from autotok.chat import ChatVocabulary, render_chat
 from autotok.chat.replies import MalformedReply, ResponseParser
 from autotok.chat.replies.derivation import response_template_of
 from autotok.chat.selection import template_format

@@ -1,9 +1,8 @@
 import tracemalloc
 
 import pytest
-from rendering import render_chat
 
-from autotok.chat import compile_template
+from autotok.chat import compile_template, render_chat
 from autotok.chat.jinja.sandbox import budget
 from autotok.errors import ChatTemplateError
 

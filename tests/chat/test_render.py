@@ -8,9 +8,8 @@ import jinja2
 import numpy as np
 import pydantic
 import pytest
-from rendering import render_chat
 
-from autotok.chat import TemplateRefusal, compile_template, select_template
+from autotok.chat import TemplateRefusal, compile_template, render_chat, select_template
 from autotok.errors import ChatTemplateError, InputError, InputTypeError
 
 LINES = "{% for m in messages %}{{ m.role }}:{{ m['content'] }};{% endfor %}{{ '>' if add_generation_prompt }}"

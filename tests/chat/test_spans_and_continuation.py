@@ -1,8 +1,8 @@
 import copy
 
 import pytest
-from rendering import render_chat
 
+from autotok.chat import render_chat
 from autotok.errors import ChatTemplateError, InputError
 
 BLOCK = "{% generation %} {{ messages[0].content }} {% endgeneration %}"

@@ -1,9 +1,9 @@
 """Where the assistant's turns lie in templates without a generation block. ⟦ and ⟧ enclose what the model writes."""
 
 import pytest
-from rendering import render_chat
 from small_chats import AGENT, CALLS, CHATML, FOLDS_THE_SYSTEM, call, chatml, each, reply, result, system, user
 
+from autotok.chat import render_chat
 from autotok.errors import ChatTemplateError
 
 TWO_TURNS = [user("a"), reply("b"), user("c"), reply("d")]

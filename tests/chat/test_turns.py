@@ -1,6 +1,6 @@
 import pytest
-from rendering import render_chat
 
+from autotok.chat import render_chat
 from autotok.errors import ChatTemplateError, InputError
 
 TEMPLATE = {
