@@ -15,7 +15,7 @@ from autotok.calls.early_cut import encode_kept
 from autotok.engine.protocol import Runner
 from autotok.errors import InputError, InputTypeError
 from autotok.memo import lazy
-from autotok.offsets.alignments import Alignment, FromIds, encode_texts, ids_and_offsets
+from autotok.offsets.alignments import Alignment, FromIds, by_running_sums, encode_texts
 from autotok.pipeline.template import SpecialTokenLayout
 
 Input = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
@@ -68,7 +68,10 @@ def encode_text(defaults: Defaults, plan: CallPlan, text: str, options: Options)
     engine, layout = plan
     if len(text) >= _LONG or engine.finders is None or is_wanted(defaults, "position_ids", None):
         return encode_inputs(defaults, plan, [[text]], options, True)
-    ids, offsets = ids_and_offsets(engine, text) if options.return_offsets_mapping else (engine.rows([text])[0], None)
+    found = by_running_sums(engine, text) if options.return_offsets_mapping else (engine.rows([text])[0], None)
+    if found is None:  # a batch keeps the aligner's work for later look-ups
+        return encode_inputs(defaults, plan, [[text]], options, True)
+    ids, offsets = found
     row: dict[str, Any] = {"input_ids": ids}
     if is_wanted(defaults, "token_type_ids", options.return_token_type_ids):
         row["token_type_ids"] = layout.type_ids([ids])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # "unknown" has the text that an unknown id stands for, where the model keeps it, and otherwise None.
 Column = Literal["ids", "offsets", "words", "unknown"]
+IdsAndOffsets = tuple[list[int], list[Span]]
 Shortcut = TypeVar("Shortcut")
 
 # The characters from which a call goes to NumPy: for words, for offsets, and for either if a placer has to be built.
@@ -44,21 +45,14 @@ def encode_texts(engine: Runner, texts: list[str], offsets: bool) -> tuple[list[
     return alignment.with_offsets() if offsets else rows_of(engine, texts), alignment
 
 
-def ids_and_offsets(engine: Runner, text: str, ids: list[int] | None = None) -> tuple[list[int], list[Span]]:
-    """Of one text, without NumPy. `ids` are its ids, where those are at hand."""
+def by_running_sums(engine: Runner, text: str, ids: list[int] | None = None) -> IdsAndOffsets | None:
+    """None where only the aligner can place this text. `ids` are its ids, where those are at hand."""
     sums = sums_for(engine)
-    if isinstance(sums, RunningSums):
-        ids = ids or engine.rows([text])[0]
-        if (spans := sums.spans(text, ids)) is not None:
-            return ids, spans
-    elif sums:
-        return sums.encode(text)
-    tokens = _align(engine, text)
-    return _PICK["ids"](tokens), _PICK["offsets"](tokens)
-
-
-def _align(engine: Runner, text: str) -> list[AlignedToken]:
-    return engine.encode([text], True).align(0)  # type: ignore[misc]
+    if not isinstance(sums, RunningSums):
+        return sums.encode(text) if sums else None
+    ids = ids or engine.rows([text])[0]
+    spans = sums.spans(text, ids)
+    return None if spans is None else (ids, spans)
 
 
 class Aligned:
@@ -92,7 +86,7 @@ class FromIds:
         self._engine, self._texts, self._size = engine, texts, sum(map(len, texts))
         self._columns: dict[tuple[Column, int], list[Any]] = {}  # by the number of the block
         self._placed: dict[int, Placed] = {}
-        self._summed: dict[int, tuple[list[int], list[Span]]] = {}  # by the number of the text
+        self._summed: dict[int, IdsAndOffsets] = {}  # by the number of the text
 
     def with_offsets(self, rows: list[list[int]] | None = None) -> list[list[int]]:
         """New lists of the ids, which may be `rows`. Their offsets are worked out now, before anyone changes them."""
@@ -100,9 +94,7 @@ class FromIds:
         if (placer := self._placer("offsets")) is None:
             if not rows and isinstance(sums_for(engine), RunningSums):
                 rows = rows_of(engine, texts)
-            for at, text in enumerate(texts):
-                self._summed[at] = ids_and_offsets(engine, text, rows[at] if rows else None)
-            return [list(ids) for ids, _ in self._summed.values()]
+            return [list(self._of_text(at, rows[at] if rows else None)[0]) for at in range(len(texts))]
         rows = rows or rows_of(engine, texts)
         for block, (start, end) in enumerate(pairwise(self._bounds)):
             placed = self._placed[block] = placer.place(texts[start:end], rows[start:end])
@@ -113,9 +105,7 @@ class FromIds:
     def column(self, name: Column, text: int) -> list[Any]:
         placer = self._placer(name)
         if name in ("ids", "offsets") and (placer is None or text in self._summed):
-            if text not in self._summed:
-                self._summed[text] = ids_and_offsets(self._engine, self._texts[text])
-            ids, offsets = self._summed[text]
+            ids, offsets = self._of_text(text)
             return ids if name == "ids" else offsets
         if placer is None:
             return self._aligned.column(name, text)
@@ -127,6 +117,12 @@ class FromIds:
         if self._size < (_FEWEST_FOR_WORDS if name == "words" else _FEWEST_FOR_OFFSETS):
             return None
         return placer_for(self._engine) if self._size >= _FEWEST_TO_BUILD else _PLACERS.get(self._engine)
+
+    def _of_text(self, text: int, ids: list[int] | None = None) -> IdsAndOffsets:
+        if text not in self._summed:
+            found = by_running_sums(self._engine, self._texts[text], ids)
+            self._summed[text] = found or (self._aligned.column("ids", text), self._aligned.column("offsets", text))
+        return self._summed[text]
 
     def _of_block(self, placer: "Placer", name: Column, block: int) -> list[Any]:
         if (name, block) not in self._columns:
@@ -154,7 +150,7 @@ class FromIds:
     @lazy
     def _aligned(self) -> Aligned:
         engine, texts = self._engine, self._texts
-        return Aligned(lambda text: _align(engine, texts[text]))
+        return Aligned(lambda text: engine.encode([texts[text]], True).align(0))  # type: ignore[misc]
 
     @lazy
     def _bounds(self) -> list[int]:
