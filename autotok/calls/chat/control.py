@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from autotok.chat import prompt as parts
@@ -14,6 +14,7 @@ from autotok.engine.stages.added import TokenFinder
 from autotok.errors import ChatTemplateError
 from autotok.memo import lazy
 from autotok.pipeline.pipeline import Pipeline
+from autotok.tokens import AddedToken
 
 # A template may build a marker from a role, or leave it to the model, and so never spell it out.
 _PLAINLY_A_MARKER = re.compile(r"<[|｜].+[|｜]>|[<\[].*(?:think|tool_).*[>\]]", re.IGNORECASE)
@@ -50,8 +51,8 @@ def control_tokens(pipeline: Pipeline, listed: Collection[str] | None, template_
     return frozenset(t.content for t in pipeline.added_tokens.values() if t.special or is_control(t.content))
 
 
-def added_token_finder(pipeline: Pipeline) -> TokenFinder | None:
-    tokens = {token.content: (id_, token) for id_, token in pipeline.added_tokens.items()}
+def added_token_finder(added: Mapping[int, AddedToken]) -> TokenFinder | None:
+    tokens = {token.content: (id_, token) for id_, token in added.items()}
     return TokenFinder(tokens) if tokens else None
 
 
@@ -88,9 +89,7 @@ class ControlTokens:
     def is_clear(self, prompt: Prompt) -> bool:
         """True if no control token overlaps the caller's data: one would begin or end in it, or hold all of it."""
         text = prompt.text
-        for start, end, source in prompt.runs:
-            if start == end or source.part == parts.TEMPLATE:
-                continue
+        for start, end, _ in prompt.data_runs():
             data = text[start:end]
             may_be_inside = len(data) < self._longest and data.translate(_NO_DIGITS) in self._spelled
             has_edge = any(map(data.__contains__, self._edges))  # many times quicker than a pattern
@@ -102,7 +101,7 @@ class ControlTokens:
         """Whether the letters of a control token overlap this stretch, even where another token would take them."""
         if self._control_finder is None:
             return False
-        search, reach = self._control_finder
+        search, reach = self._control_finder.search, self._reach
         at = max(start - reach, 0)
         while (match := search(text, at, end + reach)) and match.start() < end:
             if match.end() > start:
@@ -159,14 +158,17 @@ class ControlTokens:
         return frozenset(token.content for token in self.added.values() if token.special)
 
     @lazy
-    def _control_finder(self) -> tuple[Callable[[str, int, int], re.Match[str] | None], int] | None:
-        """A search for the control tokens, and how far the longest reaches past its first letter."""
-        tokens = {self.added[id_].content: (id_, self.added[id_]) for id_ in self.ids}
-        return (TokenFinder(tokens).search, max(map(len, tokens)) - 1) if tokens else None
+    def _control_finder(self) -> TokenFinder | None:
+        return added_token_finder({id_: self.added[id_] for id_ in self.ids})
+
+    @lazy
+    def _reach(self) -> int:
+        """How far the longest control token reaches past its first letter."""
+        return max(map(len, self.all)) - 1
 
     @lazy
     def _finder(self) -> TokenFinder | None:
-        return added_token_finder(self._pipeline)
+        return added_token_finder(self.added)
 
 
 def _may_spell(prompt: Prompt, marker: str) -> bool:

@@ -97,7 +97,7 @@ class ChatEncoder:
         engine = self._engine
 
         def build() -> Memo[str, list[int]]:
-            finder = added_token_finder(engine.pipeline)
+            finder = added_token_finder(engine.pipeline.added_tokens)
 
             def from_last_token(text: str) -> list[int]:
                 for token_id, start, _ in list(finder.find(text) if finder else ())[-1:]:
