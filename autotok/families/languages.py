@@ -11,6 +11,7 @@ from autotok.core.compiled import Compiled
 from autotok.errors import ConfigError, InputError
 from autotok.families.sentencepiece import SentencePieceTokenizer
 from autotok.family.recipes import Settings
+from autotok.tokenizer.settings import change_settings
 
 # The tokenizer whose call names its own languages, and those.
 _OF_THIS_CALL: ContextVar[tuple[object, Mapping[str, str]]] = ContextVar("languages", default=(None, {}))
@@ -48,7 +49,7 @@ class MultilingualTokenizer(SentencePieceTokenizer):
 
     @src_lang.setter
     def src_lang(self, code: str | None) -> None:
-        self._change_settings({"src_lang": code})
+        change_settings(self, {"src_lang": code})
 
     @property
     def tgt_lang(self) -> str | None:
@@ -57,7 +58,7 @@ class MultilingualTokenizer(SentencePieceTokenizer):
 
     @tgt_lang.setter
     def tgt_lang(self, code: str | None) -> None:
-        self._change_settings({"tgt_lang": code})
+        change_settings(self, {"tgt_lang": code})
 
     def set_src_lang_special_tokens(self, src_lang: str | None) -> None:
         """The same as assigning `src_lang`."""
@@ -140,7 +141,7 @@ class MultilingualTokenizer(SentencePieceTokenizer):
     def _in_languages(self, given: Mapping[str, str]) -> Iterator[None]:
         """Set languages for good. Inside the block they hold for this thread, whatever another sets meanwhile."""
         if given:
-            self._change_settings(dict(given))
+            change_settings(self, dict(given))
         caller, outer = _OF_THIS_CALL.get()
         before = _OF_THIS_CALL.set((self, {**outer, **given} if caller is self else given))
         try:

@@ -8,6 +8,7 @@ from autotok.families.byte_level import GPT2
 from autotok.family.declaration import Family
 from autotok.family.recipes import RankRecipe
 from autotok.pipeline import patterns, stages
+from autotok.tokenizer.attributes import known_token
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
 
 
@@ -74,7 +75,7 @@ class QWenTokenizer(_RanksTokenizer):
         ids = {role: settings.pop(f"{role}_id", None) for role in ("pad_token", "eos_token")}
         if settings == compiled.state.settings:
             return compiled
-        roles = {role: self._known_token(id_) for role, id_ in ids.items() if isinstance(id_, int)}
+        roles = {role: known_token(self, id_) for role, id_ in ids.items() if isinstance(id_, int)}
         return edits.assign(edits.replace_settings(compiled, settings), roles)
 
 

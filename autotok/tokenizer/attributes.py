@@ -1,12 +1,15 @@
 """Roles, files and settings as attributes of a tokenizer."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+from autotok.core import edits
 from autotok.core.compiled import Compiled
-from autotok.core.declaring import CALL_DEFAULTS
-from autotok.core.roles import STANDARD_ROLES, Declared
+from autotok.core.roles import ADDITIONAL, STANDARD_ROLES, Declared
+from autotok.engine.decoding.detokenizer import checked_id
+from autotok.errors import AutotokWarning, InputError
 from autotok.pipeline.patches import PATCHES, TEMPLATE_PATCHES, adds_prefix_space
 
 ABSENT = object()
@@ -29,6 +32,39 @@ def read_attribute(tokenizer: Any, name: str) -> Any:
     return copy.copy(value) if name in compiled.family.settings and isinstance(value, list | set | dict) else value
 
 
+def write_attribute(tokenizer: Any, name: str, value: Any) -> None:
+    role = name.removesuffix("_id")
+    if name.startswith("_") or hasattr(type(tokenizer), name) or not hasattr(tokenizer, "_state"):
+        object.__setattr__(tokenizer, name, value)
+    elif role in STANDARD_ROLES or role in tokenizer._state.roles:
+        assign_role(tokenizer, role, value if role == name or value is None else known_token(tokenizer, value))
+    elif name not in vars(tokenizer) and not tokenizer._construction and is_setting(tokenizer._compiled, name):
+        tokenizer.update_settings(**{name: value})
+    else:
+        vars(tokenizer)[name] = value
+
+
+def assign_role(tokenizer: Any, role: str, value: Any) -> None:
+    if tokenizer._construction and tokenizer._construction.defers(role, value):
+        return
+    before, listed = tokenizer._compiled, role == ADDITIONAL
+    tokenizer._become(edited := edits.assign(before, {} if listed else {role: value}, value if listed else None))
+    if listed or (token := edited.state.roles.get(role)) is None or before.id_of(token) is not None:
+        return
+    if (token_id := edited.id_of(token)) is None:
+        message = f"{role} {token!r} is not in the vocabulary. Call add_special_tokens to give it an id."
+    else:
+        message = f"{role} {token!r} was not in the vocabulary, and now has the id {token_id}."
+    warnings.warn(message, AutotokWarning, stacklevel=3)
+
+
+def known_token(tokenizer: Any, token_id: int) -> str:
+    compiled: Compiled = tokenizer._compiled
+    if (token := compiled.token_of(checked_id(token_id))) is None:
+        raise InputError(f"No token has the id {token_id}; the largest id is {len(tokenizer) - 1}.")
+    return token
+
+
 def is_setting(compiled: Compiled, name: str) -> bool:
     """Whether to assign this name is to change a setting. A ported class keeps its own attributes."""
     if isinstance(compiled.state.added, Declared):
@@ -48,44 +84,3 @@ class Overridable:
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else self._compute(instance)
-
-
-def current_settings(tokenizer: Any) -> dict[str, Any]:
-    """The settings of the state, with today's roles and the defaults of calls that were set."""
-    state, attributes = tokenizer._state, vars(tokenizer)
-    return {**state.settings, **state.roles, **{name: attributes[name] for name in CALL_DEFAULTS if name in attributes}}
-
-
-def differs(old: object, new: object) -> bool:
-    """1 is not True here, since only one of them passes as a switch."""
-    return old is not new and (type(old) is not type(new) or old != new)
-
-
-class SettingsView(dict[str, Any]):
-    """A copy of the settings, of which each change is an edit of the tokenizer."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        super().__init__(current_settings(tokenizer))
-        self._tokenizer = tokenizer
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
-
-
-def _committing(name: str) -> Callable[..., Any]:
-    def change(self: SettingsView, *arguments: Any, **keywords: Any) -> Any:
-        dict.clear(self)
-        dict.update(self, current_settings(self._tokenizer))  # they may have changed since this copy was made
-        result = getattr(dict, name)(self, *arguments, **keywords)
-        try:
-            self._tokenizer.init_kwargs = self
-        finally:  # a refused value does not stay in the copy
-            dict.clear(self)
-            dict.update(self, current_settings(self._tokenizer))
-        return result
-
-    return change
-
-
-for _name in ("__setitem__", "__delitem__", "__ior__", "clear", "pop", "popitem", "setdefault", "update"):
-    setattr(SettingsView, _name, _committing(_name))

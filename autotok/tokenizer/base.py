@@ -52,7 +52,7 @@ from autotok.core import edits
 from autotok.core.chunking import Chunk
 from autotok.core.compiled import Compiled
 from autotok.core.consistency import check_files
-from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare, take_call_defaults
+from autotok.core.declaring import CALL_DEFAULTS, NO_LENGTH_LIMIT, Origin, declare
 from autotok.core.edits import Token
 from autotok.core.roles import ADDITIONAL, STANDARD_ROLES
 from autotok.core.state import State, take_layout_1
@@ -73,15 +73,8 @@ from autotok.pipeline.pipeline import Pipeline
 from autotok.porting.hooks import Hooks, hooks_among, refuse_never_called
 from autotok.porting.paddle_vocab import Vocab
 from autotok.tokenizer import chat, replies, training
-from autotok.tokenizer.attributes import (
-    ABSENT,
-    Overridable,
-    SettingsView,
-    current_settings,
-    differs,
-    is_setting,
-    read_attribute,
-)
+from autotok.tokenizer.attributes import ABSENT, Overridable, assign_role, known_token, read_attribute, write_attribute
+from autotok.tokenizer.settings import SettingsView, change_settings, replace_settings
 from autotok.tokens import AddedToken, as_token
 
 if TYPE_CHECKING:
@@ -274,21 +267,9 @@ class PreTrainedTokenizerBase:
         """Change settings as if they had been arguments of `from_pretrained`. If one is refused, none changes."""
         checked = check_arguments(settings)
         new = {name: value for name, value in checked.items() if name not in self._state.settings}
-        self._change_settings(checked)
+        change_settings(self, checked)
         for notice in unused_settings(self._compiled, new):
             warnings.warn(notice, AutotokWarning, stacklevel=2)
-
-    def _change_settings(self, settings: dict[str, Any], removed: Collection[str] = ()) -> None:
-        defaults = {name: copy.copy(getattr(type(self), name)) for name in CALL_DEFAULTS if name in settings}
-        attributes = defaults | take_call_defaults(settings)
-        edited = self._compiled
-        if removed:
-            edited = edits.replace_settings(
-                edited, {n: v for n, v in edited.state.settings.items() if n not in removed}
-            )
-        self._become(self._settled(edits.change_settings(edited, settings), settings))
-        for name, value in attributes.items():
-            setattr(self, name, value)
 
     @property
     def init_kwargs(self) -> dict[str, Any]:
@@ -297,14 +278,7 @@ class PreTrainedTokenizerBase:
 
     @init_kwargs.setter
     def init_kwargs(self, settings: Mapping[str, Any]) -> None:
-        before = current_settings(self)
-        changed = check_arguments({n: v for n, v in settings.items() if differs(before.get(n, ABSENT), v)})
-        removed = before.keys() - settings.keys()
-        if self._construction:  # what a setting means is up to the class, and there are no ids to change yet
-            self._construction.edit(changed, removed)
-        else:
-            reset = dict.fromkeys(removed & {*CALL_DEFAULTS, *self._state.roles})
-            self._change_settings(reset | changed, removed)
+        replace_settings(self, settings)
 
     @property
     def sources(self) -> Files:
@@ -321,34 +295,7 @@ class PreTrainedTokenizerBase:
                 return value
             return object.__getattribute__(self, name)  # raises; for a property, the error that it ran into
 
-        def __setattr__(self, name, value):
-            role = name.removesuffix("_id")
-            if name.startswith("_") or hasattr(type(self), name) or not hasattr(self, "_state"):
-                object.__setattr__(self, name, value)
-            elif role in STANDARD_ROLES or role in self._state.roles:
-                self._assign(role, value if role == name or value is None else self._known_token(value))
-            elif name not in vars(self) and not self._construction and is_setting(self._compiled, name):
-                self.update_settings(**{name: value})
-            else:
-                vars(self)[name] = value
-
-    def _assign(self, role: str, value: Any) -> None:
-        if self._construction and self._construction.defers(role, value):
-            return
-        before, listed = self._compiled, role == ADDITIONAL
-        self._become(edited := edits.assign(before, {} if listed else {role: value}, value if listed else None))
-        if listed or (token := edited.state.roles.get(role)) is None or before.id_of(token) is not None:
-            return
-        if (token_id := edited.id_of(token)) is None:
-            message = f"{role} {token!r} is not in the vocabulary. Call add_special_tokens to give it an id."
-        else:
-            message = f"{role} {token!r} was not in the vocabulary, and now has the id {token_id}."
-        warnings.warn(message, AutotokWarning, stacklevel=3)
-
-    def _known_token(self, token_id: int) -> str:
-        if (token := self._compiled.token_of(checked_id(token_id))) is None:
-            raise InputError(f"No token has the id {token_id}; the largest id is {len(self) - 1}.")
-        return token
+        __setattr__ = write_attribute
 
     def add_tokens(self, new_tokens: Token | Iterable[Token] | None, special_tokens: bool = False) -> int:
         """Add strings or `AddedToken`s, which are then found whole in any text.
@@ -458,7 +405,7 @@ class PreTrainedTokenizerBase:
 
     @additional_special_tokens.setter
     def additional_special_tokens(self, tokens: Sequence[Token] | None) -> None:
-        self._assign(ADDITIONAL, list(tokens or ()))
+        assign_role(self, ADDITIONAL, list(tokens or ()))
 
     extra_special_tokens = additional_special_tokens
 
@@ -469,7 +416,7 @@ class PreTrainedTokenizerBase:
 
     @additional_special_tokens_ids.setter
     def additional_special_tokens_ids(self, ids: Sequence[int] | None) -> None:
-        self.additional_special_tokens = [self._known_token(token_id) for token_id in ids or ()]
+        self.additional_special_tokens = [known_token(self, token_id) for token_id in ids or ()]
 
     @property
     def special_tokens_map(self) -> dict[str, Any]:

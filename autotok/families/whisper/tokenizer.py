@@ -14,6 +14,7 @@ from autotok.families.whisper.languages import CODES, FORMER_CODES
 from autotok.family.declaration import Family
 from autotok.family.recipes import ByteLevelRecipe
 from autotok.tokenizer.base import PreTrainedTokenizer, PreTrainedTokenizerFast
+from autotok.tokenizer.settings import change_settings
 
 _START, _PREVIOUS, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|startofprev|>", "<|notimestamps|>"
 _TASKS = ("transcribe", "translate")
@@ -44,7 +45,7 @@ class WhisperTokenizer(PreTrainedTokenizer):
     ) -> None:
         """Change the parts of the prefix that are given. `language` is a code or an English name."""
         given = {"language": language, "task": task, "predict_timestamps": predict_timestamps}
-        self._change_settings({name: value for name, value in given.items() if value is not None})
+        change_settings(self, {name: value for name, value in given.items() if value is not None})
 
     @property
     def prefix_tokens(self) -> list[int]:
