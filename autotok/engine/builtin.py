@@ -171,6 +171,10 @@ def trimmed(spaces: tuple[int, int], start: int, end: int, keep_prefix: bool, is
 def pieces(text: str, normalizer: Normalizer, finders: Finders) -> list[tuple[int | None, str, Origins, bool]]:
     """The added tokens and the normalized segments: the id or None, the text, its origins, and whether it is first."""
     raw, normalized = finders
+    if not (raw and raw.search(text)):
+        part, origins = normalizer.align(text)
+        if not (normalized and normalized.search(part)):
+            return [(None, part, origins, True)] if part else []
     found: list[tuple[int | None, str, Origins, bool]] = []
     for token_id, start, end in _around_tokens(raw, text):
         if token_id is not None:

@@ -54,6 +54,7 @@ class Segments:
         self._outer, self._inner = steps[:outer], steps[outer:]
         self._keeps_letters = all(step.keeps_letters for step in self._inner)
         self._never_splits = not self._plain_words and all(isinstance(step, Rewrite) for step in steps)
+        self._stays_in_python = batch_model is None and self._model.kind != "BPE" and not self._plain_words
         self._characters_in_python = 0
         self._words = Memo(self._encode_word)
         self._cuts: Memo[str, list[Cut]] = Memo(lambda word: self._python_model.cut(word))
@@ -129,6 +130,8 @@ class Segments:
         return tuple(ids)
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
+        if self._stays_in_python and word:
+            return tuple(self._python_model.encode(word))
         model = self._given_model or self._model.compiled.get(self._key)
         if model and word and (ids := model.encode(word)) is not None:
             return tuple(ids)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain, pairwise
 
@@ -202,8 +202,10 @@ def build_steps(stages: Iterable[Stage], file: str) -> list[Step]:
     return [step for stage in stages for step in _BUILDERS[stage["type"]](stage, file)]
 
 
-def split(steps: Iterable[Step], text: str, first: bool = False) -> list[str]:
+def split(steps: Sequence[Step], text: str, first: bool = False) -> list[str]:
     """The words of a text that is not empty. `first` says that it starts the input."""
+    if len(steps) == 1 and not steps[0].only_first:
+        return steps[0].split(text)
     words = [text]
     for step in steps:
         if step.only_first:
